@@ -1,0 +1,155 @@
+"""The graph IR: what can be known about a flow from its source text alone.
+
+Paths are POSIX paths relative to the project's root. Lines count from 1.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Literal
+
+START = "__start__"
+END = "__end__"
+UNKNOWN = "__unknown__"
+"""The target of the one stub edge that stands for destinations the source doesn't state."""
+
+DEFAULT_TIMEOUT_SECONDS = 90.0
+
+Severity = Literal["error", "warning", "info"]
+NodeKind = Literal["function", "tools", "subgraph", "other"]
+EdgeKind = Literal["direct", "conditional", "command", "send"]
+Origin = Literal["declared", "inferred", "unknown"]
+When = Literal["always", "final"]
+
+
+@dataclass(frozen=True, slots=True)
+class Location:
+    file: str
+    line: int
+
+
+@dataclass(frozen=True, slots=True)
+class Diagnostic:
+    severity: Severity
+    code: str
+    message: str
+    file: str
+    line: int
+
+
+@dataclass(frozen=True, slots=True)
+class Wiring:
+    """A node's runtime evaluation settings.
+
+    `evaluators` holds top-level names of the policy file, whatever alias the graph file gives
+    them. An entry that is no such name is held as its source text. A timeout of `None` is no limit.
+    """
+
+    evaluators: tuple[str, ...] = ()
+    timeout_seconds: float | None = DEFAULT_TIMEOUT_SECONDS
+    when: When = "always"
+    input_key: str | None = None
+    output_key: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Node:
+    id: str
+    location: Location
+    """The call that adds the node."""
+    kind: NodeKind = "function"
+    action: str = ""
+    """The source text of what the node runs."""
+    definition: Location | None = None
+    wiring: Wiring = Wiring()
+    unknown: tuple[str, ...] = ()
+    """Fields of `wiring` that the source sets to a value that isn't statically known."""
+    locked: Diagnostic | None = None
+    """Why the wiring can't be edited safely, when it can't."""
+    uncertain: bool = False
+    """Whether the node exists only under a condition that is decided at run time."""
+    subgraph: Graph | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Edge:
+    source: str
+    target: str
+    kind: EdgeKind
+    origin: Origin
+    location: Location
+    label: str = ""
+    uncertain: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class StateField:
+    name: str
+    annotation: str
+
+
+@dataclass(frozen=True, slots=True)
+class Entry:
+    """A module-level name that gives the flow: a compiled graph, a builder, or a factory of one."""
+
+    file: str
+    name: str
+
+
+@dataclass(frozen=True, slots=True)
+class Graph:
+    name: str
+    location: Location
+    """Where the builder is made."""
+    nodes: tuple[Node, ...]
+    """In source order, without the start and the end."""
+    edges: tuple[Edge, ...]
+    entry: Entry | None = None
+    state_fields: tuple[StateField, ...] = ()
+    diagnostics: tuple[Diagnostic, ...] = ()
+    partial: bool = False
+    """Whether some of the flow is decided at run time, and so is missing here."""
+
+    def node(self, path: str) -> Node | None:
+        """Find a node by its id or, inside subgraphs, by `outer/inner`."""
+        for node in self.nodes:
+            if node.id == path:
+                return node
+        for node in self.nodes:
+            if node.subgraph and path.startswith(f"{node.id}/"):
+                return node.subgraph.node(path.removeprefix(f"{node.id}/"))
+        return None
+
+
+@dataclass(frozen=True, slots=True)
+class CatalogEntry:
+    """One evaluator of the policy file. A field named in `unknown` is `None`."""
+
+    ref: str
+    kind: str
+    """`function` for `@evaluator`, else the class's name."""
+    name: str | None
+    threshold: float | None
+    version: str | None
+    uses_judge: bool | None
+    location: Location
+    unknown: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class Catalog:
+    file: str
+    evaluators: tuple[CatalogEntry, ...] = ()
+    diagnostics: tuple[Diagnostic, ...] = ()
+
+    def get(self, ref: str) -> CatalogEntry | None:
+        return next((entry for entry in self.evaluators if entry.ref == ref), None)
+
+
+@dataclass(frozen=True, slots=True)
+class Patch:
+    """The whole text of one file before and after an edit."""
+
+    file: str
+    before: str
+    after: str

@@ -1,0 +1,1 @@
+"""Flow Eval Studio: a local IDE for the quality of LLM flows."""
