@@ -1,0 +1,1 @@
+"""What a user's app imports. Nothing here imports the rest of Studio."""

@@ -1,0 +1,50 @@
+"""Score one output from 0 to 1 with plain Python functions."""
+
+from typing import TYPE_CHECKING
+
+from studio.runtime.exports import lazy_exports
+
+__all__ = [
+    "AgentCallResult",
+    "EvaluationBatchError",
+    "EvaluationContext",
+    "EvaluationResult",
+    "Evaluator",
+    "ObservedAgentCallResult",
+    "OutputReadyEvaluator",
+    "RuntimeOutput",
+    "evaluate",
+    "evaluator",
+    "pass_status",
+]
+
+if TYPE_CHECKING:
+    from studio.runtime.evaluation.base import Evaluator
+    from studio.runtime.evaluation.context import EvaluationContext
+    from studio.runtime.evaluation.decorator import evaluator
+    from studio.runtime.evaluation.direct import evaluate
+    from studio.runtime.evaluation.errors import EvaluationBatchError
+    from studio.runtime.evaluation.output_ready import OutputReadyEvaluator
+    from studio.runtime.evaluation.outputs import (
+        AgentCallResult,
+        ObservedAgentCallResult,
+        RuntimeOutput,
+    )
+    from studio.runtime.evaluation.result import EvaluationResult, pass_status
+else:
+    __getattr__, __dir__ = lazy_exports(
+        __name__,
+        {
+            "AgentCallResult": "outputs",
+            "EvaluationBatchError": "errors",
+            "EvaluationContext": "context",
+            "EvaluationResult": "result",
+            "Evaluator": "base",
+            "ObservedAgentCallResult": "outputs",
+            "OutputReadyEvaluator": "output_ready",
+            "RuntimeOutput": "outputs",
+            "evaluate": "direct",
+            "evaluator": "decorator",
+            "pass_status": "result",
+        },
+    )

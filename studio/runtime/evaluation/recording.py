@@ -1,0 +1,102 @@
+"""Tell the trace backend about finished evaluations."""
+
+import time
+from collections.abc import Sequence
+from datetime import UTC, datetime, timedelta
+
+from studio.runtime.bounded_json import JsonValue, bounded_mapping
+from studio.runtime.evaluation.attempt import Attempt
+from studio.runtime.evaluation.identity import Policy, policy_of
+from studio.runtime.evaluation.result import outcome_of, pass_status
+from studio.runtime.evaluation.spec import Spec
+from studio.runtime.langchain_run import run_metadata
+from studio.runtime.tracing.backend import TraceBackend, call_backend, current_backend, is_local
+from studio.runtime.tracing.records import EvaluationReport, Observation, ObservationRef, Score
+from studio.runtime.tracing.spans import ambient_target, new_observation_id, open_observation
+
+
+def start_recording(specs: Sequence[Spec], target: ObservationRef | None) -> "Recording | None":
+    """Fix the target and the policies before any evaluator runs. None when nothing listens."""
+    backend = current_backend()
+    if backend is None:
+        return None
+    target = target or ambient_target(backend)
+    return Recording(backend, target, specs) if target else None
+
+
+class Recording:
+    def __init__(
+        self, backend: TraceBackend, target: ObservationRef, specs: Sequence[Spec]
+    ) -> None:
+        self._backend = backend
+        self._target = target
+        self._parent = open_observation(backend) or target
+        self._policies = [policy_of(spec) for spec in specs]
+        self._run = run_metadata()
+
+    def finish(self, attempts: Sequence[Attempt]) -> None:
+        for position, (attempt, policy) in enumerate(zip(attempts, self._policies, strict=True)):
+            report = self._report(attempt, policy, position)
+            stated: dict[str, JsonValue] = {
+                "policyVariant": policy.variant,
+                "threshold": report.threshold,
+            }
+            observation = self._observation(report, stated, attempt.began)
+            call_backend(self._backend, "on_observation", observation)
+            if report.score is not None:
+                metadata = {**stated, "passStatus": report.pass_status}
+                score = Score(
+                    name=report.name, value=report.score, target=self._target, metadata=metadata
+                )
+                call_backend(self._backend, "on_score", score)
+            call_backend(self._backend, "on_evaluation", report)
+
+    def _report(self, attempt: Attempt, policy: Policy, position: int) -> EvaluationReport:
+        spec, result = attempt.spec, attempt.result
+        return EvaluationReport(
+            name=spec.name,
+            policy_id=policy.id,
+            definition_digest=policy.definition_digest,
+            version=spec.version,
+            threshold=spec.threshold,
+            score=result.score,
+            pass_status=pass_status(result, spec.threshold),
+            outcome=outcome_of(result, spec.threshold),
+            error_code=result.error_code,
+            reason=result.reason,
+            # Again, since the evaluator may have added to the dict after making its result.
+            details=bounded_mapping(result.details),
+            duration_seconds=attempt.duration,
+            position=position,
+            target=self._target,
+            langgraph_node=self._run.get("langgraph_node"),
+            langgraph_checkpoint_ns=self._run.get("langgraph_checkpoint_ns"),
+            exception=attempt.error if is_local(self._backend) else None,
+        )
+
+    def _observation(
+        self, report: EvaluationReport, stated: dict[str, JsonValue], began: float
+    ) -> Observation:
+        output: dict[str, JsonValue] = {
+            "passStatus": report.pass_status,
+            "reason": report.reason,
+            "details": dict(report.details),
+        }
+        if report.error_code is not None:
+            output["errorCode"] = report.error_code
+        if self._target.observation_id is None:
+            evaluated = {"evaluatedTraceId": self._target.trace_id}
+        else:
+            evaluated = {"evaluatedObservationId": self._target.observation_id}
+        return Observation(
+            name=f"evaluation:{report.name}",
+            kind="evaluator",
+            trace_id=self._parent.trace_id,
+            id=new_observation_id(),
+            parent_id=self._parent.observation_id,
+            started_at=datetime.now(UTC) - timedelta(seconds=time.perf_counter() - began),
+            duration_seconds=report.duration_seconds,
+            metadata={**stated, **evaluated},
+            output=output,
+            error_type=report.error_code,
+        )

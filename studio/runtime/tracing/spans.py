@@ -1,0 +1,118 @@
+"""Open observations: which one is current, and what a score made there attaches to."""
+
+import os
+import time
+from collections.abc import Iterator, Mapping
+from contextlib import AbstractContextManager, contextmanager
+from contextvars import ContextVar
+from datetime import UTC, datetime
+from typing import Literal
+
+from studio.runtime.bounded_json import bounded_mapping
+from studio.runtime.langchain_run import loaded_instance
+from studio.runtime.tracing.backend import TraceBackend, call_backend, current_backend
+from studio.runtime.tracing.records import Observation, ObservationRef
+
+_current: ContextVar["Span | None"] = ContextVar("span", default=None)
+
+
+def trace(
+    name: str, *, metadata: Mapping[str, object] | None = None
+) -> AbstractContextManager[ObservationRef]:
+    """Group the block's observations in one trace. Scores with no nearer target attach to it."""
+    return _opened(name, "trace", metadata or {})
+
+
+def observe(
+    name: str, *, metadata: Mapping[str, object] | None = None
+) -> AbstractContextManager[ObservationRef]:
+    """Record the block as an observation. Scores made inside it attach to it."""
+    return _opened(name, "span", metadata or {})
+
+
+@contextmanager
+def _opened(
+    name: str, kind: Literal["trace", "span"], metadata: Mapping[str, object]
+) -> Iterator[ObservationRef]:
+    with Span(name, kind, metadata) as span, span.current():
+        yield span.target
+
+
+class Span:
+    """An observation that is open until its `with` block ends.
+
+    Being current is a separate block, since a generator must not stay current across a yield.
+    """
+
+    def __init__(
+        self, name: str, kind: Literal["trace", "span"], metadata: Mapping[str, object]
+    ) -> None:
+        self._name = name
+        self._kind = kind
+        self._metadata = bounded_mapping(metadata)
+        self._backend = current_backend()
+        parent = open_observation(self._backend)
+        self._parent_id = parent.observation_id if parent else None
+        self._id = new_observation_id()
+        trace_id = parent.trace_id if parent else os.urandom(16).hex()
+        self.ref = ObservationRef(trace_id, self._id)
+        self.target = ObservationRef(trace_id) if kind == "trace" else self.ref
+        self._started_at = datetime.now(UTC)
+        self._started = time.perf_counter()
+
+    @contextmanager
+    def current(self) -> Iterator[None]:
+        token = _current.set(self)
+        try:
+            yield
+        finally:
+            _current.reset(token)
+
+    def __enter__(self) -> "Span":
+        return self
+
+    def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
+        if self._backend is None:
+            return
+        observation = Observation(
+            name=self._name,
+            kind=self._kind,
+            trace_id=self.ref.trace_id,
+            id=self._id,
+            parent_id=self._parent_id,
+            started_at=self._started_at,
+            duration_seconds=time.perf_counter() - self._started,
+            metadata=self._metadata,
+            error_type=type(error).__name__ if _is_failure(error) else None,
+        )
+        call_backend(self._backend, "on_observation", observation)
+
+
+def new_observation_id() -> str:
+    # Not `random`: drawing from it would change what a seeded application does.
+    return os.urandom(8).hex()
+
+
+def open_observation(backend: TraceBackend | None) -> ObservationRef | None:
+    """The innermost open observation: ours, else the host application's."""
+    if span := _current.get():
+        return span.ref
+    host = call_backend(backend, "active_trace") if backend is not None else None
+    return host if isinstance(host, ObservationRef) else None
+
+
+def ambient_target(backend: TraceBackend) -> ObservationRef | None:
+    """What a score attaches to when none is named: the open node or block, else the trace."""
+    if span := _current.get():
+        return span.target
+    host = open_observation(backend)
+    return ObservationRef(host.trace_id) if host else None
+
+
+def _is_failure(error: BaseException | None) -> bool:
+    # LangGraph raises to pause at an interrupt, or to hand a Command to the parent graph.
+    return not (
+        error is None
+        or isinstance(error, GeneratorExit)
+        or loaded_instance(error, "langgraph.errors", "GraphBubbleUp")
+    )
