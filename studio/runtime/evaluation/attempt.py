@@ -41,6 +41,7 @@ class Attempt:
         self._context = context
         self._on_release = on_release
         self._lock = threading.Lock()
+        self._queued = False
         self._started = False
         self._settled = False
         self._lane: Lane | None = None
@@ -60,7 +61,7 @@ class Attempt:
                 loop = self._loop.loop
                 loop.call_soon_threadsafe(self._create_task, loop, context=variables)
             else:
-                self._lane.threads.submit(lambda: variables.run(self._call))
+                self._queued = self._lane.threads.submit(lambda: variables.run(self._call))
         except PoolFullError as error:
             self._settle(error)
             self._finish()
@@ -69,7 +70,7 @@ class Attempt:
         """Act on a passed deadline: the timeout's, or that of the grace that follows it."""
         if self._settled:
             self.released = True
-        elif self._started or self.spec.is_async:
+        elif self._started or not self._queued:
             self.abandon(self._timed_out(), grace)
         else:
             self.abandon(PoolFullError(f"No thread came free for {self.spec.name!r}."), grace)

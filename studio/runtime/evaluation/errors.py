@@ -3,6 +3,8 @@
 from collections.abc import Iterable
 from typing import ClassVar
 
+_WRONG_LOOP_ENDINGS = ("is bound to a different event loop", "attached to a different loop")
+
 
 class EvaluationError(Exception):
     """A failure that the runtime names. `code` and `summary` are safe to put in a trace."""
@@ -26,9 +28,31 @@ class PoolFullError(EvaluationError, RuntimeError):
     summary = "The evaluator did not start: its earlier calls hold all of its workers."
 
 
+class WrongEventLoopError(EvaluationError):
+    """Names a failure that asyncio raises as a bare RuntimeError, with no hint of the cure."""
+
+    code = "wrong_event_loop"
+    summary = (
+        "The evaluator used an async client or lock that belongs to another event loop. "
+        "Give it one of its own, or make it a sync evaluator with a sync client."
+    )
+
+
 class ProjectionError(EvaluationError):
     code = "projection_failed"
     summary = "The input or output raised an exception when it was read."
+
+
+def kind_of(error: BaseException) -> type[EvaluationError]:
+    """The named failure that an exception amounts to."""
+    if isinstance(error, EvaluationError):
+        return type(error)
+    # An SDK may have wrapped asyncio's error in a connection error of its own.
+    for each in (error, error.__cause__):
+        message = each.args[0] if type(each) is RuntimeError and each.args else None
+        if isinstance(message, str) and message.endswith(_WRONG_LOOP_ENDINGS):
+            return WrongEventLoopError
+    return EvaluationError
 
 
 class EvaluationBatchError(Exception):

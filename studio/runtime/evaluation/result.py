@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from studio.runtime.bounded_json import MAX_KEY_CHARS, bounded_mapping, bounded_text, placeholder
-from studio.runtime.evaluation.errors import EvaluationError, InvalidResultError
+from studio.runtime.evaluation.errors import InvalidResultError, kind_of
 from studio.runtime.tracing.records import Outcome
 
 
@@ -55,7 +55,7 @@ def as_result(returned: Any) -> EvaluationResult:
 
 def failed_result(error: BaseException) -> EvaluationResult:
     """Describe a failure by its kind. The exception's text may hold a prompt or a key."""
-    kind = type(error) if isinstance(error, EvaluationError) else EvaluationError
+    kind = kind_of(error)
     details = {"errorType": type(error).__name__}
     return EvaluationResult(None, kind.summary, details, error_code=kind.code)
 

@@ -36,7 +36,8 @@ class Threads:
         self.abandoned: set[object] = set()
         """Calls that still hold a thread though nobody waits for them."""
 
-    def submit(self, job: Callable[[], None]) -> None:
+    def submit(self, job: Callable[[], None]) -> bool:
+        """Take a job, and say whether it must wait for a thread."""
         with self._lock:
             if len(self.abandoned) >= MAX_THREADS:
                 raise PoolFullError(f"All {MAX_THREADS} threads of this evaluator are hung.")
@@ -45,6 +46,7 @@ class Threads:
                 self._threads += 1
             self._unfinished += 1
             self._jobs.put(job)
+            return self._unfinished > MAX_THREADS
 
     def close(self) -> None:
         for _ in range(self._threads):

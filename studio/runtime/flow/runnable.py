@@ -5,7 +5,7 @@ from contextlib import AsyncExitStack, ExitStack
 from importlib import import_module
 from typing import Any, no_type_check
 
-from langchain_core.runnables import Runnable, RunnableConfig, RunnableLambda
+from langchain_core.runnables import Runnable, RunnableConfig, RunnableLambda, RunnableSequence
 
 from studio.runtime.flow.likeness import default_name, take_likeness
 from studio.runtime.flow.scoring import Scoring, Visit
@@ -24,17 +24,23 @@ class ScoredRunnable(RunnableLambda[Any, Any]):
         self.__name__ = default_name(inner)
         self.deps = [inner]
         self._inner = inner
+        # LangGraph runs a chain's steps directly under the node, with no run for the chain.
+        self._first, *self._rest = inner.steps if isinstance(inner, RunnableSequence) else [inner]
         self._scoring = scoring
 
     def invoke(self, input: Any, config: RunnableConfig | None = None, **kwargs: Any) -> Any:
         with self._visit(input) as visit, visit.current():
-            output = self._inner.invoke(input, self._inner_config(config), **kwargs)
+            output = self._first.invoke(input, self._inner_config(config), **kwargs)
+            for step in self._rest:
+                output = step.invoke(output, config)
             visit.score(output)
         return output
 
     async def ainvoke(self, input: Any, config: RunnableConfig | None = None, **kwargs: Any) -> Any:
         with self._visit(input) as visit, visit.current():
-            output = await self._inner.ainvoke(input, self._inner_config(config), **kwargs)
+            output = await self._first.ainvoke(input, self._inner_config(config), **kwargs)
+            for step in self._rest:
+                output = await step.ainvoke(output, config)
             await visit.ascore(output)
         return output
 
@@ -42,7 +48,9 @@ class ScoredRunnable(RunnableLambda[Any, Any]):
         self, input: Any, config: RunnableConfig | None = None, **kwargs: Any
     ) -> Iterator[Any]:
         with self._visit(input) as visit, ExitStack() as cleanup:
-            chunks = self._inner.stream(input, self._inner_config(config), **kwargs)
+            chunks = self._first.stream(input, self._inner_config(config), **kwargs)
+            for step in self._rest:
+                chunks = step.transform(chunks, config)
             if hasattr(chunks, "close"):
                 cleanup.callback(chunks.close)
             output = _NOTHING
@@ -59,7 +67,9 @@ class ScoredRunnable(RunnableLambda[Any, Any]):
     ) -> AsyncIterator[Any]:
         with self._visit(input) as visit:
             async with AsyncExitStack() as cleanup:
-                chunks = self._inner.astream(input, self._inner_config(config), **kwargs)
+                chunks = self._first.astream(input, self._inner_config(config), **kwargs)
+                for step in self._rest:
+                    chunks = step.atransform(chunks, config)
                 if hasattr(chunks, "aclose"):
                     cleanup.push_async_callback(chunks.aclose)
                 output = _NOTHING
