@@ -71,7 +71,9 @@ def test_an_evaluator_that_stops_its_loop_can_be_called_again():
     assert [error_code(stops), error_code(stops)] == [None, None]
 
 
-def test_workers_of_evaluators_long_unused_are_closed():
+def test_workers_of_evaluators_long_unused_are_closed(monkeypatch):
+    # The real limit would take more file descriptors than macOS allows by default.
+    monkeypatch.setattr(workers, "MAX_IDLE_LANES", 4)
     threads = []
 
     async def note_thread(context):
