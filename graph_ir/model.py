@@ -5,7 +5,7 @@ Paths are POSIX paths relative to the project's root. Lines count from 1.
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
 
 START = "__start__"
@@ -69,6 +69,10 @@ class Node:
     uncertain: bool = False
     """Whether the node exists only under a condition that is decided at run time."""
     subgraph: Graph | None = None
+    undefined: tuple[str, ...] = ()
+    """Those of the evaluators that would fail to import or to be looked up."""
+    own_timeout_seconds: float | None = None
+    """LangGraph's limit on the whole node, when the source states one."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -97,6 +101,18 @@ class Entry:
 
 
 @dataclass(frozen=True, slots=True)
+class Provenance:
+    """How a graph was read, so that an edit can read the same one again."""
+
+    file: str
+    name: str
+    listed: bool
+    """Whether `name` is one that `read_graphs` gave, and not one passed to `read_graph`."""
+    inside: tuple[str, ...] = ()
+    """The nodes that lead from that flow down to this subgraph."""
+
+
+@dataclass(frozen=True, slots=True)
 class Graph:
     name: str
     location: Location
@@ -109,6 +125,7 @@ class Graph:
     diagnostics: tuple[Diagnostic, ...] = ()
     partial: bool = False
     """Whether some of the flow is decided at run time, and so is missing here."""
+    provenance: Provenance | None = field(default=None, compare=False, repr=False)
 
     def node(self, path: str) -> Node | None:
         """Find a node by its id or, inside subgraphs, by `outer/inner`."""
@@ -144,6 +161,14 @@ class Catalog:
 
     def get(self, ref: str) -> CatalogEntry | None:
         return next((entry for entry in self.evaluators if entry.ref == ref), None)
+
+
+@dataclass(frozen=True, slots=True)
+class FunctionRef:
+    """A top-level function of a project file."""
+
+    file: str
+    name: str
 
 
 @dataclass(frozen=True, slots=True)

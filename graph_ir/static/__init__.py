@@ -1,0 +1,1 @@
+"""A bounded evaluator of Python source. It runs nothing, and knows nothing about flows."""

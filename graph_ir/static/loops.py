@@ -1,0 +1,109 @@
+"""Loops: unrolled over what is known, and read once with unknown values for the rest."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Iterable, Iterator
+from functools import partial
+from typing import TYPE_CHECKING
+
+from graph_ir.static import operators
+from graph_ir.static.bindings import assign
+from graph_ir.static.budget import LOOP_STEPS
+from graph_ir.static.values import (
+    MAX_ITEMS,
+    MISSING,
+    REST,
+    Exit,
+    Guard,
+    Maybe,
+    Scope,
+    Value,
+    join,
+    present,
+)
+
+if TYPE_CHECKING:
+    from graph_ir.static.machine import Machine
+
+_Loop = ast.For | ast.AsyncFor | ast.While
+
+
+def for_loop(m: Machine, node: ast.For | ast.AsyncFor, scope: Scope) -> Exit | None:
+    return _loop(m, node, operators.elements(m.evaluate(node.iter, scope)), scope)
+
+
+def while_loop(m: Machine, node: ast.While, scope: Scope) -> Exit | None:
+    def rounds() -> Iterator[Value]:
+        guards = m.guards
+        for _ in range(MAX_ITEMS):
+            verdict = m.decide(node.test, scope)
+            if verdict is False:
+                return
+            if verdict is None or m.guards != guards:
+                break
+            yield None
+        yield REST
+
+    return _loop(m, node, rounds(), scope)
+
+
+def jump(m: Machine, kind: Exit, scope: Scope) -> Exit:
+    m.budget.spend(len(scope.variables) // 4)
+    scope.jumps.append((kind, dict(scope.variables)))
+    return kind
+
+
+def _loop(m: Machine, node: _Loop, elements: Iterable[Value], scope: Scope) -> Exit | None:
+    outer_jumps, scope.jumps = scope.jumps, []
+    depth, deadline = len(m.guards), m.budget.steps + LOOP_STEPS
+    stop = None
+    m.loops += 1
+    for element in elements:
+        spent = m.budget.steps > deadline
+        stop = _element(m, node, REST if spent else element, scope)
+        _land(m, Exit.CONTINUE, depth, scope)
+        if spent or stop not in (None, Exit.CONTINUE):
+            break
+    m.loops -= 1
+    breaks, scope.jumps = scope.jumps, outer_jumps
+    if stop in (None, Exit.CONTINUE):
+        stop = m.run(node.orelse, scope)
+    elif stop is Exit.BREAK:
+        stop = None
+    outer_jumps, scope.jumps = scope.jumps, breaks
+    _land(m, Exit.BREAK, depth, scope)
+    scope.jumps = outer_jumps
+    if stop and breaks:
+        m.guards += (Guard(stop),)
+        return None
+    return stop
+
+
+def _element(m: Machine, node: _Loop, element: Value, scope: Scope) -> Exit | None:
+    once = partial(_round, m, node, present(element), scope)
+    if not isinstance(element, Maybe):
+        return once()
+    # A second round meets what the first assigned, which a router may then return.
+    for _ in range(2 if m.later and element.repeats else 1):
+        m.fork([once, lambda: None], scope, repeats=element.repeats)
+    return None
+
+
+def _round(m: Machine, node: _Loop, value: Value, scope: Scope) -> Exit | None:
+    if not isinstance(node, ast.While):
+        assign(m, node.target, value, scope)
+    return m.run(node.body, scope)
+
+
+def _land(m: Machine, kind: Exit, depth: int, scope: Scope) -> None:
+    """Merge in the paths that jumped to this point, and drop the doubt that they caused."""
+    landing = [variables for taken, variables in scope.jumps if taken is kind]
+    if not landing:
+        return
+    scope.jumps = [entry for entry in scope.jumps if entry[0] is not kind]
+    m.guards = (*m.guards[:depth], *(g for g in m.guards[depth:] if g.skips is not kind))
+    for name, value in list(scope.variables.items()):
+        others = [variables.get(name, MISSING) for variables in landing]
+        if any(other is not value for other in others):
+            m.store(scope, name, join([*others, value]))

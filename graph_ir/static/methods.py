@@ -1,0 +1,131 @@
+"""The methods of strings, lists and dicts that wiring code uses."""
+
+from __future__ import annotations
+
+import re
+from typing import TYPE_CHECKING
+
+from graph_ir.static import operators
+from graph_ir.static.bindings import forget
+from graph_ir.static.values import (
+    ANY,
+    MISSING,
+    Arguments,
+    Items,
+    Maybe,
+    Native,
+    Table,
+    Thing,
+    Value,
+    as_text,
+    implied,
+    keyword_table,
+)
+
+if TYPE_CHECKING:
+    from graph_ir.static.machine import Machine
+
+_TEXT_METHODS = {
+    *("capitalize", "casefold", "lower", "title", "upper", "replace", "format"),
+    *("lstrip", "rstrip", "strip", "removeprefix", "removesuffix"),
+    *("startswith", "endswith", "split", "rsplit", "partition", "rpartition"),
+}
+_MUTATORS = {"clear", "discard", "insert", "pop", "popitem", "remove", "reverse", "sort"}
+# Widths could ask for any amount of memory, and dotted fields reach into objects.
+_UNSAFE_FIELD = re.compile(r"\{(?!\w*(?::0?\dd?)?\})")
+
+
+def method(m: Machine, owner: str | Items | Table, name: str) -> Value:
+    def run(arguments: Arguments) -> Value:
+        if isinstance(owner, str):
+            return _of_text(owner, name, arguments)
+        if isinstance(owner, Items):
+            return _of_items(m, owner, name, arguments)
+        return _of_table(m, owner, name, arguments)
+
+    return Native(run)
+
+
+def extend(m: Machine, items: Items, values: list[Value]) -> None:
+    m.budget.spend(len(values))
+    if not implied(m.guards, items.guards):
+        repeats = any(guard.repeats for guard in m.guards)
+        values = [v if isinstance(v, Maybe) else Maybe(v, repeats) for v in values]
+    items.values, items.display = operators.bounded(items.values + values), None
+
+
+def _of_text(text: str, name: str, arguments: Arguments) -> Value:
+    if name == "join":
+        parts = [as_text(part) for part in operators.elements(arguments.get(0))]
+        if None in parts or len(text) > 16:
+            return ANY
+        return operators.short(text.join(part or "" for part in parts))
+    if name not in _TEXT_METHODS or arguments.open or len(text) > operators.MAX_TEXT:
+        return ANY
+    if any(
+        isinstance(v, Thing) or len(str(operators.to_text(v))) > 200 for v in arguments.values()
+    ):
+        return ANY
+    if name == "format" and _UNSAFE_FIELD.search(text):
+        return ANY
+    try:
+        found = getattr(text, name)(*arguments.positional, **arguments.keywords)
+    except (TypeError, ValueError, LookupError, OverflowError):
+        return ANY
+    if isinstance(found, list | tuple):
+        return Items(list(found))
+    return operators.short(found) if isinstance(found, str) else bool(found)
+
+
+def _of_items(m: Machine, items: Items, name: str, arguments: Arguments) -> Value:
+    first = arguments.positional[0] if arguments.positional else ANY
+    if name == "append" or (name == "add" and first not in items.values):
+        extend(m, items, [first])
+    elif name in ("extend", "update"):
+        extend(m, items, operators.elements(first))
+    elif name == "copy":
+        m.budget.spend(len(items.values))
+        return Items(list(items.values), items.kind, m.guards)
+    elif name == "index" and all(map(operators.is_key, items.values)) and first in items.values:
+        return items.values.index(first)
+    elif name == "insert" and type(first) is int and _can_reorder(m, items, arguments):
+        items.values = [*items.values[:first], arguments.get(1), *items.values[first:]]
+        items.values, items.display = operators.bounded(items.values), None
+    elif name in _MUTATORS:
+        forget(items)
+    return ANY
+
+
+def _can_reorder(m: Machine, items: Items, arguments: Arguments) -> bool:
+    return len(arguments.positional) == 2 and items.exact and implied(m.guards, items.guards)
+
+
+def _of_table(m: Machine, table: Table, name: str, arguments: Arguments) -> Value:
+    key, second = arguments.get(0), arguments.get(1)
+    default = None if second is MISSING else second
+    doubtful = not implied(m.guards, table.guards)
+    m.budget.spend(len(table.entries) // 4)
+    if name == "get":
+        return operators.item(table, key, default)
+    if name == "items":
+        return Items(operators.table_view(table, lambda k, v: Items([k, v], "tuple")), "view")
+    if name in ("keys", "values"):
+        return Items(operators.table_view(table, lambda k, v: k if name == "keys" else v), "view")
+    if name == "copy":
+        return Table(dict(table.entries), table.others, m.guards)
+    if name == "update":
+        if key is not MISSING:
+            operators.update(table, key, doubtful=doubtful)
+        keywords = keyword_table(arguments.keywords, arguments.open)
+        operators.update(table, keywords, doubtful=doubtful)
+    elif name == "setdefault":
+        found = operators.item(table, key, default)
+        operators.put(table, key, found, doubtful=doubtful)
+        return found
+    elif name == "pop" and operators.is_key(key) and not doubtful:
+        found = operators.item(table, key, default)
+        table.entries.pop(key, None)
+        return found
+    elif name in _MUTATORS:
+        forget(table)
+    return ANY

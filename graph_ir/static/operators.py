@@ -1,0 +1,246 @@
+"""Operators on known values. Results are bounded, so no source can make them huge."""
+
+import ast
+import operator
+import re
+from collections.abc import Callable
+from itertools import product
+from typing import Any
+
+from graph_ir.static.values import (
+    ANY,
+    MAX_ITEMS,
+    MAX_OPTIONS,
+    MISSING,
+    REST,
+    Choice,
+    Class,
+    Function,
+    Instance,
+    Items,
+    Maybe,
+    Member,
+    Subscripted,
+    Symbol,
+    Table,
+    Thing,
+    Value,
+    Watched,
+    as_text,
+    join,
+    options,
+    present,
+)
+
+MAX_TEXT = 2_000
+_MAX_NUMBER = 10**12
+_ARITHMETIC: dict[type[ast.AST], Callable[[Any, Any], Any]] = {
+    ast.Add: operator.add,
+    ast.Sub: operator.sub,
+    ast.Mult: operator.mul,
+    ast.Div: operator.truediv,
+    ast.FloorDiv: operator.floordiv,
+    ast.Mod: operator.mod,
+}
+_ORDER: dict[type[ast.AST], Callable[[Any, Any], bool]] = {
+    ast.Lt: operator.lt,
+    ast.LtE: operator.le,
+    ast.Gt: operator.gt,
+    ast.GtE: operator.ge,
+}
+_OBJECTS = (Items, Table, Function, Class, Instance, Member, Watched)
+
+
+def truth(value: Value) -> bool | None:
+    if not isinstance(value, Thing):
+        return bool(value)
+    if isinstance(value, Choice):
+        verdicts = {truth(option) for option in value.options}
+        return verdicts.pop() if len(verdicts) == 1 else None
+    if isinstance(value, Items | Table):
+        found = elements(value)
+        return any(not isinstance(item, Maybe) for item in found) or (None if found else False)
+    return True if isinstance(value, Function | Class | Watched) else None
+
+
+def elements(value: Value) -> list[Value]:
+    """What a loop over the value meets."""
+    if isinstance(value, Items):
+        return list(value.values)
+    if isinstance(value, Table):
+        return table_view(value, lambda key, _: key)
+    if isinstance(value, Class) and (members := enum_members(value)):
+        return list(members)
+    if isinstance(value, Choice):
+        # Joining the alternatives end to end would make neighbours of items that never meet.
+        rounds = [present(item) for option in value.options for item in elements(option)]
+        return [Maybe(join(rounds), repeats=True)] if rounds else []
+    return [] if value is None else [REST]
+
+
+def enum_members(cls: Class) -> list[Member]:
+    found = (v for v in cls.variables.values() if isinstance(v, Member) and v.cls is cls)
+    return list(dict.fromkeys(found))
+
+
+def table_view(table: Table, pick: Callable[[Value, Value], Value]) -> list[Value]:
+    found = [
+        Maybe(pick(key, value.value)) if isinstance(value, Maybe) else pick(key, value)
+        for key, value in table.entries.items()
+    ]
+    return [*found, *(Maybe(pick(ANY, present(other)), repeats=True) for other in table.others)]
+
+
+def bounded(values: list[Value]) -> list[Value]:
+    return values if len(values) <= MAX_ITEMS else [*values[:MAX_ITEMS], REST]
+
+
+def is_key(value: Value) -> bool:
+    return not isinstance(value, Thing) or isinstance(value, Member)
+
+
+def across(rule: Callable[[Value, Value], Value], left: Value, right: Value) -> Value:
+    """Apply a rule to each alternative of one side. Two undecided sides may be linked."""
+    if isinstance(left, Choice) and isinstance(right, Choice):
+        return ANY
+    return join(rule(a, b) for a, b in product(options(left), options(right)))
+
+
+def binary(op: ast.operator, left: Value, right: Value) -> Value:
+    if isinstance(op, ast.BitOr) and not isinstance(left, Table | Items):
+        is_type = any(isinstance(side, Subscripted | Symbol | Class) for side in (left, right))
+        return Subscripted("typing.Union", (left, right)) if is_type else ANY
+    return across(lambda a, b: _binary(op, a, b), left, right)
+
+
+def _binary(op: ast.operator, left: Value, right: Value) -> Value:
+    if isinstance(left, int | float) and isinstance(right, int | float):
+        rule = _ARITHMETIC.get(type(op))
+        small = max(abs(left), abs(right)) < _MAX_NUMBER
+        can_apply = small and (right or isinstance(op, ast.Add | ast.Sub | ast.Mult))
+        return rule(left, right) if rule and can_apply else ANY
+    if isinstance(op, ast.Add):
+        if isinstance(left, Items) or isinstance(right, Items):
+            kind = left.kind if isinstance(left, Items) else "list"
+            return Items(bounded(elements(left) + elements(right)), kind)
+        return concatenate(left, right)
+    if isinstance(op, ast.BitOr) and isinstance(left, Table):
+        merged = Table(dict(left.entries), left.others)
+        update(merged, right)
+        return merged
+    if isinstance(op, ast.Mod) and isinstance(left, str):
+        parts = right.values if isinstance(right, Items) else [right]
+        plain = not any(isinstance(part, Thing) for part in parts)
+        if plain and not re.search(r"%(?!s|0?\d?d)", left) and len(parts) < 10:
+            try:
+                return short(left % tuple(parts))
+            except (TypeError, ValueError, OverflowError):
+                return ANY
+    return ANY
+
+
+def concatenate(left: Value, right: Value) -> Value:
+    first, second = as_text(left), as_text(right)
+    return ANY if first is None or second is None else short(first + second)
+
+
+def short(text: str) -> Value:
+    return text if len(text) <= MAX_TEXT else ANY
+
+
+def to_text(value: Value) -> Value:
+    """What `str` gives."""
+    if isinstance(value, Member):
+        if value.cls.find("__str__") is not MISSING:
+            return ANY
+        if "enum.StrEnum" in value.cls.foreign_bases:
+            return value.value
+        return f"{value.cls.node.name}.{value.name}" if value.text is not None else ANY
+    if isinstance(value, Thing) or (isinstance(value, int) and abs(value) > _MAX_NUMBER):
+        return ANY
+    return str(value)
+
+
+def update(table: Table, other: Value, *, doubtful: bool = False) -> None:
+    if not isinstance(other, Table):
+        put(table, ANY, ANY)
+        return
+    for value in other.others:
+        put(table, ANY, value)
+    for key, value in list(other.entries.items()):
+        put(table, key, present(value), doubtful=doubtful or isinstance(value, Maybe))
+
+
+def put(table: Table, key: Value, value: Value, *, doubtful: bool = False) -> None:
+    if not is_key(key) or len(table.entries) >= MAX_ITEMS:
+        crowded = len(table.others) >= MAX_OPTIONS
+        table.others = (ANY,) if crowded else tuple(dict.fromkeys((*table.others, value)))
+    elif not doubtful:
+        table.entries[key] = value
+    else:
+        old = table.entries.get(key, Maybe(MISSING))
+        merged = join([old, value])
+        table.entries[key] = Maybe(merged) if isinstance(old, Maybe) else merged
+
+
+def compare(op: ast.cmpop, left: Value, right: Value) -> Value:
+    return across(lambda a, b: _compare(op, a, b), left, right)
+
+
+def _compare(op: ast.cmpop, left: Value, right: Value) -> Value:
+    if isinstance(op, ast.In | ast.NotIn):
+        found = _contains(right, left)
+        return ANY if found is None else found == isinstance(op, ast.In)
+    if rule := _ORDER.get(type(op)):
+        numbers = isinstance(left, int | float) and isinstance(right, int | float)
+        return rule(left, right) if numbers else ANY
+    wanted = isinstance(op, ast.Eq | ast.Is)
+    if is_key(left) and is_key(right):
+        return (left == right) == wanted
+    if (left is None or right is None) and isinstance(left or right, _OBJECTS):
+        return not wanted
+    return ANY
+
+
+def _contains(container: Value, item: Value) -> bool | None:
+    if isinstance(container, str) and isinstance(item, str):
+        return item in container
+    if not is_key(item) or not isinstance(container, Items | Table):
+        return None
+    found = elements(container)
+    if item in found:
+        return True
+    return False if all(is_key(present(e)) and present(e) != item for e in found) else None
+
+
+def item(owner: Value, key: Value, default: Value = MISSING) -> Value:
+    """`owner[key]`. With an unknown key it is any one of the values."""
+    return across(lambda a, b: _item(a, b, default), owner, key)
+
+
+def _item(owner: Value, key: Value, default: Value) -> Value:
+    if isinstance(owner, Table):
+        if not is_key(key):
+            return join([*owner.entries.values(), *owner.others, default])
+        found = owner.entries[key] if key in owner.entries else join([*owner.others, default])
+        return join([found, default]) if isinstance(found, Maybe) else found
+    if isinstance(owner, Items):
+        if not isinstance(key, int):
+            return join(owner.values)
+        before = owner.values[: key + 1] if key >= 0 else owner.values[key:]
+        if any(isinstance(value, Maybe) for value in before):
+            return ANY
+        return owner.values[key] if -len(owner.values) <= key < len(owner.values) else ANY
+    if isinstance(owner, Class) and isinstance(key, str) and enum_members(owner):
+        return owner.variables.get(key, ANY)
+    return ANY
+
+
+def sliced(owner: Value, bounds: list[Value]) -> Value:
+    known = [bound for bound in bounds if isinstance(bound, int | None)]
+    if known == bounds and known[2] != 0:
+        if isinstance(owner, str):
+            return owner[known[0] : known[1] : known[2]]
+        if isinstance(owner, Items) and owner.exact:
+            return Items(owner.values[known[0] : known[1] : known[2]], owner.kind)
+    return ANY
