@@ -1,0 +1,82 @@
+"""The tables. Times are seconds since the epoch. Any change here needs a migration."""
+
+from pydantic import JsonValue
+from sqlalchemy import JSON, Index, MetaData
+from sqlmodel import Field, SQLModel
+
+
+class Table(SQLModel):
+    # Our own metadata, so that our tables never mix with those of an app that uses SQLModel.
+    metadata = MetaData()
+
+
+class FileVersion(Table, table=True):
+    """A file's exact bytes at one time. The version that Studio wrote last is not yet replaced."""
+
+    __tablename__ = "file_version"
+
+    id: int = Field(default=None, primary_key=True)
+    path: str = Field(index=True)
+    checksum: str
+    content: bytes
+    recorded_at: float
+    replaced_at: float | None = None
+    replaced_by: str | None = None
+
+
+class RunRow(Table, table=True):
+    __tablename__ = "run"
+    __table_args__ = (Index("ix_run_graph_number", "graph", "number"),)
+
+    number: int = Field(default=None, primary_key=True)
+    id: str = Field(unique=True)
+    graph: str
+    status: str = Field(index=True)
+    input: str
+    started_at: float
+    ended_at: float | None = None
+    answer: str = ""
+    output: JsonValue = Field(default=None, sa_type=JSON)
+    failure: JsonValue = Field(default=None, sa_type=JSON)
+    position: JsonValue = Field(default=None, sa_type=JSON)
+    digests: dict[str, str] = Field(default_factory=dict, sa_type=JSON)
+    routes: list[list[str]] = Field(default_factory=list, sa_type=JSON)
+    log: str = ""
+
+
+class VisitRow(Table, table=True):
+    __tablename__ = "visit"
+
+    id: int = Field(default=None, primary_key=True)
+    run: int = Field(foreign_key="run.number", ondelete="CASCADE", index=True)
+    node: str
+    visit: int
+    status: str
+    started_at: float
+    ended_at: float | None = None
+
+
+class ScoreRow(Table, table=True):
+    __tablename__ = "score"
+    __table_args__ = (Index("ix_score_place", "graph", "node", "name", "id"),)
+
+    id: int = Field(default=None, primary_key=True)
+    run: int = Field(foreign_key="run.number", ondelete="CASCADE", index=True)
+    graph: str
+    node: str
+    visit: int
+    position: int
+    name: str
+    policy_id: str
+    definition_digest: str | None = None
+    version: str | None = None
+    threshold: float | None = None
+    score: float | None = None
+    pass_status: bool | None = None
+    outcome: str
+    error_code: str | None = None
+    failure: JsonValue = Field(default=None, sa_type=JSON)
+    reason: str | None = None
+    details: JsonValue = Field(default=None, sa_type=JSON)
+    duration_seconds: float
+    recorded_at: float

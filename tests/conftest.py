@@ -1,0 +1,23 @@
+from contextlib import ExitStack
+
+import pytest
+
+from studio.workspace.project import Project
+from tests.projects import PLAIN, write_files
+
+
+@pytest.fixture
+def root(tmp_path):
+    (tmp_path / "project").mkdir()
+    return tmp_path / "project"
+
+
+@pytest.fixture
+def make_project(root):
+    with ExitStack() as stack:
+        yield lambda files: stack.enter_context(Project(write_files(root, files)))
+
+
+@pytest.fixture
+def project(make_project):
+    return make_project(PLAIN)

@@ -1,0 +1,57 @@
+"""Small projects for tests, written as real files."""
+
+from textwrap import dedent
+
+POLICY = """\
+from studio.runtime.evaluation import OutputReadyEvaluator, evaluator
+
+
+@evaluator("short", threshold=0.8)
+def short(context):
+    return 0.75
+
+
+ready = OutputReadyEvaluator()
+"""
+
+GRAPH = """\
+from langgraph.graph import END, START, MessagesState, StateGraph
+
+
+def answer(state):
+    return {"messages": [("ai", "Hello.")]}
+
+
+builder = StateGraph(MessagesState)
+builder.add_node("answer", answer)  # the only step
+builder.add_edge(START, "answer")
+builder.add_edge("answer", END)
+graph = builder.compile()
+"""
+
+PLAIN = {"app/__init__.py": "", "app/graph.py": GRAPH, "app/evaluation.py": POLICY}
+
+
+def write_files(root, files):
+    for path, content in files.items():
+        target = root / path
+        target.parent.mkdir(parents=True, exist_ok=True)
+        target.write_bytes(content if isinstance(content, bytes) else dedent(content).encode())
+    return root
+
+
+def one_node(definition, wiring=""):
+    """A project whose flow is the one function `work`, defined from line 1 of app/nodes.py."""
+    graph = f"""\
+        from langgraph.graph import MessagesState
+
+        from app.evaluation import *
+        from app.nodes import work
+        from studio.runtime.flow import START, GraphBuilder
+
+        builder = GraphBuilder(MessagesState)
+        builder.node("work", work, {wiring})
+        builder.edge(START, "work")
+        graph = builder.compile()
+        """
+    return PLAIN | {"app/graph.py": graph, "app/nodes.py": definition}

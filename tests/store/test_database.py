@@ -1,0 +1,54 @@
+import sqlite3
+from contextlib import closing
+
+import pytest
+from alembic.autogenerate import compare_metadata
+from alembic.migration import MigrationContext
+
+from studio.store.database import SCHEMA_VERSION, Database
+from studio.store.errors import StoreError
+from studio.store.tables import Table
+
+
+def open_database(folder):
+    return closing(Database(folder / "studio.db", folder / "lock"))
+
+
+def run_sql(folder, statement):
+    with closing(sqlite3.connect(folder / "studio.db")) as connection, connection:
+        return connection.execute(statement).fetchall()
+
+
+def test_the_migrations_make_the_tables_that_the_code_expects(tmp_path):
+    with open_database(tmp_path) as database, database.session() as session:
+        assert (
+            compare_metadata(MigrationContext.configure(session.connection()), Table.metadata) == []
+        )
+
+
+def test_a_new_database_has_a_version_and_a_write_ahead_log(tmp_path):
+    with open_database(tmp_path):
+        assert run_sql(tmp_path, "SELECT * FROM alembic_version") == [(SCHEMA_VERSION,)]
+        assert run_sql(tmp_path, "PRAGMA journal_mode") == [("wal",)]
+
+
+def make_newer(folder):
+    with open_database(folder):
+        pass
+    run_sql(folder, "UPDATE alembic_version SET version_num = '9999'")
+
+
+@pytest.mark.parametrize(
+    ("spoil", "explanation"),
+    [
+        (make_newer, "newer Studio"),
+        (lambda folder: run_sql(folder, "CREATE TABLE other (a)"), "not a Studio database"),
+        (lambda folder: (folder / "studio.db").write_bytes(b"junk" * 500), "damaged"),
+    ],
+)
+def test_a_database_that_cannot_be_used_is_explained_and_left_alone(tmp_path, spoil, explanation):
+    spoil(tmp_path)
+    before = (tmp_path / "studio.db").read_bytes()
+    with pytest.raises(StoreError, match=explanation):
+        open_database(tmp_path)
+    assert (tmp_path / "studio.db").read_bytes() == before
