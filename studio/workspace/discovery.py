@@ -1,0 +1,153 @@
+"""Where a project's flows are said to be: in its settings, its manifests, or by convention."""
+
+import json
+import posixpath
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+from graph_ir import Diagnostic, Location
+from studio.workspace.files import MANIFEST
+from studio.workspace.reading import Reading
+from studio.workspace.settings import SETTINGS_FILE, Settings, line_of, project_path
+
+DEFAULT_GRAPH_FILE = "app/graph.py"
+DEFAULT_POLICY_FILE = "app/evaluation.py"
+_BUILDER_WORDS = ("StateGraph", "GraphBuilder", "MessageGraph")
+
+
+@dataclass(frozen=True, slots=True)
+class Home:
+    """The folder that a flow runs in, and what its manifest says about running it."""
+
+    folder: str = ""
+    dependencies: tuple[str, ...] = ()
+    env: str | tuple[tuple[str, str], ...] = ".env"
+    """The path of a dotenv file, or the variables themselves."""
+
+
+@dataclass(frozen=True, slots=True)
+class Lead:
+    """A file to look in. Without `variable`, every flow in it counts."""
+
+    file: str
+    home: Home = Home()
+    variable: str | None = None
+    name: str | None = None
+    named_at: Location | None = None
+
+
+def find_leads(
+    reading: Reading, settings: Settings, graph_file: str | None
+) -> tuple[list[Lead], list[Diagnostic]]:
+    found = [
+        item
+        for path in reading.listing.files
+        if posixpath.basename(path) == MANIFEST
+        for item in _read_manifest(reading, path)
+    ]
+    leads = [item for item in found if isinstance(item, Lead)]
+    problems = [item for item in found if isinstance(item, Diagnostic)]
+    if graph_file:
+        return _in_file(graph_file, leads), []
+    if settings.graph:
+        line = line_of(reading.text(SETTINGS_FILE) or "", "graph", after="tool.studio")
+        lead = _lead(reading, settings.graph, Home(), Location(SETTINGS_FILE, line))
+        return [replace(lead, home=_home_of(lead.file, leads))], []
+    return leads or _by_convention(reading), problems
+
+
+def import_roots(reading: Reading, lead: Lead) -> tuple[str, ...]:
+    """The folders that imports start from. The first that holds the graph file names its module."""
+    folder = top = posixpath.dirname(lead.file)
+    while top and reading.exists(f"{top}/__init__.py"):
+        top = posixpath.dirname(top)
+    home = lead.home.folder
+    roots = [project_path(home, "src"), home, *lead.home.dependencies, "src", ""]
+    if top != folder:
+        roots.insert(0, top)
+    return tuple(dict.fromkeys([*roots, top]))
+
+
+def policy_file(reading: Reading, settings: Settings, home: Home, graph_file: str) -> str:
+    if settings.policy:
+        return settings.policy
+    for path in (project_path(home.folder, DEFAULT_POLICY_FILE), DEFAULT_POLICY_FILE):
+        if reading.exists(path):
+            return path
+    return project_path(posixpath.dirname(graph_file), "evaluation.py")
+
+
+def _in_file(path: str, leads: list[Lead]) -> list[Lead]:
+    """A manifest's flows keep their names, so that their scores stay together."""
+    return [*(lead for lead in leads if lead.file == path), Lead(path, _home_of(path, leads))]
+
+
+def _home_of(path: str, leads: list[Lead]) -> Home:
+    homes = [lead.home for lead in leads if path.startswith(posixpath.join(lead.home.folder, ""))]
+    return max(homes, key=lambda home: len(home.folder), default=Home())
+
+
+def _by_convention(reading: Reading) -> list[Lead]:
+    if reading.exists(DEFAULT_GRAPH_FILE):
+        return [Lead(DEFAULT_GRAPH_FILE)]
+    paths = [
+        path
+        for path in reading.listing.files
+        if path.endswith(".py") and any(w in (reading.text(path) or "") for w in _BUILDER_WORDS)
+    ]
+    return [Lead(path) for path in [path for path in paths if not _is_test(path)] or paths]
+
+
+def _is_test(path: str) -> bool:
+    *folders, name = path.split("/")
+    return "tests" in folders or name.startswith("test_") or name.endswith("_test.py")
+
+
+def _read_manifest(reading: Reading, path: str) -> Iterator[Lead | Diagnostic]:
+    if problem := reading.problem(path):
+        yield problem
+        return
+    text = reading.text(path) or "{}"
+    manifest = json.loads(text)
+    graphs = manifest.get("graphs", {}) if isinstance(manifest, dict) else None
+    if not isinstance(graphs, dict):
+        message = '"graphs" must map each name to a place, such as "./app/graph.py:graph".'
+        yield Diagnostic("error", "bad_manifest", message, path, line_of(text, '"graphs"'))
+        return
+    home = _home(posixpath.dirname(path), manifest.get("dependencies"), manifest.get("env"))
+    for name, entry in graphs.items():
+        place = entry.get("path") if isinstance(entry, dict) else entry
+        line = line_of(text, json.dumps(name, ensure_ascii=False), after='"graphs"')
+        if not isinstance(place, str):
+            message = f'{name} must name a place, such as "./app/graph.py:graph".'
+            yield Diagnostic("error", "bad_manifest", message, path, line)
+        elif not place.partition(":")[0].endswith((".ts", ".js", ".mts", ".mjs")):
+            yield replace(_lead(reading, place, home, Location(path, line)), name=name)
+
+
+def _home(folder: str, dependencies: object, env: object) -> Home:
+    local = [
+        project_path(folder, f"{dependency}/{suffix}")
+        for dependency in (dependencies if isinstance(dependencies, list) else [])
+        if isinstance(dependency, str) and dependency.startswith(".")
+        for suffix in ("src", "")
+    ]
+    inside = tuple(path for path in local if not path.startswith(".."))
+    if isinstance(env, dict):
+        return Home(folder, inside, tuple((key, str(value)) for key, value in env.items()))
+    return Home(folder, inside, project_path(folder, env if isinstance(env, str) else ".env"))
+
+
+def _lead(reading: Reading, place: str, home: Home, named_at: Location) -> Lead:
+    """Read `path/to/file.py:variable` or `dotted.module:variable`."""
+    target, _, variable = (part.strip() for part in place.partition(":"))
+    candidates = [project_path(home.folder, target)]
+    if not target.endswith(".py"):
+        module = target if "/" in target else target.replace(".", "/")
+        candidates = [
+            project_path(root, module + ending)
+            for root in (home.folder, project_path(home.folder, "src"), *home.dependencies)
+            for ending in (".py", "/__init__.py")
+        ]
+    file = next(filter(reading.exists, candidates), candidates[0])
+    return Lead(file, home, variable or None, named_at=named_at)

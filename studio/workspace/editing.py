@@ -1,0 +1,169 @@
+"""Changing a flow: plan a patch, show it, then save it."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Literal
+
+import graph_ir
+from graph_ir import EditRefused, FunctionRef, Graph, Node, Patch, SourceError, Sources, Wiring
+from studio.workspace.errors import Conflict, InvalidInput, NotFound, UnsafeEdit
+from studio.workspace.history import compare_version
+from studio.workspace.policy import STARTER_POLICY, create_policy
+from studio.workspace.project import Project
+from studio.workspace.reading import Reading
+from studio.workspace.saving import Saved, restore, save_text
+from studio.workspace.survey import Flow, survey_project
+from studio.workspace.undoing import REDOING, UNDOING, find_steps
+
+
+@dataclass(frozen=True, slots=True)
+class Plan:
+    patch: Patch
+    checksum: str
+    """Of the file that the patch was made for."""
+    cause: str
+    new_policy: Patch | None = None
+    """The policy file to create first, when the project has none."""
+    version: int | None = None
+    """The version whose exact bytes the patch brings back, if it does."""
+
+    @property
+    def changes(self) -> bool:
+        return self.patch.before != self.patch.after
+
+
+class FlowEdit:
+    """One flow, as the files on disk have it now. `scope` is a subgraph node's path, or empty."""
+
+    def __init__(self, project: Project, flow_name: str | None) -> None:
+        self._project = project
+        self._reading = Reading(project.files)
+        self._survey = survey_project(project, self._reading)
+        self.flow = self._survey.flow(flow_name)
+        self._sources = Sources(self._reading.text, self.flow.roots, self.flow.catalog.file)
+
+    def node(self, path: str) -> Node:
+        return find_node(self.flow, path)
+
+    def functions(self, scope: str) -> tuple[FunctionRef, ...]:
+        return graph_ir.node_functions(self._sources, self._graph(scope))
+
+    def wire(self, path: str, wanted: Wiring) -> Plan:
+        current = self.node(path).wiring
+        if not wanted.evaluators:
+            # The other settings mean nothing without evaluators, and go with the last one.
+            wanted = Wiring() if current.evaluators else current
+        cause = _describe(path, current, wanted)
+        policy = self.flow.catalog.file
+        if self._reading.exists(policy) or set(wanted.evaluators) <= set(current.evaluators):
+            return self._plan(cause, graph_ir.wire, self.flow.graph, path, wanted)
+
+        def read(file: str) -> str | None:
+            return STARTER_POLICY if file == policy else self._reading.text(file)
+
+        def wire(_: Sources) -> Patch:
+            sources = Sources(read, self.flow.roots, policy)
+            return graph_ir.wire(sources, self.flow.graph, path, wanted)
+
+        return replace(self._plan(cause, wire), new_policy=Patch(policy, "", STARTER_POLICY))
+
+    def add_node(self, scope: str, name: str, function: FunctionRef | None) -> Plan:
+        graph = self._graph(scope)
+        return self._plan(f"adding the node {name}", graph_ir.add_node, graph, name, function)
+
+    def delete_node(self, scope: str, name: str) -> Plan:
+        cause = f"deleting the node {name}"
+        return self._plan(cause, graph_ir.delete_node, self._graph(scope), name)
+
+    def add_edge(self, scope: str, source: str, target: str) -> Plan:
+        cause = f"connecting {end_name(source)} to {end_name(target)}"
+        return self._plan(cause, graph_ir.add_edge, self._graph(scope), source, target)
+
+    def remove_edge(self, scope: str, source: str, target: str, kind: str, label: str) -> Plan:
+        graph = self._graph(scope)
+        ends = f"from {end_name(source)} to {end_name(target)}"
+        for edge in graph.edges:
+            if (edge.source, edge.target, edge.kind, edge.label) == (source, target, kind, label):
+                return self._plan(f"removing the edge {ends}", graph_ir.remove_edge, graph, edge)
+        raise NotFound(f"The flow {self.flow.name} has no edge {ends}.")
+
+    def step(self, direction: Literal["undo", "redo"]) -> Plan:
+        steps = find_steps(self._project, self.flow.graph)
+        step, prefix = (steps.undo, UNDOING) if direction == "undo" else (steps.redo, REDOING)
+        if step is None:
+            raise NotFound(f"There is nothing to {direction}. History has every earlier version.")
+        version, old, current = compare_version(self._project, step.version.id)
+        patch = Patch(version.path, current.text if current else "", old.text)
+        return Plan(patch, step.expected, prefix + step.change, version=version.id)
+
+    def _graph(self, scope: str) -> Graph:
+        return find_graph(self.flow, scope)
+
+    def _plan(self, cause: str, edit: Callable[..., Patch], *arguments: object) -> Plan:
+        for error in self._survey.broken:
+            if error.file in self.flow.files:
+                raise UnsafeEdit(error)
+        try:
+            patch = edit(self._sources, *arguments)
+        except (EditRefused, SourceError) as refusal:
+            raise UnsafeEdit(refusal.diagnostic) from None
+        file = self._reading.file(patch.file)
+        assert file, "the patch was made from this reading"
+        return Plan(patch, file.checksum, cause)
+
+
+def apply(project: Project, plan: Plan, shown: str | None = None) -> list[Saved]:
+    """`shown` is the checksum that the diff was made for, if the user agreed to one earlier."""
+    file = plan.patch.file
+    if shown not in (None, plan.checksum):
+        message = f"{file} changed on disk, so nothing was saved. Check the diff and save again."
+        raise Conflict(message)
+    if plan.version is not None:
+        return [restore(project, plan.version, plan.checksum, plan.cause)]
+    created = [create_policy(project, plan.new_policy.file)] if plan.new_policy else []
+    return [*created, save_text(project, file, plan.patch.after, plan.checksum, plan.cause)]
+
+
+def find_graph(flow: Flow, scope: str) -> Graph:
+    graph = find_node(flow, scope).subgraph if scope else flow.graph
+    if graph is None:
+        raise NotFound(f"The node {scope} is not a subgraph.")
+    return graph
+
+
+def find_node(flow: Flow, path: str) -> Node:
+    if node := flow.graph.node(path):
+        return node
+    names = ", ".join(node.id for node in flow.graph.nodes[:30]) or "none that can be read"
+    raise NotFound(f"The flow {flow.name} has no node {path!r}. Its nodes: {names}.")
+
+
+def read_timeout(typed: str) -> float | None:
+    """Seconds as typed, or `None` for no limit."""
+    if typed.strip().lower() == "none":
+        return None
+    try:
+        seconds = float(typed)
+    except ValueError:
+        seconds = math.nan
+    if not 0 < seconds < math.inf:
+        raise InvalidInput(
+            f"The timeout must be a positive number of seconds, such as 2.5, not {typed!r}."
+        )
+    return seconds
+
+
+def end_name(node_id: str) -> str:
+    names = {graph_ir.START: "Start", graph_ir.END: "End", graph_ir.UNKNOWN: "Unknown"}
+    return names.get(node_id, node_id)
+
+
+def _describe(node: str, old: Wiring, new: Wiring) -> str:
+    added = [ref for ref in new.evaluators if ref not in old.evaluators]
+    removed = [ref for ref in old.evaluators if ref not in new.evaluators]
+    if added and not removed:
+        return f"attaching {', '.join(added)} to {node}"
+    if removed and not added:
+        return f"detaching {', '.join(removed)} from {node}"
+    return f"changing the evaluation of {node}"

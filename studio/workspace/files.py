@@ -1,0 +1,129 @@
+"""Which of a project's files Studio may touch, and reading them."""
+
+import hashlib
+import os
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path, PurePosixPath
+
+from studio.workspace.errors import FileAccessFailed, NotFound, PathNotAllowed, Refused, TooLarge
+from studio.workspace.text import decode
+
+MAX_FILE_BYTES = 2 * 1024 * 1024
+MAX_ENTRIES = 100_000
+SUFFIXES = (".py", ".toml", ".md", ".txt", ".prompt", ".jinja", ".jinja2", ".j2")
+MANIFEST = "langgraph.json"
+_FOREIGN_FOLDERS = {"__pycache__", "node_modules", "site-packages", "dist-packages", "venv"}
+_ENVIRONMENT_MARKS = ("pyvenv.cfg", "conda-meta")
+
+
+@dataclass(frozen=True)
+class SourceFile:
+    path: str
+    content: bytes
+
+    @cached_property
+    def checksum(self) -> str:
+        return hashlib.sha256(self.content).hexdigest()
+
+    @cached_property
+    def text(self) -> str:
+        return decode(self.path, self.content)
+
+
+@dataclass(frozen=True, slots=True)
+class Listing:
+    files: tuple[str, ...]
+    folders: tuple[Path, ...]
+    complete: bool
+
+
+class Files:
+    """A project's files, named by POSIX paths relative to its root."""
+
+    def __init__(self, root: Path) -> None:
+        self.root = root
+
+    def locate(self, path: str) -> Path:
+        """The real place of `path`. Both the name and where its links lead must be allowed."""
+        self._require_allowed(PurePosixPath(path), path)
+        real = Path(os.path.realpath(self.root / path))
+        if not real.is_relative_to(self.root):
+            raise PathNotAllowed(f"{path} leads out of the project.", file=path)
+        self._require_allowed(PurePosixPath(real.relative_to(self.root)), path)
+        return real
+
+    def real_path(self, path: str) -> str:
+        return self.locate(path).relative_to(self.root).as_posix()
+
+    def find(self, path: str) -> SourceFile | None:
+        real = self.locate(path)
+        # Only a regular file: opening a pipe would never return.
+        if not os.path.isfile(real):  # noqa: PTH113 - Path.is_file raises on an over-long name
+            return None
+        try:
+            with real.open("rb") as stream:
+                content = stream.read(MAX_FILE_BYTES + 1)
+        except FileNotFoundError:
+            return None
+        except OSError as error:
+            raise FileAccessFailed(f"Can't read {path}: {error.strerror}.", file=path) from None
+        require_size(path, len(content))
+        return SourceFile(path, content)
+
+    def read(self, path: str) -> SourceFile:
+        if file := self.find(path):
+            return file
+        raise NotFound(f"There is no file {path} in the project.", file=path)
+
+    def list(self) -> Listing:
+        files: list[str] = []
+        folders: list[Path] = []
+        seen = 0
+        for place, subfolders, names in os.walk(self.root):
+            folder = Path(place)
+            folders.append(folder)
+            subfolders[:] = [name for name in subfolders if not _is_foreign(folder / name)]
+            prefix = "".join(f"{part}/" for part in folder.relative_to(self.root).parts)
+            files += [prefix + name for name in names if self._is_listed(prefix, name)]
+            seen += len(names) + 1
+            if seen > MAX_ENTRIES:
+                break
+        return Listing(tuple(sorted(files)), tuple(folders), complete=seen <= MAX_ENTRIES)
+
+    def _is_listed(self, prefix: str, name: str) -> bool:
+        if not is_served_name(name) or not (prefix + name).isprintable():
+            return False
+        try:
+            return not (self.root / prefix / name).is_symlink() or bool(self.find(prefix + name))
+        except Refused:
+            return False
+
+    def _require_allowed(self, relative: PurePosixPath, path: str) -> None:
+        if relative.is_absolute() or ".." in relative.parts or not str(relative).isprintable():
+            raise PathNotAllowed(f"{path!r} is not a path inside the project.")
+        if any(_is_foreign(self.root / folder) for folder in relative.parents[:-1]):
+            raise PathNotAllowed(f"{path} is in a hidden folder or an environment.", file=path)
+        if not is_served_name(relative.name):
+            raise PathNotAllowed(
+                f"Studio doesn't open {path}: only {', '.join(SUFFIXES)} files and {MANIFEST}, "
+                "and no hidden ones.",
+                file=path,
+            )
+
+
+def is_served_name(name: str) -> bool:
+    return not name.startswith(".") and (name == MANIFEST or name.lower().endswith(SUFFIXES))
+
+
+def require_size(path: str, size: int) -> None:
+    if size > MAX_FILE_BYTES:
+        raise TooLarge(f"{path} is over 2 MiB, the limit for a source file.", file=path)
+
+
+def _is_foreign(folder: Path) -> bool:
+    return (
+        folder.name.startswith(".")
+        or folder.name.lower() in _FOREIGN_FOLDERS
+        or any(os.path.lexists(folder / mark) for mark in _ENVIRONMENT_MARKS)
+    )

@@ -1,0 +1,119 @@
+"""Earlier versions of the project's files."""
+
+import time
+from dataclasses import dataclass
+
+from sqlalchemy.orm import defer
+from sqlmodel import Session, col, select
+
+from studio.store.tables import FileVersion
+from studio.workspace.errors import NotFound, Refused
+from studio.workspace.files import SourceFile
+from studio.workspace.project import Project
+
+OUTSIDE_EDIT = "an edit outside Studio"
+_MAX_ID = 2**63 - 1
+
+
+@dataclass(frozen=True, slots=True)
+class Version:
+    id: int
+    path: str
+    checksum: str
+    time: float
+    replaced_by: str
+
+
+def list_versions(
+    project: Project, path: str | None = None, limit: int | None = None
+) -> list[Version]:
+    """Every earlier version, newest first."""
+    query = select(FileVersion).order_by(col(FileVersion.id).desc())
+    query = query.options(defer(FileVersion.content))  # type: ignore[arg-type]
+    if path:
+        query = query.where(FileVersion.path == project.files.real_path(path))
+    versions: list[Version] = []
+    if not project.has_records:
+        return versions
+    with project.database.session() as session:
+        for row in session.exec(query):
+            if len(versions) == limit:
+                break
+            if row.replaced_at is not None or not _is_on_disk(project, row):
+                versions.append(_version(row))
+    return versions
+
+
+def list_changes(project: Project, paths: set[str], limit: int) -> list[tuple[Version, str]]:
+    """Studio's latest saves to these files, oldest first: the version replaced, and the checksum of
+    what replaced it."""
+    if not project.has_records:
+        return []
+    query = select(FileVersion).options(defer(FileVersion.content))  # type: ignore[arg-type]
+    query = query.where(col(FileVersion.path).in_(list(map(project.files.real_path, paths))))
+    changes = []
+    later: dict[str, str] = {}
+    with project.database.session() as session:
+        for row in session.exec(query.order_by(col(FileVersion.id).desc()).limit(limit)):
+            if row.path in later and row.replaced_by not in (None, OUTSIDE_EDIT):
+                changes.append((_version(row), later[row.path]))
+            later[row.path] = row.checksum
+    return sorted(changes, key=lambda change: change[0].time)
+
+
+def read_version(project: Project, version_id: int) -> tuple[Version, SourceFile]:
+    with project.database.session() as session:
+        row = session.get(FileVersion, version_id) if 0 < version_id <= _MAX_ID else None
+    if row is None:
+        raise NotFound(f"History has no version {version_id}. See `studio history list`.")
+    return _version(row), SourceFile(row.path, row.content)
+
+
+def compare_version(
+    project: Project, version_id: int
+) -> tuple[Version, SourceFile, SourceFile | None]:
+    """A version, its content, and the file as it is now."""
+    version, old = read_version(project, version_id)
+    return version, old, project.files.find(version.path)
+
+
+def record_replaced(project: Project, path: str, old: SourceFile | None, cause: str) -> None:
+    """Keep `old`, which is about to be replaced. It is on disk when this returns."""
+    with project.database.session() as session:
+        row = _last_written(session, path)
+        if row and (old is None or row.checksum != old.checksum):
+            row.replaced_at, row.replaced_by = row.recorded_at, OUTSIDE_EDIT
+            row = None
+        if old:
+            row = row or _row(old)
+            row.replaced_at, row.replaced_by = time.time(), cause
+            session.add(row)
+
+
+def record_written(project: Project, new: SourceFile) -> None:
+    """Keep what Studio wrote too, so that an outside edit can't lose it."""
+    with project.database.session() as session:
+        session.add(_row(new))
+
+
+def _last_written(session: Session, path: str) -> FileVersion | None:
+    unreplaced = col(FileVersion.replaced_at).is_(None)
+    return session.exec(select(FileVersion).where(FileVersion.path == path, unreplaced)).first()
+
+
+def _is_on_disk(project: Project, row: FileVersion) -> bool:
+    try:
+        return project.files.read(row.path).checksum == row.checksum
+    except Refused:
+        return False
+
+
+def _row(file: SourceFile) -> FileVersion:
+    return FileVersion(
+        path=file.path, checksum=file.checksum, content=file.content, recorded_at=time.time()
+    )
+
+
+def _version(row: FileVersion) -> Version:
+    when = row.replaced_at or row.recorded_at
+    return Version(row.id, row.path, row.checksum, when, row.replaced_by or OUTSIDE_EDIT)

@@ -1,0 +1,33 @@
+"""The policy file that Studio writes for a project that has none."""
+
+import graph_ir
+from graph_ir import Catalog, Sources
+from studio.workspace.project import Project
+from studio.workspace.saving import Saved, save_text
+
+STARTER_POLICY = '''\
+"""The evaluation policy: what a good output is, and the score that passes."""
+
+from studio.runtime.evaluation import EvaluationContext, OutputReadyEvaluator, evaluator
+
+MAX_CHARACTERS = 1000
+
+
+@evaluator("conciseness", threshold=0.5)
+def conciseness(context: EvaluationContext) -> float | None:
+    """A score from 0.0 to 1.0, or None when there is nothing to evaluate."""
+    if not context.output_text:
+        return None
+    return min(1.0, MAX_CHARACTERS / len(context.output_text))
+
+
+output_ready = OutputReadyEvaluator()
+'''
+
+
+def starter_catalog(path: str) -> Catalog:
+    return graph_ir.read_catalog(Sources({path: STARTER_POLICY}.get, ("",), path))
+
+
+def create_policy(project: Project, path: str) -> Saved:
+    return save_text(project, path, STARTER_POLICY, None, "creating the policy file")

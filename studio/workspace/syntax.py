@@ -1,0 +1,52 @@
+"""The syntax check that comes before every save. It compiles, and never executes."""
+
+import json
+import re
+import threading
+import tomllib
+import warnings
+from pathlib import PurePosixPath
+
+from studio.workspace.errors import BadSyntax
+
+# `catch_warnings` swaps process-wide state.
+_warnings_lock = threading.Lock()
+
+
+def check_syntax(path: str, text: str) -> None:
+    """Raise `BadSyntax`, with the line, unless `text` is valid for a file of this type."""
+    check = _CHECKS.get(PurePosixPath(path).suffix.lower())
+    try:
+        if check:
+            check(path, text)
+    except (RecursionError, MemoryError):
+        raise BadSyntax("Nested too deeply to be parsed.", file=path, line=1) from None
+
+
+def _check_python(path: str, text: str) -> None:
+    try:
+        with _warnings_lock, warnings.catch_warnings(action="ignore"):
+            compile(text, "<source>", "exec", dont_inherit=True)
+    except (SyntaxError, ValueError) as error:
+        # A null byte is the one error that Python reports without a line.
+        line = getattr(error, "lineno", None) or text.partition("\0")[0].count("\n") + 1
+        raise BadSyntax(getattr(error, "msg", str(error)), file=path, line=line) from None
+
+
+def _check_toml(path: str, text: str) -> None:
+    try:
+        tomllib.loads(text)
+    except ValueError as error:
+        place = re.search(r"at line (\d+)", str(error))
+        line = int(place[1]) if place else text.rstrip("\n").count("\n") + 1
+        raise BadSyntax(str(error), file=path, line=line) from None
+
+
+def _check_json(path: str, text: str) -> None:
+    try:
+        json.loads(text)
+    except ValueError as error:
+        raise BadSyntax(str(error), file=path, line=getattr(error, "lineno", 1)) from None
+
+
+_CHECKS = {".py": _check_python, ".toml": _check_toml, ".json": _check_json}

@@ -1,0 +1,66 @@
+"""Undo and redo for a flow's file, read from its history, so that they outlast a restart."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from graph_ir import Graph
+from studio.workspace import history
+from studio.workspace.errors import Refused
+from studio.workspace.project import Project
+
+UNDOING, REDOING = "undoing ", "redoing "
+DEPTH = 500
+
+
+@dataclass(frozen=True, slots=True)
+class Step:
+    """Restoring `version` takes the step, if the file still has the checksum `expected`."""
+
+    version: history.Version
+    expected: str
+    change: str
+
+
+@dataclass(frozen=True, slots=True)
+class Steps:
+    undo: Step | None
+    redo: Step | None
+
+
+NO_STEPS = Steps(None, None)
+
+
+def find_steps(project: Project, graph: Graph) -> Steps:
+    """An edit made outside Studio is never stepped over: it would be lost."""
+    undo: list[Step] = []
+    redo: list[Step] = []
+    for version, result in history.list_changes(project, set(_files(graph)), DEPTH):
+        cause = version.replaced_by
+        if cause.startswith(UNDOING):
+            redo.append(Step(version, result, cause.removeprefix(UNDOING)))
+            del undo[-1:]
+        elif cause.startswith(REDOING):
+            undo.append(Step(version, result, cause.removeprefix(REDOING)))
+            del redo[-1:]
+        else:
+            undo.append(Step(version, result, cause))
+            redo.clear()
+    return Steps(_if_possible(project, undo), _if_possible(project, redo))
+
+
+def _if_possible(project: Project, steps: list[Step]) -> Step | None:
+    try:
+        if steps and project.files.read(steps[-1].version.path).checksum == steps[-1].expected:
+            return steps[-1]
+    except Refused:
+        pass
+    return None
+
+
+def _files(graph: Graph) -> Iterator[str]:
+    yield graph.location.file
+    yield from (edge.location.file for edge in graph.edges if edge.kind == "direct")
+    for node in graph.nodes:
+        yield node.location.file
+        if node.subgraph:
+            yield from _files(node.subgraph)

@@ -1,0 +1,64 @@
+"""Noticing edits made outside Studio."""
+
+import threading
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from watchfiles import watch
+
+from studio.workspace.files import is_served_name
+from studio.workspace.project import DATABASE_NAME, STATE_FOLDER, Project
+
+
+@dataclass(frozen=True, slots=True)
+class Changes:
+    files: frozenset[str] | None
+    """`None` when any file may have changed."""
+    records: bool = False
+    """Whether the database changed, perhaps in another Studio process."""
+
+
+def watch_project(project: Project, stop: threading.Event) -> Iterator[Changes]:
+    """Yield changes until `stop` is set. The first says that watching has begun."""
+    while not stop.is_set() and project.root.is_dir():
+        try:
+            yield from _watch_folders(project, stop)
+        except FileNotFoundError:
+            stop.wait(0.1)  # A folder went away between listing and watching it.
+
+
+def _watch_folders(project: Project, stop: threading.Event) -> Iterator[Changes]:
+    """Watch today's folders one by one, which keeps environments out, until that set changes."""
+    folders = _folders(project)
+    batches = watch(
+        *folders,
+        recursive=False,
+        watch_filter=None,
+        stop_event=stop,
+        debounce=200,
+        step=25,
+        rust_timeout=100,
+        yield_on_timeout=True,
+        ignore_permission_denied=True,
+    )
+    for index, batch in enumerate(batches):
+        places = {Path(place) for _, place in batch}
+        if not folders.isdisjoint(places):
+            return
+        if (index == 0 or any(map(Path.is_dir, places))) and _folders(project) != folders:
+            return
+        files = frozenset(
+            place.relative_to(project.root).as_posix()
+            for place in places
+            if is_served_name(place.name)
+        )
+        records = any(place.name == f"{DATABASE_NAME}-wal" for place in places)
+        if index == 0:
+            yield Changes(None, records=True)
+        elif files or records:
+            yield Changes(files, records)
+
+
+def _folders(project: Project) -> set[Path]:
+    return set(filter(Path.is_dir, [*project.files.list().folders, project.root / STATE_FOLDER]))

@@ -1,0 +1,97 @@
+import pytest
+
+from graph_ir import END, Wiring
+from studio.workspace.editing import FlowEdit, apply, read_timeout
+from studio.workspace.errors import Conflict, InvalidInput, NotFound, UnsafeEdit
+from tests.projects import GRAPH, PLAIN
+
+KOREAN = GRAPH.replace("the only step", "유일한 단계")
+
+
+def wire(project, *refs):
+    return apply(project, FlowEdit(project, None).wire("answer", Wiring(refs)))
+
+
+def step(project, direction):
+    apply(project, FlowEdit(project, None).step(direction))
+    return project.files.read("app/graph.py").content
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        GRAPH.encode(),
+        b"\xef\xbb\xbf" + KOREAN.replace("\n", "\r\n").encode(),
+        GRAPH.replace("    ", "\t").replace("step", "step 🎉").rstrip().encode(),
+        GRAPH.replace("\n", "\r\n", 9).encode(),
+        f"# coding: cp949\n{KOREAN}".encode("cp949"),
+    ],
+)
+def test_attaching_then_detaching_restores_the_bytes(make_project, root, content):
+    project = make_project(PLAIN | {"app/graph.py": content})
+    wire(project, "short", "ready")
+    assert FlowEdit(project, None).node("answer").wiring.evaluators == ("short", "ready")
+    wire(project)
+    assert (root / "app/graph.py").read_bytes() == content
+
+
+def test_the_first_evaluator_brings_a_policy_file_beside_the_graph(make_project, root):
+    project = make_project({"bot/__init__.py": "", "bot/flow.py": GRAPH})
+    with pytest.raises(UnsafeEdit):
+        wire(project, "unheard_of")
+    assert not (root / "bot/evaluation.py").exists()
+    wire(project, "output_ready")
+    assert "from bot.evaluation import output_ready" in (root / "bot/flow.py").read_text()
+    assert FlowEdit(project, None).flow.diagnostics == ()
+
+
+def test_a_plan_for_a_file_that_has_changed_since_is_not_saved(project, root):
+    plan = FlowEdit(project, None).wire("answer", Wiring(("short",)))
+    (root / "app/graph.py").write_text(GRAPH + "# mine\n")
+    newer = FlowEdit(project, None).wire("answer", Wiring(("short",)))
+    for attempt in (lambda: apply(project, plan), lambda: apply(project, newer, plan.checksum)):
+        with pytest.raises(Conflict):
+            attempt()
+    assert (root / "app/graph.py").read_text() == GRAPH + "# mine\n"
+
+
+def test_undo_and_redo_walk_through_history(project, root):
+    states = [(root / "app/graph.py").read_bytes()]
+    for plan in (
+        lambda edit: edit.add_node("", "review", None),
+        lambda edit: edit.add_edge("", "answer", "review"),
+        lambda edit: edit.remove_edge("", "answer", END, "direct", ""),
+    ):
+        apply(project, plan(FlowEdit(project, None)))
+        states.append((root / "app/graph.py").read_bytes())
+    assert [step(project, "undo") for _ in range(3)] == states[2::-1]
+    with pytest.raises(NotFound, match="nothing to undo"):
+        step(project, "undo")
+    assert [step(project, "redo") for _ in range(2)] == states[1:3]
+    wire(project, "short")
+    with pytest.raises(NotFound, match="nothing to redo"):
+        step(project, "redo")
+    assert step(project, "undo") == states[2]
+
+
+def test_undo_never_steps_over_an_outside_edit(project, root):
+    wire(project, "short")
+    mine = (root / "app/graph.py").read_bytes() + b"# mine\n"
+    (root / "app/graph.py").write_bytes(mine)
+    with pytest.raises(NotFound):
+        step(project, "undo")
+    wire(project, "ready")
+    assert step(project, "undo") == mine
+    with pytest.raises(NotFound):
+        step(project, "undo")
+
+
+@pytest.mark.parametrize(("typed", "seconds"), [("10", 10), (" 2.5 ", 2.5), ("None", None)])
+def test_a_timeout_is_seconds_or_none(typed, seconds):
+    assert read_timeout(typed) == seconds
+
+
+@pytest.mark.parametrize("typed", ["0", "-1", "nan", "inf", "", "1,500", "soon"])
+def test_any_other_timeout_is_refused(typed):
+    with pytest.raises(InvalidInput, match="positive number"):
+        read_timeout(typed)

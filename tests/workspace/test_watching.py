@@ -1,0 +1,38 @@
+import threading
+
+import pytest
+
+from studio.workspace.watching import watch_project
+from tests.waiting import eventually
+
+
+@pytest.fixture
+def changes(project):
+    seen, stop = [], threading.Event()
+    watcher = threading.Thread(target=lambda: seen.extend(watch_project(project, stop)))
+    watcher.start()
+    eventually(lambda: seen)
+    seen.clear()
+    yield seen
+    stop.set()
+    watcher.join()
+
+
+def reported(changes, path):
+    eventually(lambda: any(each.files is None or path in each.files for each in changes))
+    changes.clear()
+    return True
+
+
+def test_saves_by_rename_are_noticed_again_and_again(changes, root):
+    for number in range(3):
+        (root / "app/graph.tmp").write_text(f"a = {number}\n")
+        (root / "app/graph.tmp").replace(root / "app/graph.py")
+        assert reported(changes, "app/graph.py")
+
+
+def test_a_new_folder_is_watched_too(changes, root):
+    (root / "new/deep").mkdir(parents=True)
+    assert reported(changes, "new")
+    (root / "new/deep/a.py").write_text("")
+    assert reported(changes, "new/deep/a.py")
