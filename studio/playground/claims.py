@@ -1,0 +1,37 @@
+"""Whether a run is still being seen through, and asking it to stop, from any Studio process."""
+
+from filelock import FileLock, Timeout
+
+from studio.workspace.project import Project
+
+
+class Claim:
+    """A lock held for the life of a run. The system frees it if Studio dies."""
+
+    def __init__(self, project: Project, run_id: str) -> None:
+        self._file = project.state_file(f"run-{run_id}.lock")
+        self._cancel = project.state_file(f"run-{run_id}.cancel")
+        self._lock = FileLock(self._file, thread_local=False)
+        self._lock.acquire(blocking=False)
+
+    @property
+    def cancel_requested(self) -> bool:
+        return self._cancel.exists()
+
+    def release(self) -> None:
+        self._lock.release()
+        self._file.unlink(missing_ok=True)
+        self._cancel.unlink(missing_ok=True)
+
+
+def is_claimed(project: Project, run_id: str) -> bool:
+    try:
+        Claim(project, run_id).release()
+    except Timeout:
+        return True
+    return False
+
+
+def request_cancel(project: Project, run_id: str) -> None:
+    if is_claimed(project, run_id):
+        project.state_file(f"run-{run_id}.cancel").touch()

@@ -1,0 +1,135 @@
+"""Everything that is settled before a run starts: its request, command and environment."""
+
+import json
+import os
+import secrets
+from dataclasses import dataclass
+from pathlib import Path
+
+from dotenv import dotenv_values
+from pydantic import JsonValue
+
+from studio.playground.interpreter import Interpreter, project_interpreter
+from studio.playground.protocol import Request
+from studio.workspace.errors import BadSettings, InvalidInput, TooLarge
+from studio.workspace.project import Project
+from studio.workspace.settings import Settings
+from studio.workspace.survey import Flow
+
+MAX_INPUT_BYTES = 1024 * 1024
+MAX_INPUT_DEPTH = 64
+
+# This must parse on any Python 3, and must not find `studio` in the project's folder.
+_BOOT = """\
+import sys
+sys.path[:] = filter(None, sys.path)
+try:
+    from studio.playground.worker.main import main
+except Exception as error:
+    import json
+    version = sys.version_info[:2]
+    print(json.dumps({"kind": "unusable", "python_version": version, "error": str(error)}))
+else:
+    main()
+"""
+_STUDIO_ONLY = ("STUDIO_TOKEN", "STUDIO_DATABASE_URL")
+_LANGSMITH_SWITCHES = [
+    f"{prefix}_{name}"
+    for prefix in ("LANGSMITH", "LANGCHAIN")
+    for name in ("TRACING", "TRACING_V2")
+]
+
+
+@dataclass(frozen=True, slots=True)
+class Launch:
+    graph: str
+    typed: str
+    request: Request
+    interpreter: Interpreter
+    folder: Path
+    environment: dict[str, str]
+    timeout_seconds: float
+
+    @property
+    def command(self) -> list[str]:
+        return [str(self.interpreter.path), "-u", "-c", _BOOT]
+
+
+def prepare_launch(
+    project: Project, settings: Settings, flow: Flow, typed: str, python: Interpreter | None = None
+) -> Launch:
+    entry, at = flow.graph.entry, flow.graph.location
+    if entry is None:
+        raise InvalidInput(
+            f"No module-level name gives the flow {flow.name}, so it can't be run. Assign the "
+            "compiled graph to one, or return it from a function that takes no arguments.",
+            file=at.file,
+            line=at.line,
+        )
+    run_id = secrets.token_hex(6)
+    request = Request(
+        str(project.root), flow.roots, entry.file, entry.name, read_input(typed), run_id
+    )
+    return Launch(
+        flow.name,
+        typed,
+        request,
+        python or project_interpreter(project.root, flow.home.folder),
+        project.root / flow.home.folder,
+        _environment(project, settings, flow),
+        settings.run_timeout_seconds,
+    )
+
+
+def read_input(typed: str) -> str | dict[str, JsonValue]:
+    """What starts with `{` is a JSON object. Anything else is text."""
+    try:
+        if len(typed.encode()) > MAX_INPUT_BYTES:
+            raise TooLarge("The input is over 1 MiB, the limit for a run.")
+    except UnicodeEncodeError:
+        raise InvalidInput("The input is not valid UTF-8.") from None
+    text = typed.removeprefix("\ufeff").strip()
+    if not text:
+        raise InvalidInput("The input is empty. Give text, or a JSON object such as {}.")
+    if not text.startswith("{"):
+        return text
+    try:
+        value: dict[str, JsonValue] = json.loads(text, parse_constant=_refuse_constant)
+        _require_depth(value, MAX_INPUT_DEPTH)
+    except RecursionError:
+        raise TooLarge(f"The input is nested more than {MAX_INPUT_DEPTH} levels deep.") from None
+    except ValueError as error:
+        raise InvalidInput(f"The input starts with {{ but is not valid JSON: {error}.") from None
+    return value
+
+
+def _refuse_constant(name: str) -> None:
+    raise ValueError(f"{name} is no JSON value")
+
+
+def _require_depth(value: JsonValue, room: int) -> None:
+    if isinstance(value, dict | list):
+        if room == 0:
+            raise RecursionError
+        for item in value.values() if isinstance(value, dict) else value:
+            _require_depth(item, room - 1)
+
+
+def _environment(project: Project, settings: Settings, flow: Flow) -> dict[str, str]:
+    """The shell's variables win over the project's, as they do with `load_dotenv()`."""
+    environment = _project_variables(project, flow.home.env) | dict(os.environ)
+    for name in _STUDIO_ONLY:
+        environment.pop(name, None)
+    if not settings.langsmith_tracing:
+        environment |= dict.fromkeys(_LANGSMITH_SWITCHES, "false")
+    return environment | {"PYTHONIOENCODING": "utf-8:backslashreplace"}
+
+
+def _project_variables(project: Project, env: str | tuple[tuple[str, str], ...]) -> dict[str, str]:
+    if not isinstance(env, str):
+        return dict(env)
+    try:
+        values = dotenv_values(project.root / env, encoding="utf-8-sig")
+    except (OSError, UnicodeError) as error:
+        raise BadSettings(f"Can't read {env}: {error}. Save it as UTF-8.") from None
+    return {name: value for name, value in values.items() if value is not None}

@@ -1,0 +1,143 @@
+"""Reading recorded runs."""
+
+from collections import Counter
+from dataclasses import dataclass
+
+from pydantic import JsonValue, TypeAdapter
+from sqlmodel import col, func, select
+
+from studio.playground.claims import is_claimed
+from studio.playground.protocol import Ended, Failure, Place, Score
+from studio.playground.recording import close_run
+from studio.store.tables import RunRow, ScoreRow, VisitRow
+from studio.workspace.errors import NotFound
+from studio.workspace.project import Project
+
+_SCORES = TypeAdapter(Score)
+_FAILURES: TypeAdapter[Failure | None] = TypeAdapter(Failure | None)
+_PLACES: TypeAdapter[Place | None] = TypeAdapter(Place | None)
+_ABANDONED = Ended("failed", failure=Failure("abandoned", "Studio stopped before the run ended."))
+_PREVIEW_CHARACTERS = 200
+
+
+@dataclass(frozen=True, slots=True)
+class Visit:
+    node: str
+    visit: int
+    status: str
+    seconds: float | None
+    scores: tuple[Score, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Run:
+    id: str
+    graph: str
+    status: str
+    input: str
+    started_at: float
+    seconds: float | None
+    answer: str
+    output: JsonValue
+    failure: Failure | None
+    position: Place | None
+    digests: dict[str, str]
+    """The SHA-256 of each project module, as the worker compiled it."""
+    routes: frozenset[tuple[str, str]]
+    log: str
+    visits: tuple[Visit, ...]
+    scores: tuple[Score, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class RunBrief:
+    id: str
+    graph: str
+    status: str
+    input: str
+    started_at: float
+    outcomes: Counter[str]
+
+    @property
+    def verdict(self) -> str:
+        """How a completed run's scores went at worst, else the run's status."""
+        if self.status != "completed":
+            return "crashed" if self.status == "failed" else self.status
+        return next((o for o in ("failed", "errored", "passed") if self.outcomes[o]), "completed")
+
+
+def read_run(project: Project, run_id: str) -> Run:
+    _close_abandoned(project)
+    with project.database.session() as session:
+        row = session.exec(select(RunRow).where(RunRow.id == run_id)).first()
+        if row is None:
+            raise NotFound(f"There is no run {run_id!r}.")
+        scores = session.exec(select(ScoreRow).where(ScoreRow.run == row.number)).all()
+        visits = session.exec(
+            select(VisitRow).where(VisitRow.run == row.number).order_by(col(VisitRow.id))
+        ).all()
+    by_visit: dict[tuple[str, int], list[Score]] = {(v.node, v.visit): [] for v in visits}
+    for score in sorted(map(score_of, scores), key=lambda score: score.position):
+        by_visit.setdefault((score.node, score.visit), []).append(score)
+    return Run(
+        row.id,
+        row.graph,
+        row.status,
+        row.input,
+        row.started_at,
+        _seconds(row),
+        row.answer,
+        row.output,
+        _FAILURES.validate_python(row.failure),
+        _PLACES.validate_python(row.position),
+        row.digests,
+        frozenset((source, target) for source, target in row.routes),
+        row.log,
+        tuple(
+            Visit(v.node, v.visit, v.status, _seconds(v), tuple(by_visit[v.node, v.visit]))
+            for v in visits
+        ),
+        tuple(score for group in by_visit.values() for score in group),
+    )
+
+
+def list_runs(project: Project, graph: str | None, limit: int) -> list[RunBrief]:
+    """Newest first."""
+    if not project.has_records:
+        return []
+    _close_abandoned(project)
+    preview = func.substr(RunRow.input, 1, _PREVIEW_CHARACTERS)
+    query = select(  # type: ignore[call-overload]
+        RunRow.number, RunRow.id, RunRow.graph, RunRow.status, preview, RunRow.started_at
+    )
+    if graph is not None:
+        query = query.where(RunRow.graph == graph)
+    with project.database.session() as session:
+        rows = session.exec(query.order_by(col(RunRow.number).desc()).limit(limit)).all()
+        outcomes: dict[int, Counter[str]] = {row[0]: Counter() for row in rows}
+        counts = select(ScoreRow.run, ScoreRow.outcome, func.count())
+        counts = counts.where(col(ScoreRow.run).in_(outcomes))
+        for run, outcome, count in session.exec(counts.group_by(col(ScoreRow.run), "outcome")):
+            outcomes[run][outcome] = count
+    return [RunBrief(*fields, outcomes=outcomes[number]) for number, *fields in rows]  # type: ignore[misc]
+
+
+def score_of(row: ScoreRow) -> Score:
+    return _SCORES.validate_python(row.model_dump())
+
+
+def _seconds(row: RunRow | VisitRow) -> float | None:
+    return None if row.ended_at is None else max(row.ended_at - row.started_at, 0.0)
+
+
+def _close_abandoned(project: Project) -> None:
+    running = RunRow.status == "running"
+    with project.database.session() as session:
+        unclaimed = [
+            run_id
+            for run_id in session.exec(select(RunRow.id).where(running)).all()
+            if not is_claimed(project, run_id)
+        ]
+        # A claim is released after the end is recorded, so what still reads as running is lost.
+        for row in session.exec(select(RunRow).where(running, col(RunRow.id).in_(unclaimed))).all():
+            close_run(session, row, _ABANDONED, now=None)

@@ -1,0 +1,42 @@
+"""The worker's private line to Studio."""
+
+import faulthandler
+import os
+import signal
+import threading
+from collections.abc import Callable
+
+from studio.playground.protocol import REQUESTS, Event, Request, encode
+
+Send = Callable[[Event], None]
+
+
+class Channel:
+    """Takes over standard input and output, so that what the project prints goes to its log."""
+
+    def __init__(self) -> None:
+        self._requests = os.fdopen(os.dup(0), "rb")
+        self._events = os.fdopen(os.dup(1), "wb")
+        self._sending = threading.Lock()
+        os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+        os.dup2(2, 1)
+        # These give the line even when the interpreter has crashed or C code holds its lock.
+        faulthandler.enable(self._events)
+        faulthandler.register(signal.SIGTERM, self._events, chain=True)
+
+    def receive(self) -> Request:
+        request = REQUESTS.validate_json(self._requests.readline())
+        threading.Thread(target=self._end_with_studio, daemon=True).start()
+        return request
+
+    def send(self, event: Event) -> None:
+        line = encode(event)
+        with self._sending:
+            self._events.write(line)
+            self._events.flush()
+
+    def _end_with_studio(self) -> None:
+        """Studio holds the other end open for as long as it lives."""
+        while os.read(self._requests.fileno(), 1024):
+            pass
+        os.killpg(os.getpid(), signal.SIGKILL)

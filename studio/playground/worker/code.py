@@ -1,0 +1,79 @@
+"""The project's code inside the worker: compiling it from source, and tracing errors back to it."""
+
+import hashlib
+import io
+import linecache
+import sys
+import traceback
+from collections.abc import Iterable
+from importlib.machinery import SourceFileLoader
+from importlib.util import decode_source
+from pathlib import Path
+from types import CodeType
+
+from studio.playground.places import project_file
+from studio.playground.protocol import Failure, Loaded, Place
+from studio.playground.worker.channel import Send
+
+MAX_MESSAGE = 2_000
+MAX_TRACEBACK = 20_000
+
+
+class RunProblem(Exception):
+    """The run can't start, for a reason that needs no traceback."""
+
+    def __init__(self, code: str, message: str, place: Place | None = None) -> None:
+        super().__init__(message)
+        self.failure = Failure(code, message, place)
+
+
+class ProjectCode:
+    def __init__(self, root: Path) -> None:
+        self.root = root
+
+    def take_over_imports(self, import_roots: Iterable[str], send: Send) -> None:
+        """Never load the project's bytecode: it can outlive a same-length edit."""
+        from_bytecode = SourceFileLoader.get_code
+
+        def get_code(loader: SourceFileLoader, name: str) -> CodeType | None:
+            file = project_file(self.root, loader.path)
+            if file is None:
+                return from_bytecode(loader, name)
+            source = loader.get_data(loader.path)
+            send(Loaded(file, hashlib.sha256(source).hexdigest()))
+            code = compile(source, loader.path, "exec", dont_inherit=True)
+            # Policy ids and tracebacks must read what was compiled, even if the file changes now.
+            lines = io.StringIO(decode_source(source)).readlines()
+            linecache.cache[loader.path] = (len(source), None, lines, loader.path)
+            return code
+
+        SourceFileLoader.get_code = get_code  # type: ignore[assignment,method-assign]
+        sys.path[:0] = [str(self.root / folder) for folder in import_roots]
+
+    def place(self, frames: Iterable[tuple[str, int | None]]) -> Place | None:
+        """The innermost of these frames, given outermost first, that is in the project."""
+        for filename, line in reversed(list(frames)):
+            if line and (file := project_file(self.root, filename)):
+                return Place(file, line)
+        return None
+
+    def failure(self, error: BaseException) -> Failure:
+        if isinstance(error, RunProblem):
+            return error.failure
+        report = traceback.TracebackException.from_exception(error)
+        frames = [(frame.filename, frame.lineno) for frame in report.stack]
+        text = str(report)
+        if isinstance(error, SyntaxError) and error.filename:
+            frames.append((error.filename, error.lineno))
+            text = error.msg
+        first = next((i for i, frame in enumerate(frames) if self.place([frame])), 0)
+        report.stack = traceback.StackSummary.from_list(report.stack[first:])
+        message = f"{type(error).__name__}: {text}".removesuffix(": ")
+        if isinstance(error, ModuleNotFoundError):
+            message += f". The flow ran with {sys.executable}: install it there, or use --python."
+        return Failure(
+            "import_error" if isinstance(error, ImportError | SyntaxError) else "exception",
+            message[:MAX_MESSAGE],
+            self.place(frames),
+            "".join(report.format())[-MAX_TRACEBACK:],
+        )

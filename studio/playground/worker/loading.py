@@ -1,0 +1,90 @@
+"""From a file and a name to a compiled graph."""
+
+import importlib
+import importlib.util
+import inspect
+import sys
+from contextlib import AbstractAsyncContextManager, AbstractContextManager, AsyncExitStack
+from pathlib import Path, PurePosixPath
+from types import ModuleType
+from typing import Any
+
+from langgraph.graph import StateGraph
+from langgraph.pregel import Pregel
+
+from studio.playground.protocol import Place, Request
+from studio.playground.worker.code import RunProblem
+
+Runnable = Pregel[Any, Any, Any, Any]
+
+
+def import_entry(request: Request) -> object:
+    module = _import(request)
+    if not hasattr(module, request.variable):
+        message = f"{request.file} has no `{request.variable}` once it is imported."
+        raise RunProblem("flow_not_found", message, Place(request.file, 1))
+    return getattr(module, request.variable)
+
+
+async def compiled(
+    entry: object, request: Request, offers: dict[str, object], stack: AsyncExitStack
+) -> Runnable:
+    """Take a compiled graph, a builder, or a factory of either, which may be a context manager.
+
+    A factory's required parameters are filled by name from `offers`.
+    """
+    if callable(entry) and not isinstance(entry, Pregel | StateGraph):
+        entry = entry(**_arguments(entry, request, offers))
+    if inspect.isawaitable(entry):
+        entry = await entry
+    if isinstance(entry, AbstractAsyncContextManager):
+        entry = await stack.enter_async_context(entry)
+    elif isinstance(entry, AbstractContextManager):
+        entry = stack.enter_context(entry)
+    if isinstance(entry, StateGraph):
+        entry = entry.compile()
+    if not isinstance(entry, Pregel):
+        message = f"`{request.variable}` gives a {type(entry).__name__}, not a LangGraph graph."
+        raise RunProblem("not_a_flow", message, Place(request.file, 1))
+    return entry
+
+
+def _arguments(factory: Any, request: Request, offers: dict[str, object]) -> dict[str, object]:
+    arguments = {}
+    for name, parameter in inspect.signature(factory).parameters.items():
+        variadic = parameter.kind in (parameter.VAR_POSITIONAL, parameter.VAR_KEYWORD)
+        if variadic or parameter.default is not parameter.empty:
+            continue
+        offer = "config" if "RunnableConfig" in str(parameter.annotation) else name.lstrip("_")
+        if offer not in offers:
+            raise RunProblem(
+                "factory_needs_arguments",
+                f"`{request.variable}` needs `{name}`, and the Playground can give a factory only "
+                f"{', '.join(offers)}. Give it a default, or build the graph at module level.",
+                Place(request.file, 1),
+            )
+        arguments[name] = offers[offer]
+    return arguments
+
+
+def _import(request: Request) -> ModuleType:
+    file = PurePosixPath(request.file)
+    path = Path(request.root, file)
+    root = next((root for root in request.import_roots if file.is_relative_to(root)), "")
+    parts = file.relative_to(root).with_suffix("").parts
+    name = ".".join(parts).removesuffix(".__init__")
+    if not any("." in part for part in parts) and _is_ours(parts[0], Path(request.root, root)):
+        return importlib.import_module(name)
+    # A file such as `queue.py` or `flow.v2.py` can't be imported by its name.
+    spec = importlib.util.spec_from_file_location("__flow__", path)
+    assert spec, "the entry is a Python file"
+    assert spec.loader, "the entry is a Python file"
+    module = sys.modules[spec.name] = importlib.util.module_from_spec(spec)
+    spec.loader.exec_module(module)
+    return module
+
+
+def _is_ours(top_name: str, folder: Path) -> bool:
+    spec = importlib.util.find_spec(top_name)
+    places = [spec.origin, *(spec.submodule_search_locations or ())] if spec else []
+    return any(place and Path(place).is_relative_to(folder) for place in places)

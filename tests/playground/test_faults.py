@@ -1,0 +1,92 @@
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from studio.playground.protocol import Place
+from studio.playground.runs import list_runs, read_run
+from tests.projects import one_node
+from tests.waiting import eventually
+
+
+def is_alive(pid):
+    state = subprocess.run(["ps", "-o", "stat=", "-p", pid], capture_output=True, text=True).stdout
+    return bool(state.strip()) and not state.strip().startswith("Z")
+
+
+@pytest.mark.parametrize(
+    ("source", "code", "message", "line"),
+    [
+        ("\nimport not_installed\n", "import_error", "No module named 'not_installed'", 2),
+        ("def work(state):\n    pass\n\nreturn\n", "import_error", "'return' outside function", 4),
+        ("def work(state):\n\n    raise KeyError('k')\n", "exception", "KeyError: 'k'", 3),
+        ("import sys\ndef work(state):\n    sys.exit(4)\n", "exception", "SystemExit: 4", 3),
+        ("def work(state):\n    input()\n", "exception", "EOFError", 2),
+        ("import os\ndef work(state):\n    os.abort()\n", "crashed", "was killed", 3),
+        ("import os\ndef work(state):\n    os._exit(7)\n", "crashed", "exited with code 7", None),
+    ],
+)
+def test_a_fault_in_the_project_shows_with_its_line(make_project, run, source, code, message, line):
+    record = run(make_project(one_node(source)))
+    assert (record.status, record.failure.code) == ("failed", code)
+    assert message in record.failure.message
+    assert record.failure.place == (line and Place("app/nodes.py", line))
+    assert "running" not in [visit.status for visit in record.visits]
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        "def work(state):\n    while True: pass\n",
+        "async def work(state):\n    while True: pass\n",
+        "async def work(state):\n    while True: await asyncio.sleep(1)\nimport asyncio\n",
+        "import signal; signal.signal(signal.SIGTERM, signal.SIG_IGN)\nwhile True: pass\n",
+    ],
+)
+def test_an_endless_loop_shows_its_line_and_can_be_cancelled(make_project, start, source):
+    project = make_project(one_node(source))
+    active = start(project)
+    eventually(lambda: read_run(project, active.id).position == Place("app/nodes.py", 2))
+    active.cancel()
+    active.wait()
+    record = read_run(project, active.id)
+    assert (record.status, record.failure.place) == ("cancelled", Place("app/nodes.py", 2))
+
+
+def test_code_that_never_lets_go_of_the_interpreter_shows_its_line_too(make_project, start):
+    source = "import re\ndef work(state):\n    print('in'); re.match('(a+)+$', 'a' * 99 + 'b')\n"
+    project = make_project(one_node(source))
+    active = start(project)
+    eventually(lambda: read_run(project, active.id).log)
+    active.cancel()
+    active.wait()
+    assert read_run(project, active.id).failure.place == Place("app/nodes.py", 3)
+
+
+def test_a_run_is_stopped_at_the_time_limit(make_project, run):
+    settings = {"pyproject.toml": "[tool.studio]\nrun_timeout_seconds = 0.2\n"}
+    record = run(make_project(one_node("while True: pass") | settings))
+    assert (record.status, record.failure.code) == ("failed", "timed_out")
+
+
+def test_killing_studio_leaves_no_worker_and_the_run_reads_as_ended(make_project, root):
+    source = """\
+        import os, pathlib, subprocess, time
+
+        def work(state):
+            child = subprocess.Popen(["sleep", "600"])
+            pathlib.Path("written").write_text(f"{os.getpid()} {child.pid}")
+            os.rename("written", "pids")
+            time.sleep(600)
+        """
+    project = make_project(one_node(source))
+    command = [sys.executable, "-m", "studio", "run", "--input", "Hi"]
+    with subprocess.Popen(command, cwd=root) as studio:
+        try:
+            eventually(Path(root, "pids").exists)
+            assert list_runs(project, None, 1)[0].status == "running"
+        finally:
+            studio.kill()
+    eventually(lambda: not any(map(is_alive, Path(root, "pids").read_text().split())))
+    assert read_run(project, list_runs(project, None, 1)[0].id).failure.code == "abandoned"
