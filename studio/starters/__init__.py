@@ -1,0 +1,1 @@
+"""The projects that Studio writes for its users to keep."""
