@@ -1,0 +1,131 @@
+// Places a board's cards with dagre, and draws the lines between them.
+import dagre from "@dagrejs/dagre";
+import { find, findAll } from "../dom";
+import { type Box, type Curve, LOOP_WIDTH, loopCurve, type Point, smoothCurve } from "./curves";
+
+interface Plan {
+  cards: { id: string; width: number; height: number }[];
+  edges: { source: string; target: string; width: number; height: number }[];
+}
+
+interface Layout {
+  width: number;
+  height: number;
+  boxes: Box[];
+  curves: Curve[];
+}
+
+const STUB = 12;
+const layouts = new WeakMap<Element, { plan: string; layout: Layout }>();
+
+export function arrange(board: HTMLElement): void {
+  // An open subgraph decides the size of its card, so it goes first.
+  findAll(":scope > .card > .card-inside > .board", board).forEach(arrange);
+  const cards = findAll(":scope > .card", board);
+  const edges = findAll<SVGGElement>(":scope > .edges > .edge", board);
+  const labels = edges.map((edge) => document.getElementById(edge.dataset.label ?? ""));
+  const size = (element?: HTMLElement | null) => ({
+    width: element?.offsetWidth ?? 0,
+    height: element?.offsetHeight ?? 0,
+  });
+  const plan: Plan = {
+    cards: cards.map((card) => ({ id: card.dataset.id ?? "", ...size(card) })),
+    edges: edges.map(({ dataset: { source = "", target = "" } }, index) => ({
+      source,
+      target,
+      ...size(labels[index]),
+    })),
+  };
+
+  const known = layouts.get(board);
+  const signature = JSON.stringify(plan);
+  const layout = known?.plan === signature ? known.layout : layOut(plan);
+  layouts.set(board, { plan: signature, layout });
+
+  board.style.width = `${layout.width}px`;
+  board.style.height = `${layout.height}px`;
+  layout.boxes.forEach((box, index) => centre(cards[index], box));
+  layout.curves.forEach((curve, index) => {
+    const edge = edges[index] as SVGGElement;
+    find(".reach", edge).setAttribute("d", curve.line);
+    find(".line", edge).setAttribute("d", curve.line);
+    find(".head", edge).setAttribute("d", curve.head);
+    centre(labels[index], { ...(plan.edges[index] as Plan["edges"][0]), ...curve.label });
+  });
+}
+
+function centre(element: HTMLElement | null | undefined, { x, y, width, height }: Box): void {
+  element?.style.setProperty(
+    "translate",
+    `${Math.round(x - width / 2)}px ${Math.round(y - height / 2)}px`,
+  );
+}
+
+function layOut({ cards, edges }: Plan): Layout {
+  const graph = new dagre.graphlib.Graph();
+  graph.setGraph({ nodesep: 40, edgesep: 24, ranksep: 44, marginx: 4, marginy: 4 });
+  // By position: dagre keeps names as object keys, and a node may be called `constructor`.
+  const names = new Map(cards.map(({ id }, index) => [id, `n${index}`]));
+  const name = (id: string) => names.get(id) ?? "";
+  for (const { id, width, height } of cards) {
+    const loop = edges.find(({ source, target }) => source === id && target === id);
+    graph.setNode(name(id), { width: width + (loop ? 2 * (LOOP_WIDTH + loop.width) : 0), height });
+  }
+  for (const { source, target, width, height } of edges) {
+    if (source !== target)
+      graph.setEdge(name(source), name(target), { width, height, labelpos: "c" });
+  }
+  // Without an edge into it, the end would be drawn beside the start.
+  if (!edges.some(({ target }) => target === "__end__")) {
+    const last = cards.filter(({ id }) => id !== "__end__").at(-1);
+    if (last) graph.setEdge(name(last.id), name("__end__"), {});
+  }
+  dagre.layout(graph);
+
+  const boxes = new Map<string, Box>();
+  const rowHeights = new Map<number, number>();
+  for (const { id, width, height } of cards) {
+    const { x, y } = graph.node(name(id)) as Point;
+    boxes.set(id, { x, y, width, height });
+    rowHeights.set(y, Math.max(rowHeights.get(y) ?? 0, height));
+  }
+  const curves = edges.map(({ source, target, width }) => {
+    const [from, to] = [boxes.get(source) as Box, boxes.get(target) as Box];
+    if (source === target) return loopCurve(from, width);
+    const route = graph.edge(name(source), name(target)) as Partial<Point> & { points: Point[] };
+    const between = route.points.slice(1, -1);
+    // Between neighbouring rows, only a label is worth a detour.
+    return routeCurve(from, to, between.length > 1 || width ? between : [], route.y, rowHeights);
+  });
+  const { width = 0, height = 0 } = graph.graph();
+  return { width, height, boxes: [...boxes.values()], curves };
+}
+
+/** Lines cross each row of cards straight, and bend only in the gaps between rows. */
+function routeCurve(
+  from: Box,
+  to: Box,
+  between: Point[],
+  labelY: number | undefined,
+  rowHeights: Map<number, number>,
+): Curve {
+  const down = Math.sign(to.y - from.y) || 1;
+  const port = (box: Box, toward: Point, side: number): Point[] => {
+    const room = Math.max(box.width / 2 - 18, 0);
+    const x = box.x + Math.min(Math.max((toward.x - box.x) * 0.4, -room), room);
+    const row = (rowHeights.get(box.y) ?? 0) / 2;
+    const stops = [box.height / 2, ...(row > box.height / 2 ? [row] : []), row + STUB];
+    return stops.map((distance) => ({ x, y: box.y + side * distance }));
+  };
+  const through = between.flatMap(({ x, y }) => {
+    const half = (rowHeights.get(y) ?? 0) / 2;
+    return half ? [-1, 1].map((side) => ({ x, y: y + side * down * half })) : [{ x, y }];
+  });
+  const points = [
+    ...port(from, between[0] ?? to, down),
+    ...through,
+    ...port(to, between.at(-1) ?? from, -down).reverse(),
+  ];
+  const distances = points.map(({ y }) => Math.abs(y - (labelY ?? 0)));
+  return smoothCurve(points, distances.indexOf(Math.min(...distances)));
+}

@@ -1,0 +1,265 @@
+import { setDiagnostics } from "@codemirror/lint";
+import { diff, MergeView } from "@codemirror/merge";
+import { EditorState, Transaction } from "@codemirror/state";
+import { EditorView } from "@codemirror/view";
+import { closest, find, findAll, fromTemplate } from "../dom";
+import { ask, toast } from "../prompts";
+import { keep, recall } from "../storage";
+import { type DiskFile, readFile, Refusal, saveFile } from "./files";
+import { editorSetup } from "./setup";
+
+interface Draft {
+  text: string;
+  base: DiskFile | null;
+}
+
+export const DRAFTS = "draft:";
+
+/** One open file. What is typed is kept in the browser until it is saved or discarded. */
+export class CodeEditor extends HTMLElement {
+  path = "";
+  private editor?: EditorView;
+  private merge?: MergeView;
+  /** The file that the text was made from, and the file as last seen. `null` is no file. */
+  private base: DiskFile | null = null;
+  private disk: DiskFile | null = null;
+  private refusal?: Refusal;
+  private draftIsKept = true;
+  /** Reads and saves take turns, so that a slow reply never overwrites a newer one. */
+  private turn: Promise<void> = Promise.resolve();
+
+  get dirty(): boolean {
+    return this.editor !== undefined && this.text !== this.base?.text;
+  }
+
+  get conflicted(): boolean {
+    return this.disk?.checksum !== this.base?.checksum;
+  }
+
+  get atRisk(): boolean {
+    return this.dirty && !this.draftIsKept;
+  }
+
+  private get text(): string {
+    return this.editor?.state.doc.toString() ?? "";
+  }
+
+  connectedCallback(): void {
+    this.append(fromTemplate("editor-template"));
+    this.piece("path").textContent = this.path;
+    this.addEventListener("click", (event) => {
+      const action = closest(event, "[data-action]")?.dataset.action;
+      if (action === "save") this.save();
+      if (action === "merge") this.inTurn(async () => this.showBoth());
+      if (action === "reload" || action === "take-disk") void this.reload();
+    });
+    const draft = recall<Draft>(DRAFTS + this.path);
+    if (draft) {
+      this.base = this.disk = draft.base;
+      this.setText(draft.text);
+    }
+    this.render();
+    this.checkDisk();
+  }
+
+  disconnectedCallback(): void {
+    keep(DRAFTS + this.path, undefined);
+    this.merge?.destroy();
+    this.editor?.destroy();
+  }
+
+  async reveal(line?: number): Promise<void> {
+    await this.turn;
+    this.render();
+    if (line) this.select(line);
+    (this.merge?.b ?? this.editor)?.focus();
+  }
+
+  /** A clean editor follows the disk. One with a draft is flagged instead. */
+  checkDisk(): void {
+    this.inTurn(async () => {
+      const seen = this.disk?.checksum;
+      const disk = (this.disk = await readFile(this.path));
+      if (!disk && !this.editor) throw new Refusal("not_found", `There is no file ${this.path}.`);
+      if (disk && (!this.dirty || [this.text, this.base?.text].includes(disk.text))) {
+        if (this.dirty) this.base = disk;
+        else this.takeDisk();
+        this.closeMerge();
+      } else if (this.merge && disk?.checksum !== seen) {
+        this.showBoth();
+      }
+      if (!this.dirty || this.refusal?.code === "offline") this.refusal = undefined;
+    });
+  }
+
+  save(): void {
+    // After a merge the draft answers to the version that was shown beside it.
+    const merged = this.merge ? this.disk : undefined;
+    this.inTurn(async () => {
+      if (!this.editor) return;
+      const base = merged ?? (this.disk && this.base);
+      this.refusal = undefined;
+      try {
+        this.base = this.disk = await saveFile(this.path, this.text, base ?? null);
+        this.closeMerge();
+        this.markLine();
+      } catch (error) {
+        if (!(error instanceof Refusal && error.code === "conflict")) throw error;
+        this.disk = await readFile(this.path);
+        this.showBoth();
+      }
+    });
+  }
+
+  private async reload(): Promise<void> {
+    const question = `Discard your unsaved changes to ${this.path}?`;
+    if (this.dirty && !(await ask(question, "Discard changes"))) return;
+    this.inTurn(async () => {
+      this.disk = await readFile(this.path);
+      if (!this.disk) throw new Refusal("not_found", `There is no file ${this.path}.`);
+      this.refusal = undefined;
+      this.closeMerge();
+      this.takeDisk();
+      await fetch("/_ui/reload", { method: "POST" });
+      toast(`Read ${this.path} again.`);
+    });
+  }
+
+  private inTurn(action: () => Promise<void>): void {
+    this.turn = this.turn
+      .then(action)
+      .catch((error) => {
+        this.refusal = error instanceof Refusal ? error : new Refusal("failed", String(error));
+        this.markLine(this.refusal);
+      })
+      .then(() => this.changed());
+  }
+
+  private takeDisk(): void {
+    this.base = this.disk;
+    this.setText(this.disk?.text ?? "");
+    this.markLine();
+  }
+
+  private setText(text: string): void {
+    this.editor ??= new EditorView({
+      parent: this.piece("text"),
+      doc: text,
+      extensions: [
+        editorSetup(this.path, text, this.path),
+        EditorView.updateListener.of(({ docChanged }) => docChanged && this.changed()),
+      ],
+    });
+    // Only what differs, so that the cursor and the scroll position stay.
+    const changes = diff(this.text, text, { scanLimit: 5000 }).map(
+      ({ fromA, toA, fromB, toB }) => ({
+        from: fromA,
+        to: toA,
+        insert: text.slice(fromB, toB),
+      }),
+    );
+    this.editor.dispatch({ changes, annotations: Transaction.userEvent.of("reload") });
+  }
+
+  private showBoth(): void {
+    this.closeMerge();
+    if (!this.disk || !this.conflicted) return;
+    const { text } = this;
+    const follow = EditorView.updateListener.of(({ docChanged, changes }) => {
+      if (docChanged) this.editor?.dispatch({ changes });
+    });
+    this.merge = new MergeView({
+      parent: this.piece("merge"),
+      a: {
+        doc: this.disk.text,
+        extensions: [editorSetup(this.path, text, "On disk"), EditorState.readOnly.of(true)],
+      },
+      b: { doc: text, extensions: [editorSetup(this.path, text, "Your draft"), follow] },
+      revertControls: "a-to-b",
+      collapseUnchanged: { margin: 3, minSize: 6 },
+    });
+  }
+
+  private closeMerge(): void {
+    this.merge?.destroy();
+    this.merge = undefined;
+  }
+
+  private select(line: number): void {
+    const editor = this.merge?.b ?? this.editor;
+    if (!editor) return;
+    const { from } = editor.state.doc.line(Math.min(line, editor.state.doc.lines));
+    const effects = EditorView.scrollIntoView(from, { y: "center" });
+    editor.dispatch({ selection: { anchor: from }, effects });
+  }
+
+  private markLine(refusal?: Refusal): void {
+    const editor = this.merge?.b ?? this.editor;
+    if (!editor) return;
+    const { doc } = editor.state;
+    const { from, to } = doc.line(Math.min(refusal?.line ?? 1, doc.lines));
+    const marks = refusal?.line
+      ? [{ from, to, severity: "error" as const, message: refusal.message }]
+      : [];
+    editor.dispatch(setDiagnostics(editor.state, marks));
+    if (refusal?.line)
+      editor.dispatch({ effects: EditorView.scrollIntoView(from, { y: "center" }) });
+  }
+
+  private changed(): void {
+    if (!this.isConnected) return;
+    const draft: Draft | undefined = this.dirty ? { text: this.text, base: this.base } : undefined;
+    // A clean editor leaves alone a draft that another browser tab may be keeping.
+    if (draft || this.dataset.drafted) this.draftIsKept = keep(DRAFTS + this.path, draft);
+    this.dataset.drafted = draft ? "yes" : "";
+    if (!draft && this.editor && this.refusal?.line) this.refusal = undefined;
+    this.render();
+    this.dispatchEvent(new Event("editor-state", { bubbles: true }));
+  }
+
+  private render(): void {
+    const isPolicy =
+      document.querySelector<HTMLElement>("[data-policy]")?.dataset.policy === this.path;
+    const button = (action: string) => find<HTMLButtonElement>(`[data-action=${action}]`, this);
+    this.piece("reload").textContent = isPolicy ? "Reload policy" : "Reload";
+    this.piece("state").textContent = this.state();
+    button("save").textContent = this.merge ? "Save merged draft" : "Save";
+    button("save").disabled = !this.editor || !(this.dirty || this.conflicted);
+    button("merge").hidden = !this.conflicted || !this.disk || Boolean(this.merge);
+    button("take-disk").hidden = !this.conflicted || !this.disk;
+    this.piece("text").hidden = Boolean(this.merge);
+    for (const part of findAll("[data-part=merge], [data-part=heads]", this))
+      part.hidden = !this.merge;
+
+    const [message, severity] = [this.message(), this.refusal ? "error" : "warning"];
+    this.piece("notice").hidden = !message;
+    this.piece("notice").className = `notice ${severity}`;
+    find("i", this.piece("notice")).className = `codicon codicon-${severity}`;
+    this.piece("message").textContent = message;
+  }
+
+  private state(): string {
+    if (!this.editor) return this.refusal ? "" : "Loading…";
+    return this.dirty ? "Unsaved changes" : this.disk ? "Saved" : "Deleted";
+  }
+
+  private message(): string {
+    const { refusal } = this;
+    if (refusal) {
+      const place = refusal.line ? `Line ${refusal.line}: ` : "";
+      const kept = this.dirty ? " The file on disk is unchanged, and your draft is kept." : "";
+      return `${place}${refusal.message.replace(/(?<![.?])$/, ".")}${kept}`;
+    }
+    if (this.merge) {
+      return "Conflict: this file changed on disk. Copy what you want into your draft with the arrows, then save.";
+    }
+    if (!this.conflicted) return "";
+    return this.disk
+      ? "This file changed on disk while you were editing it. Your draft is kept."
+      : "This file was deleted on disk. Saving creates it again.";
+  }
+
+  private piece(name: string): HTMLElement {
+    return find(`[data-part=${name}]`, this);
+  }
+}

@@ -1,0 +1,131 @@
+import { closest, find, findAll, fromTemplate } from "../dom";
+import { type Destination, go } from "../navigation";
+import { ask } from "../prompts";
+import { keep, keptUnder, recall } from "../storage";
+import { onViewChange, view } from "../view";
+import { CodeEditor, DRAFTS } from "./code-editor";
+
+/** The row of tabs, and which pane shows: the canvas, a file, or a version of one. */
+export class EditorTabs extends HTMLElement {
+  private readonly editors = new Map<string, CodeEditor>();
+
+  connectedCallback(): void {
+    for (const { file, version, of } of recall<Destination[]>("tabs") ?? []) {
+      if (file) this.openFile(file);
+      if (version) this.openVersion(version, of ?? "");
+    }
+    for (const path of keptUnder(DRAFTS)) this.openFile(path);
+    if (view.file) this.openFile(view.file);
+    if (view.version) this.openVersion(view.version, "");
+
+    this.addEventListener("click", (event) => closest(event, ".close") && this.close(event));
+    this.addEventListener("auxclick", (event) => event.button === 1 && this.close(event));
+    document.addEventListener("editor-state", () => this.showStates());
+    addEventListener("keydown", (event) => {
+      if (event.key.toLowerCase() !== "s" || !(event.ctrlKey || event.metaKey)) return;
+      event.preventDefault();
+      if (view.file) this.editors.get(view.file)?.save();
+      else document.querySelector<HTMLElement>("#inspector [value=save]")?.click();
+    });
+    addEventListener("beforeunload", (event) => {
+      if ([...this.editors.values()].some((editor) => editor.atRisk)) event.preventDefault();
+    });
+    onViewChange(() => this.showChosen());
+    this.showChosen();
+  }
+
+  openFile(path: string): CodeEditor {
+    let editor = this.editors.get(path);
+    if (!editor) {
+      editor = Object.assign(new CodeEditor(), { path, hidden: true });
+      this.editors.set(path, editor);
+      this.addTab(`file:${path}`, "file-code", fileName(path), path, { file: path });
+      find("#panes").append(editor);
+    }
+    return editor;
+  }
+
+  openVersion(version: number, path: string): void {
+    if (this.tab(`version:${version}`)) return;
+    const [label, title] = [
+      `${fileName(path)} (version ${version})`,
+      `${path}, version ${version}`,
+    ];
+    this.addTab(`version:${version}`, "history", label, title, { version, of: path });
+  }
+
+  closeVersion(version: number): void {
+    this.removeTab(this.tab(`version:${version}`));
+  }
+
+  private tab(key: string): HTMLElement | undefined {
+    return findAll(".tab", this).find((tab) => tab.dataset.key === key);
+  }
+
+  private addTab(key: string, icon: string, label: string, title: string, to: Destination): void {
+    const tab = find(".tab", fromTemplate("tab-template"));
+    Object.assign(tab, { title }).dataset.key = key;
+    find("[role=tab]", tab).dataset.go = JSON.stringify(to);
+    find("[role=tab] i", tab).classList.add(`codicon-${icon}`);
+    find("[role=tab] span", tab).textContent = label;
+    find(".close", tab).ariaLabel = `Close ${title}`;
+    this.append(tab);
+    this.keepTabs();
+  }
+
+  private async close(event: Event): Promise<void> {
+    const tab = closest(event, ".tab:has(.close)");
+    if (!tab) return;
+    const editor = this.editors.get(destination(tab).file ?? "");
+    if (editor) {
+      const question = `Discard your unsaved changes to ${editor.path}?`;
+      if (editor.dirty && !(await ask(question, "Discard changes"))) return;
+      this.editors.delete(editor.path);
+      editor.remove();
+    }
+    this.removeTab(tab);
+  }
+
+  private removeTab(tab?: HTMLElement): void {
+    const neighbour = tab?.classList.contains("chosen") && tab.previousElementSibling;
+    tab?.remove();
+    this.keepTabs();
+    if (neighbour) go(destination(neighbour));
+  }
+
+  private keepTabs(): void {
+    keep("tabs", findAll(".tab", this).map(destination));
+  }
+
+  private showChosen(): void {
+    const chosen = view.version
+      ? `version:${view.version}`
+      : view.file
+        ? `file:${view.file}`
+        : "canvas";
+    for (const tab of findAll(".tab", this)) {
+      const isChosen = tab.classList.toggle("chosen", tab.dataset.key === chosen);
+      find("[role=tab]", tab).ariaSelected = String(isChosen);
+      if (isChosen) tab.scrollIntoView({ block: "nearest", inline: "nearest" });
+    }
+    find("flow-canvas").hidden = chosen !== "canvas";
+    find("#version-pane").hidden = !view.version;
+    for (const [path, editor] of this.editors) editor.hidden = chosen !== `file:${path}`;
+  }
+
+  private showStates(): void {
+    for (const [path, editor] of this.editors) {
+      const tab = this.tab(`file:${path}`);
+      tab?.classList.toggle("dirty", editor.dirty);
+      tab?.classList.toggle("conflicted", editor.conflicted);
+    }
+  }
+}
+
+function destination(tab: Element): Destination {
+  return JSON.parse(find("[role=tab]", tab).dataset.go ?? "{}");
+}
+
+function fileName(path: string): string {
+  return path.slice(path.lastIndexOf("/") + 1);
+}

@@ -1,0 +1,62 @@
+// A click on anything with `data-go` takes the page there.
+import { closest, find, findAll } from "./dom";
+import type { EditorTabs } from "./editor/editor-tabs";
+import { onViewChange, setView, type View, view } from "./view";
+
+export interface Destination extends Partial<View> {
+  line?: number;
+  /** The file that `version` is a version of. */
+  of?: string;
+  /** A subgraph to open or close. */
+  toggle?: string;
+  closeVersion?: number;
+}
+
+export function go({ line, of, toggle, closeVersion, ...changes }: Destination): void {
+  const tabs = find<EditorTabs>("editor-tabs");
+  if (changes.flow && changes.flow !== view.flow) {
+    changes = { focus: null, opened: [], run: null, ...changes };
+  }
+  if (toggle !== undefined) {
+    const others = view.opened.filter((path) => path !== toggle);
+    changes.opened = others.length < view.opened.length ? others : [...others, toggle];
+  }
+  if (changes.version) {
+    tabs.openVersion(changes.version, of ?? "");
+    changes.file = null;
+  } else if ("file" in changes || changes.focus) {
+    changes = { file: null, version: null, ...changes };
+  }
+  const editor = changes.file ? tabs.openFile(changes.file) : null;
+  setView(changes);
+  if (closeVersion) tabs.closeVersion(closeVersion);
+  void editor?.reveal(line);
+}
+
+export function startNavigation(): void {
+  document.addEventListener("click", follow);
+  document.addEventListener("keydown", (event) => {
+    // Edges are SVG, which gets no click from the keyboard.
+    if (event.target instanceof SVGElement && ["Enter", " "].includes(event.key)) follow(event);
+  });
+  onViewChange(showChosenViews);
+  showChosenViews();
+}
+
+function follow(event: Event): void {
+  const destination = closest(event, "[data-go]")?.dataset.go;
+  if (!destination) return;
+  event.preventDefault();
+  go(JSON.parse(destination));
+}
+
+function showChosenViews(): void {
+  for (const button of findAll("[data-side]")) {
+    button.ariaCurrent = String(button.dataset.side === view.side);
+  }
+  for (const element of findAll("[data-panel]")) {
+    const chosen = element.dataset.panel === view.panel;
+    if (element.role === "tab") element.ariaSelected = String(chosen);
+    else element.hidden = !chosen;
+  }
+}

@@ -1,0 +1,56 @@
+// What the page is looking at. The server's `View` reads the same fields.
+import { keep, recall } from "./storage";
+
+export interface Focus {
+  kind: string;
+  scope?: string;
+  node?: string;
+  target?: string;
+}
+
+export interface View {
+  flow: string | null;
+  side: string;
+  panel: string;
+  file: string | null;
+  version: number | null;
+  focus: Focus | null;
+  opened: string[];
+  run: string | null;
+}
+
+const START: View = {
+  flow: null,
+  side: "explorer",
+  panel: "playground",
+  file: null,
+  version: null,
+  focus: null,
+  opened: [],
+  run: null,
+};
+
+export const view: View = { ...START, ...recall<View>("view"), run: null };
+
+const firstFlow = document.documentElement.dataset.firstFlow || null;
+if (firstFlow !== (recall<string>("first-flow") ?? null)) {
+  Object.assign(view, START, { flow: firstFlow });
+  keep("first-flow", firstFlow);
+  keep("view", view);
+}
+
+const listeners: ((changed: string[]) => void)[] = [];
+
+export function onViewChange(listener: (changed: string[]) => void): void {
+  listeners.push(listener);
+}
+
+/** `quietly` is for a change that the page already shows. */
+export function setView(changes: Partial<View>, quietly = false): void {
+  const changed = (Object.keys(changes) as (keyof View)[]).filter(
+    (key) => JSON.stringify(changes[key]) !== JSON.stringify(view[key]),
+  );
+  Object.assign(view, changes);
+  keep("view", view);
+  if (!quietly) for (const listener of listeners) listener(changed);
+}

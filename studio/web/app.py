@@ -1,0 +1,31 @@
+"""Putting the server together."""
+
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+
+from fastapi import FastAPI
+from starlette.concurrency import run_in_threadpool
+from starlette.staticfiles import StaticFiles
+
+from studio.web import assets, errors
+from studio.web.guard import Guard
+from studio.web.routes import files, history, inspector, page, panel, structure, wiring
+from studio.web.workbench import Workbench
+
+
+def create_app(workbench: Workbench, token: str) -> Guard:
+    @asynccontextmanager
+    async def lifespan(_: FastAPI) -> AsyncIterator[None]:
+        workbench.start()
+        try:
+            yield
+        finally:
+            await run_in_threadpool(workbench.stop)
+
+    app = FastAPI(lifespan=lifespan, openapi_url=None, redirect_slashes=False)
+    app.state.workbench = workbench
+    for routes in (files, history, inspector, page, panel, structure, wiring):
+        app.include_router(routes.router)
+    app.mount("/static", StaticFiles(directory=assets.bundle_folder()))
+    errors.install(app)
+    return Guard(app, token)

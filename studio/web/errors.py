@@ -1,0 +1,58 @@
+"""Turning refusals into HTTP replies."""
+
+from fastapi import FastAPI
+from fastapi.exceptions import RequestValidationError
+from pydantic import ValidationError
+from starlette.requests import Request
+from starlette.responses import JSONResponse, Response
+
+from graph_ir import Diagnostic
+from studio.store.errors import StoreError
+from studio.web.rendering import render
+from studio.workspace import errors
+
+
+class ChecksumRequired(errors.Refused):
+    code = "checksum_required"
+
+
+_STATUSES: dict[type[Exception], int] = {
+    errors.PathNotAllowed: 403,
+    errors.NotFound: 404,
+    errors.FileAccessFailed: 409,
+    errors.UnsafeEdit: 409,
+    errors.Conflict: 412,
+    errors.TooLarge: 413,
+    ChecksumRequired: 428,
+    StoreError: 503,
+}
+
+
+def install(app: FastAPI) -> None:
+    for kind in (errors.Refused, StoreError, ValidationError, RequestValidationError):
+        app.add_exception_handler(kind, _reply)
+
+
+def status_of(error: Exception) -> int:
+    return _STATUSES.get(type(error), 422)
+
+
+def describe(error: Exception) -> Diagnostic:
+    if isinstance(error, errors.Refused):
+        return error.diagnostic()
+    if isinstance(error, StoreError):
+        return Diagnostic("error", "store_error", str(error), "", 1)
+    return Diagnostic("error", "bad_request", "The request is malformed. Reload the page.", "", 1)
+
+
+def _reply(request: Request, error: Exception) -> Response:
+    problem = describe(error)
+    if not request.scope["path"].startswith("/api/"):
+        return render("error.html", status=status_of(error), problem=problem)
+    details = {
+        "code": problem.code,
+        "message": problem.message,
+        "file": problem.file or None,
+        "line": getattr(error, "line", None),
+    }
+    return JSONResponse({"error": details}, status_of(error))

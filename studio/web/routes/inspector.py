@@ -1,0 +1,46 @@
+"""The inspector shows whatever the page is looking at."""
+
+from fastapi import APIRouter
+from starlette.responses import Response
+
+from studio.web.rendering import render
+from studio.web.routes import structure, wiring
+from studio.web.view import PageView
+from studio.web.workbench import Bench, Workbench
+from studio.workspace.history import list_versions, read_version
+from studio.workspace.survey import Flow
+
+LISTED_VERSIONS = 50
+
+router = APIRouter(prefix="/_ui")
+
+
+@router.get("/inspector")
+def inspector(bench: Bench, view: PageView) -> Response:
+    flow, focus = bench.flow(view.flow), view.focus
+    if view.version is not None:
+        return _file(bench, flow, read_version(bench.project, view.version)[0].path, view.version)
+    if view.file is not None:
+        return _file(bench, flow, view.file, None)
+    if flow and focus and focus.kind == "node" and flow.graph.node(focus.path):
+        return wiring.show(bench, flow, focus, view.draft)
+    if flow and focus and focus.kind == "edge":
+        return structure.show_edge(flow, focus)
+    if flow and focus and focus.kind != "node":
+        return structure.show_proposal(bench, flow, focus)
+    return render("inspector/flow.html", flow=flow)
+
+
+def _file(bench: Workbench, flow: Flow | None, path: str, version: int | None) -> Response:
+    survey = bench.survey.current()
+    catalogs = [*([flow.catalog] if flow else []), *(other.catalog for other in survey.flows)]
+    catalog = next((each for each in [*catalogs, survey.catalog] if each.file == path), None)
+    return render(
+        "inspector/file.html",
+        path=path,
+        flow=flow if flow and flow.catalog == catalog else None,
+        catalog=catalog,
+        problems=[problem for problem in survey.diagnostics if problem.file == path],
+        versions=list_versions(bench.project, path, LISTED_VERSIONS),
+        shown_version=version,
+    )

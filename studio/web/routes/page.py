@@ -1,0 +1,103 @@
+"""The page, its event stream, and the regions around the editor."""
+
+from fastapi import APIRouter, Request
+from sse_starlette import EventSourceResponse
+from starlette.responses import Response
+
+from studio.playground.runs import list_runs
+from studio.store.errors import StoreError
+from studio.web.board import draw
+from studio.web.errors import describe
+from studio.web.overlay import gather
+from studio.web.rendering import render
+from studio.web.view import PageView
+from studio.web.workbench import Bench
+from studio.workspace.history import list_versions
+from studio.workspace.undoing import NO_STEPS, find_steps
+from studio.workspace.watching import Changes
+
+LISTED_FILES = 500
+LISTED_RUNS = {"explorer": 5, "runs": 100}
+LISTED_VERSIONS = 200
+
+router = APIRouter()
+
+
+@router.get("/")
+def page(request: Request, bench: Bench) -> Response:
+    root = bench.project.root
+    nonce = request.state.style_nonce
+    return render("page.html", root=root, first_flow=bench.first_flow, style_nonce=nonce)
+
+
+@router.get("/_ui/events")
+async def events(bench: Bench) -> Response:
+    return EventSourceResponse(bench.feed.listen())
+
+
+@router.post("/_ui/reload")
+def reload(bench: Bench) -> Response:
+    bench.changed(Changes(None, records=True))
+    return Response(status_code=204)
+
+
+@router.get("/_ui/sidebar")
+def sidebar(bench: Bench, view: PageView) -> Response:
+    survey, flow = bench.survey.current(), bench.flow(view.flow)
+    # In a large project, the flow's own files must be among those that are listed.
+    files = bench.survey.listing().files
+    own = flow.files if flow else frozenset()
+    listed = sorted(sorted(files, key=lambda path: path not in own)[:LISTED_FILES])
+    runs, versions, store_problem = [], [], None
+    try:
+        if view.side in LISTED_RUNS:
+            runs = list_runs(bench.project, flow.name if flow else None, LISTED_RUNS[view.side])
+        if view.side == "history":
+            versions = list_versions(bench.project, limit=LISTED_VERSIONS)
+    except StoreError as error:
+        store_problem = describe(error)
+    catalog = flow.catalog if flow else survey.catalog
+    return render(
+        f"sidebar/{view.side}.html",
+        view=view,
+        flows=survey.flows,
+        flow=flow,
+        catalog=catalog,
+        has_policy=catalog.file in files,
+        files=listed,
+        unlisted=len(files) - len(listed),
+        runs=runs,
+        versions=versions,
+        more_versions=len(versions) == LISTED_VERSIONS,
+        store_problem=store_problem,
+    )
+
+
+@router.get("/_ui/canvas")
+def canvas(bench: Bench, view: PageView) -> Response:
+    flow = bench.flow(view.flow)
+    if flow is None:
+        return render("canvas/empty.html", problems=bench.survey.current().diagnostics[:3])
+    overlay = gather(bench, view, flow)
+    try:
+        steps = find_steps(bench.project, flow.graph)
+    except StoreError:
+        steps = NO_STEPS
+    chosen = overlay.run if view.run else None
+    board = draw(flow.graph, overlay)
+    return render("canvas/flow.html", flow=flow, board=board, chosen_run=chosen, steps=steps)
+
+
+@router.get("/_ui/status")
+def status(bench: Bench, view: PageView) -> Response:
+    survey, flow = bench.survey.current(), bench.flow(view.flow)
+    severities = [problem.severity for problem in survey.diagnostics]
+    return render(
+        "status.html",
+        flow=flow,
+        policy=(flow.catalog if flow else survey.catalog).file,
+        errors=severities.count("error"),
+        warnings=severities.count("warning"),
+        watch_error=bench.watch_error,
+        python=bench.interpreter(flow),
+    )

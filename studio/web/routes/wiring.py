@@ -1,0 +1,86 @@
+"""Node settings: editing a node's evaluators, with the diff shown before it is saved."""
+
+from fastapi import APIRouter
+from starlette.responses import Response
+
+from graph_ir import END
+from studio.web.drafts import Draft
+from studio.web.errors import describe, status_of
+from studio.web.rendering import render
+from studio.web.view import Focus, Form, PageView
+from studio.web.workbench import Bench, Workbench
+from studio.workspace import policy
+from studio.workspace.editing import FlowEdit, apply, find_graph, find_node
+from studio.workspace.errors import Refused
+from studio.workspace.survey import Flow
+
+_PROJECTED = {"messages", "output", "output_text", "output_data", "output_files"}
+
+router = APIRouter(prefix="/_ui")
+
+
+@router.post("/wiring")
+def edit(bench: Bench, form: Form) -> Response:
+    focus = Focus.model_validate_json(str(form.get("focus")))
+    flow = bench.survey.current().flow(str(form.get("flow")))
+    draft, action = Draft.from_form(form), form.get("action")
+    if action != "save":
+        return show(bench, flow, focus, None if action == "discard" else draft)
+    try:
+        plan = FlowEdit(bench.project, flow.name).wire(focus.path, draft.wiring())
+        saved = apply(bench.project, plan, shown=str(form.get("checksum")))
+    except Refused as refusal:
+        return show(bench, flow, focus, draft, refusal=refusal)
+    for file in saved:
+        bench.saved(file)
+    flow = bench.survey.current().flow(flow.name)
+    return show(bench, flow, focus, None, toast=f"Saved {plan.patch.file}.")
+
+
+@router.post("/policy")
+def create_policy(bench: Bench, view: PageView) -> Response:
+    flow = bench.flow(view.flow)
+    path = (flow.catalog if flow else bench.survey.current().catalog).file
+    bench.saved(policy.create_policy(bench.project, path))
+    return render("nothing.html", then={"toast": f"Created {path}.", "go": {"file": path}})
+
+
+def show(
+    bench: Workbench,
+    flow: Flow,
+    focus: Focus,
+    draft: Draft | None,
+    *,
+    refusal: Refused | None = None,
+    toast: str | None = None,
+) -> Response:
+    node, graph = find_node(flow, focus.path), find_graph(flow, focus.scope)
+    saved = Draft.of(node.wiring)
+    if draft is None or not draft.touched or draft.model_copy(update={"base": saved.base}) == saved:
+        draft = saved
+    plan, problem = None, refusal
+    if draft.touched:
+        try:
+            plan = FlowEdit(bench.project, flow.name).wire(focus.path, draft.wiring())
+        except Refused as reason:
+            problem = problem or reason
+    has_policy = flow.catalog.file in flow.files
+    catalog = flow.catalog if has_policy else policy.starter_catalog(flow.catalog.file)
+    fields = [field.name for field in graph.state_fields]
+    return render(
+        "inspector/node.html",
+        status=status_of(refusal) if refusal else 200,
+        then={"toast": toast} if toast else None,
+        flow=flow,
+        focus=focus,
+        node=node,
+        draft=draft,
+        catalog=catalog,
+        has_policy=has_policy,
+        offered=[entry for entry in catalog.evaluators if entry.ref not in draft.evaluators],
+        fields=list(dict.fromkeys(filter(None, [*fields, draft.input_key, draft.output_key]))),
+        is_plain_state=bool(fields) and _PROJECTED.isdisjoint(fields),
+        targets=[*(other.id for other in graph.nodes), END],
+        plan=plan,
+        problem=describe(problem) if problem else None,
+    )

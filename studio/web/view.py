@@ -1,0 +1,61 @@
+"""What a page is looking at. The page keeps it, and sends it with every request for a fragment."""
+
+from typing import Annotated, Literal
+from urllib.parse import unquote
+
+from fastapi import Depends, Request
+from pydantic import BaseModel, ConfigDict
+from starlette.datastructures import FormData
+
+from studio.web.drafts import Draft
+from studio.web.guard import MAX_BODY_BYTES
+
+HEADER = "Studio-View"
+
+
+class Focus(BaseModel):
+    """What is selected on the canvas, or the change that is being proposed there."""
+
+    model_config = ConfigDict(frozen=True)
+
+    kind: Literal["node", "edge", "add", "delete", "connect", "disconnect", "undo", "redo"]
+    scope: str = ""
+    """The path of the subgraph that it is in."""
+    node: str = ""
+    target: str = ""
+    edge_kind: str = ""
+    label: str = ""
+
+    @property
+    def path(self) -> str:
+        return join_path(self.scope, self.node)
+
+
+class View(BaseModel):
+    model_config = ConfigDict(frozen=True)
+
+    flow: str | None = None
+    side: Literal["explorer", "evaluation", "runs", "history"] = "explorer"
+    file: str | None = None
+    version: int | None = None
+    focus: Focus | None = None
+    opened: frozenset[str] = frozenset()
+    run: str | None = None
+    """Without one, the flow's latest run is shown."""
+    draft: Draft | None = None
+
+
+def join_path(scope: str, node: str) -> str:
+    return f"{scope}/{node}" if scope else node
+
+
+async def _view(request: Request) -> View:
+    return View.model_validate_json(unquote(request.headers.get(HEADER, "{}")))
+
+
+async def _form(request: Request) -> FormData:
+    return await request.form(max_files=0, max_part_size=MAX_BODY_BYTES)
+
+
+PageView = Annotated[View, Depends(_view)]
+Form = Annotated[FormData, Depends(_form)]

@@ -1,0 +1,81 @@
+import json
+from urllib.parse import quote
+
+from studio.web.rendering import _score
+from tests.projects import GRAPH, write_files
+from tests.waiting import eventually
+
+MARKUP = """<img hx-get="/_ui/x" src=x>'"""
+REGIONS = ("sidebar", "canvas", "inspector", "run", "scores", "problems", "output", "samples")
+
+
+def region(client, name, **view):
+    return client.get(f"/_ui/{name}", headers={"Studio-View": quote(json.dumps(view))})
+
+
+def change(client, root, files):
+    write_files(root, files)
+    client.post("/_ui/reload")
+
+
+def test_opening_every_region_creates_nothing_in_the_project(client, root):
+    for side in ("explorer", "evaluation", "runs", "history"):
+        assert {region(client, name, side=side).status_code for name in REGIONS} == {200}
+    assert [entry.name for entry in root.iterdir()] == ["app"]
+
+
+def test_markup_in_names_reasons_and_output_stays_text(client, root):
+    graph = f"""\
+        from langgraph.graph import MessagesState
+        from app.evaluation import echo
+        from studio.runtime.flow import START, GraphBuilder
+
+        def work(state):
+            print({MARKUP!r})
+            return {{"messages": [("ai", {MARKUP!r})]}}
+
+        builder = GraphBuilder(MessagesState)
+        builder.node({MARKUP!r}, work, evaluators=[echo])
+        builder.conditional_edge(START, lambda state: {MARKUP!r}, {{{MARKUP!r}: {MARKUP!r}}})
+        graph = builder.compile()
+        """
+    policy = f"""\
+        from studio.runtime.evaluation import EvaluationResult, evaluator
+
+        @evaluator({MARKUP!r}, version={MARKUP!r})
+        def echo(context):
+            return EvaluationResult(1.0, {MARKUP!r}, {{"key": {MARKUP!r}}})
+        """
+    change(client, root, {"app/graph.py": graph, "app/evaluation.py": policy})
+    client.post("/_ui/runs", data={"input": MARKUP})
+    eventually(lambda: 'data-status="completed"' in region(client, "run").text)
+    pages = {n: region(client, n, focus={"kind": "node", "node": MARKUP}).text for n in REGIONS}
+    assert [name for name, text in pages.items() if "<img" in text] == []
+    assert {name for name, text in pages.items() if "&lt;img" in text} == set(REGIONS) - {
+        "problems",
+        "samples",
+    }
+
+
+def test_an_outside_edit_reaches_the_event_stream(client, root):
+    with client.stream("GET", "/_ui/events") as stream:
+        events = (json.loads(line[5:]) for line in stream.iter_lines() if line.startswith("data:"))
+        assert next(events) == {"files": None, "records": True}
+        (root / "app/graph.py").write_text(GRAPH.replace('"answer"', '"reply"'))
+        next(event for event in events if event["files"] != [])
+    eventually(lambda: 'data-node="reply"' in region(client, "canvas").text)
+
+
+def test_a_damaged_database_is_explained_and_the_flow_is_still_drawn(client, root):
+    change(client, root, {".studio/studio.db": "junk" * 500})
+    assert 'data-node="answer"' in region(client, "canvas").text
+    assert "move it aside" in region(client, "scores").text
+
+
+def test_a_malformed_view_is_a_message(client):
+    reply = region(client, "sidebar", side="../page")
+    assert (reply.status_code, "Reload the page" in reply.text) == (422, True)
+
+
+def test_a_score_is_never_rounded_across_its_threshold():
+    assert [_score(value, 0.8) for value in (0.8, 0.7996, 0.333)] == ["0.80", "0.7996", "0.33"]
