@@ -48,6 +48,8 @@ def test_attach_edit_recover_run_and_read_the_changed_scores(open_studio, page):
     page.keyboard.press("Control+s")
     expect(studio.editor.get_by_role("textbox", name="On disk")).to_contain_text("Our policy")
     expect(studio.editor.get_by_role("textbox", name="Your draft")).to_contain_text("= 16")
+    page.keyboard.press("Control+s")
+    expect(studio.editor.get_by_role("button", name="Save merged draft")).to_be_focused()
     assert studio.read(POLICY) == theirs
     studio.editor.locator(".cm-merge-revert button").first.click()
     studio.editor.get_by_role("button", name="Save merged draft").click()

@@ -54,6 +54,7 @@ function showChosenViews(): void {
   for (const button of findAll("[data-side]")) {
     button.ariaCurrent = String(button.dataset.side === view.side);
   }
+  find("#explorer-files").hidden = view.side !== "explorer";
   for (const element of findAll("[data-panel]")) {
     const chosen = element.dataset.panel === view.panel;
     if (element.role === "tab") element.ariaSelected = String(chosen);

@@ -9,6 +9,7 @@ from graph_ir import END, START, UNKNOWN, Catalog, Edge, Graph, Node
 from studio.playground.protocol import Score
 from studio.playground.runs import Run, Visit
 from studio.web.view import Focus, join_path
+from studio.workspace.editing import end_name
 
 _ORIGINS = ("declared", "inferred", "unknown")
 
@@ -74,13 +75,19 @@ class Overlay:
     focus: Focus | None
 
 
-def score_places(graph: Graph, catalog: Catalog, scope: str = "") -> Iterator[tuple[str, str]]:
-    """The node path and the score name of each attached evaluator."""
+def every_node(graph: Graph, scope: str = "") -> Iterator[tuple[str, Node]]:
+    """Each node, those of subgraphs too, with the path of the subgraph that it is in."""
     for node in graph.nodes:
-        path = join_path(scope, node.id)
-        yield from ((path, _score_name(catalog, ref)) for ref in node.wiring.evaluators)
+        yield scope, node
         if node.subgraph:
-            yield from score_places(node.subgraph, catalog, path)
+            yield from every_node(node.subgraph, join_path(scope, node.id))
+
+
+def score_places(graph: Graph, catalog: Catalog) -> Iterator[tuple[str, str]]:
+    """The node path and the score name of each attached evaluator."""
+    for scope, node in every_node(graph):
+        for ref in node.wiring.evaluators:
+            yield join_path(scope, node.id), _score_name(catalog, ref)
 
 
 def draw(graph: Graph, overlay: Overlay, scope: str = "") -> Board:
@@ -146,7 +153,7 @@ def _link(pair: tuple[str, str], edges: Sequence[Edge], overlay: Overlay, scope:
 
 
 def _label(edge: Edge) -> str:
-    label = "" if edge.label == edge.target else edge.label
+    label = "" if edge.label == edge.target else end_name(edge.label)
     return label or ("Send" if edge.kind == "send" else "")
 
 

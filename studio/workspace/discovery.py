@@ -149,5 +149,9 @@ def _lead(reading: Reading, place: str, home: Home, named_at: Location) -> Lead:
             for root in (home.folder, project_path(home.folder, "src"), *home.dependencies)
             for ending in (".py", "/__init__.py")
         ]
+        # An installed package of a workspace may be anywhere in it.
+        endings = (f"/{module}.py", f"/{module}/__init__.py")
+        elsewhere = [path for path in reading.listing.files if path.endswith(endings)]
+        candidates += elsewhere if len(elsewhere) == 1 and "/" in module else []
     file = next(filter(reading.exists, candidates), candidates[0])
     return Lead(file, home, variable or None, named_at=named_at)

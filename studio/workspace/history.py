@@ -4,7 +4,7 @@ import time
 from dataclasses import dataclass
 
 from sqlalchemy.orm import defer
-from sqlmodel import Session, col, select
+from sqlmodel import Session, col, func, select
 
 from studio.store.tables import FileVersion
 from studio.workspace.errors import NotFound, Refused
@@ -28,7 +28,8 @@ def list_versions(
     project: Project, path: str | None = None, limit: int | None = None
 ) -> list[Version]:
     """Every earlier version, newest first."""
-    query = select(FileVersion).order_by(col(FileVersion.id).desc())
+    when = func.coalesce(FileVersion.replaced_at, FileVersion.recorded_at)
+    query = select(FileVersion).order_by(when.desc(), col(FileVersion.id).desc())
     query = query.options(defer(FileVersion.content))  # type: ignore[arg-type]
     if path:
         query = query.where(FileVersion.path == project.files.real_path(path))

@@ -1,4 +1,5 @@
 import json
+import re
 from urllib.parse import quote
 
 from studio.web.rendering import _score
@@ -70,6 +71,14 @@ def test_a_damaged_database_is_explained_and_the_flow_is_still_drawn(client, roo
     change(client, root, {".studio/studio.db": "junk" * 500})
     assert 'data-node="answer"' in region(client, "canvas").text
     assert "move it aside" in region(client, "scores").text
+
+
+def test_a_large_project_lists_its_flows_folder_open_and_the_others_closed(client, root):
+    change(client, root, {f"docs/deep/{number}.md": "" for number in range(40)})
+    folders = re.findall(
+        r'(open)?>\s*<summary class="row" title="(.*?)"', region(client, "files").text
+    )
+    assert folders == [("open", "app/"), ("", "docs/deep/")]
 
 
 def test_a_malformed_view_is_a_message(client):

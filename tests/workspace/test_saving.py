@@ -133,6 +133,13 @@ def test_history_keeps_every_version_even_one_that_an_outside_edit_replaced(make
     assert versions(project) == [b"a = 3\n", b"a = 2\n", b"a = 1\n"]
 
 
+def test_history_is_in_the_order_of_the_saves_across_files(make_project):
+    project = make_project({"a.py": "a = 1\n", "b.py": "b = 1\n"})
+    for path, text in [("a.py", "a = 2\n"), ("b.py", "b = 2\n"), ("a.py", "a = 3\n")]:
+        save(project, path, text)
+    assert versions(project) == [b"a = 2\n", b"b = 1\n", b"a = 1\n"]
+
+
 def test_restoring_brings_back_the_bytes_and_is_guarded_and_recorded(make_project, root):
     project = make_project({"a.py": b"\xef\xbb\xbfa = 1\r\n"})
     saved = save(project, "a.py", "a = 2\n")

@@ -58,6 +58,15 @@ def test_a_manifest_below_the_root_names_flows_relative_to_itself(make_project, 
     assert (flow.home.folder, flow.catalog.file) == ("backend", "backend/src/bot/evaluation.py")
 
 
+def test_a_dotted_path_is_found_in_a_workspace_package(make_project):
+    files = {
+        "langgraph.json": manifest(bot="bot.flow:graph"),
+        "packages/core/bot/__init__.py": "",
+        "packages/core/bot/flow.py": GRAPH,
+    }
+    assert found(make_project(files)) == {"bot": "packages/core/bot/flow.py"}
+
+
 def test_a_manifest_saved_on_windows_reads_the_same(make_project):
     saved = b"\xef\xbb\xbf" + manifest(made="./f.py:make").replace("\n", "\r\n").encode()
     assert found(make_project({"langgraph.json": saved, "f.py": FACTORY})) == {"made": "f.py"}

@@ -16,6 +16,7 @@ export class FlowCanvas extends HTMLElement {
   private scale = 1;
   private fitted = true;
   private world: HTMLElement | null = null;
+  private selected: Element | null = null;
   private readonly swaps = new MutationObserver(() => this.draw());
 
   connectedCallback(): void {
@@ -26,7 +27,9 @@ export class FlowCanvas extends HTMLElement {
     this.addEventListener("pointerdown", (event) => this.press(event));
     this.addEventListener("wheel", (event) => this.wheel(event), { passive: false });
     this.addEventListener("keydown", (event) => this.key(event));
-    this.addEventListener("focusin", (event) => this.bringIntoView(event));
+    this.addEventListener("focusin", (event) =>
+      this.bringIntoView(closest(event, ".world :focus-visible")),
+    );
     this.addEventListener("click", (event) => {
       const zoom = closest(event, "[data-zoom]")?.dataset.zoom;
       if (zoom) this.zoomButton(zoom);
@@ -42,6 +45,9 @@ export class FlowCanvas extends HTMLElement {
       arrange(find(".board", world));
       if (this.fitted) this.fit();
       else this.move(0, 0);
+      const selected = world.querySelector(".card.selected > .card-head");
+      if (selected !== this.selected) this.bringIntoView(selected);
+      this.selected = selected;
     }
     this.swaps.takeRecords();
   }
@@ -144,8 +150,7 @@ export class FlowCanvas extends HTMLElement {
     event.preventDefault();
   }
 
-  private bringIntoView(event: FocusEvent): void {
-    const control = closest(event, ".world :focus-visible");
+  private bringIntoView(control: Element | null): void {
     if (!control) return;
     const [box, frame] = [control.getBoundingClientRect(), this.getBoundingClientRect()];
     const right = Math.max(

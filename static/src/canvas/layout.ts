@@ -63,7 +63,7 @@ function centre(element: HTMLElement | null | undefined, { x, y, width, height }
 
 function layOut({ cards, edges }: Plan): Layout {
   const graph = new dagre.graphlib.Graph();
-  graph.setGraph({ nodesep: 40, edgesep: 24, ranksep: 44, marginx: 4, marginy: 4 });
+  graph.setGraph({ nodesep: 40, edgesep: 44, ranksep: 44, marginx: 4, marginy: 4 });
   // By position: dagre keeps names as object keys, and a node may be called `constructor`.
   const names = new Map(cards.map(({ id }, index) => [id, `n${index}`]));
   const name = (id: string) => names.get(id) ?? "";
@@ -82,6 +82,15 @@ function layOut({ cards, edges }: Plan): Layout {
   }
   dagre.layout(graph);
 
+  // dagre's own size leaves out the lines that go around the cards.
+  const bends = graph.edges().flatMap((edge) => graph.edge(edge).points as Point[]);
+  const shift = bends.reduce((most, { x }) => Math.max(most, -x), 0);
+  for (const point of [...bends, ...graph.nodes().map((node) => graph.node(node) as Point)]) {
+    point.x += shift;
+  }
+  const { width: cardsWidth = 0, height = 0 } = graph.graph();
+  const width = bends.reduce((most, { x }) => Math.max(most, x), cardsWidth + shift);
+
   const boxes = new Map<string, Box>();
   const rowHeights = new Map<number, number>();
   for (const { id, width, height } of cards) {
@@ -94,10 +103,10 @@ function layOut({ cards, edges }: Plan): Layout {
     if (source === target) return loopCurve(from, width);
     const route = graph.edge(name(source), name(target)) as Partial<Point> & { points: Point[] };
     const between = route.points.slice(1, -1);
-    // Between neighbouring rows, only a label is worth a detour.
-    return routeCurve(from, to, between.length > 1 || width ? between : [], route.y, rowHeights);
+    // Between neighbouring rows, only a label or a line the other way is worth a detour.
+    const detours = between.length > 1 || width || graph.hasEdge(name(target), name(source));
+    return routeCurve(from, to, detours ? between : [], route.y, rowHeights);
   });
-  const { width = 0, height = 0 } = graph.graph();
   return { width, height, boxes: [...boxes.values()], curves };
 }
 
@@ -112,7 +121,7 @@ function routeCurve(
   const down = Math.sign(to.y - from.y) || 1;
   const port = (box: Box, toward: Point, side: number): Point[] => {
     const room = Math.max(box.width / 2 - 18, 0);
-    const x = box.x + Math.min(Math.max((toward.x - box.x) * 0.4, -room), room);
+    const x = box.x + Math.min(Math.max((toward.x - box.x) * 0.6, -room), room);
     const row = (rowHeights.get(box.y) ?? 0) / 2;
     const stops = [box.height / 2, ...(row > box.height / 2 ? [row] : []), row + STUB];
     return stops.map((distance) => ({ x, y: box.y + side * distance }));

@@ -49,7 +49,7 @@ export class CodeEditor extends HTMLElement {
     this.piece("path").textContent = this.path;
     this.addEventListener("click", (event) => {
       const action = closest(event, "[data-action]")?.dataset.action;
-      if (action === "save") this.save();
+      if (action === "save") this.save(this.merge && this.disk);
       if (action === "merge") this.inTurn(async () => this.showBoth());
       if (action === "reload" || action === "take-disk") void this.reload();
     });
@@ -92,9 +92,14 @@ export class CodeEditor extends HTMLElement {
     });
   }
 
-  save(): void {
-    // After a merge the draft answers to the version that was shown beside it.
-    const merged = this.merge ? this.disk : undefined;
+  /** A habit of pressing the key twice must not settle a conflict. */
+  saveByKey(): void {
+    if (this.merge) find("[data-action=save]", this).focus();
+    else this.save();
+  }
+
+  /** `merged` is the version that the draft was merged with, if it was. */
+  private save(merged?: DiskFile | null): void {
     this.inTurn(async () => {
       if (!this.editor) return;
       const base = merged ?? (this.disk && this.base);
@@ -165,6 +170,7 @@ export class CodeEditor extends HTMLElement {
     this.closeMerge();
     if (!this.disk || !this.conflicted) return;
     const { text } = this;
+    const side = (label: string) => [editorSetup(this.path, text, label), EditorView.lineWrapping];
     const follow = EditorView.updateListener.of(({ docChanged, changes }) => {
       if (docChanged) this.editor?.dispatch({ changes });
     });
@@ -172,9 +178,9 @@ export class CodeEditor extends HTMLElement {
       parent: this.piece("merge"),
       a: {
         doc: this.disk.text,
-        extensions: [editorSetup(this.path, text, "On disk"), EditorState.readOnly.of(true)],
+        extensions: [side("On disk"), EditorState.readOnly.of(true)],
       },
-      b: { doc: text, extensions: [editorSetup(this.path, text, "Your draft"), follow] },
+      b: { doc: text, extensions: [side("Your draft"), follow] },
       revertControls: "a-to-b",
       collapseUnchanged: { margin: 3, minSize: 6 },
     });

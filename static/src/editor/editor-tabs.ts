@@ -24,7 +24,7 @@ export class EditorTabs extends HTMLElement {
     addEventListener("keydown", (event) => {
       if (event.key.toLowerCase() !== "s" || !(event.ctrlKey || event.metaKey)) return;
       event.preventDefault();
-      if (view.file) this.editors.get(view.file)?.save();
+      if (view.file) this.editors.get(view.file)?.saveByKey();
       else document.querySelector<HTMLElement>("#inspector [value=save]")?.click();
     });
     addEventListener("beforeunload", (event) => {

@@ -6,17 +6,18 @@ from starlette.responses import Response
 
 from studio.playground.runs import list_runs
 from studio.store.errors import StoreError
-from studio.web.board import draw
+from studio.web.board import draw, every_node
 from studio.web.errors import describe
 from studio.web.overlay import gather
 from studio.web.rendering import render
+from studio.web.tree import as_tree
 from studio.web.view import PageView
 from studio.web.workbench import Bench
 from studio.workspace.history import list_versions
 from studio.workspace.undoing import NO_STEPS, find_steps
 from studio.workspace.watching import Changes
 
-LISTED_FILES = 500
+LISTED_FILES = 2000
 LISTED_RUNS = {"explorer": 5, "runs": 100}
 LISTED_VERSIONS = 200
 
@@ -44,10 +45,6 @@ def reload(bench: Bench) -> Response:
 @router.get("/_ui/sidebar")
 def sidebar(bench: Bench, view: PageView) -> Response:
     survey, flow = bench.survey.current(), bench.flow(view.flow)
-    # In a large project, the flow's own files must be among those that are listed.
-    files = bench.survey.listing().files
-    own = flow.files if flow else frozenset()
-    listed = sorted(sorted(files, key=lambda path: path not in own)[:LISTED_FILES])
     runs, versions, store_problem = [], [], None
     try:
         if view.side in LISTED_RUNS:
@@ -63,13 +60,27 @@ def sidebar(bench: Bench, view: PageView) -> Response:
         flows=survey.flows,
         flow=flow,
         catalog=catalog,
-        has_policy=catalog.file in files,
-        files=listed,
-        unlisted=len(files) - len(listed),
+        nodes=list(every_node(flow.graph)) if flow else [],
+        has_policy=catalog.file in bench.survey.listing().files,
         runs=runs,
         versions=versions,
         more_versions=len(versions) == LISTED_VERSIONS,
         store_problem=store_problem,
+    )
+
+
+@router.get("/_ui/files")
+def files(bench: Bench, view: PageView) -> Response:
+    flow, paths = bench.flow(view.flow), bench.survey.listing().files
+    own = flow.files if flow else frozenset()
+    # In a large project, the flow's own files must be among those that are listed.
+    listed = sorted(sorted(paths, key=lambda path: path not in own)[:LISTED_FILES])
+    return render(
+        "sidebar/files.html",
+        view=view,
+        flow_name=flow.name if flow else "",
+        tree=as_tree(listed, {flow.graph.location.file, flow.catalog.file} if flow else ()),
+        unlisted=len(paths) - len(listed),
     )
 
 
