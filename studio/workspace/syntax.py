@@ -39,14 +39,15 @@ def _check_toml(path: str, text: str) -> None:
     except ValueError as error:
         place = re.search(r"at line (\d+)", str(error))
         line = int(place[1]) if place else text.rstrip("\n").count("\n") + 1
-        raise BadSyntax(str(error), file=path, line=line) from None
+        raise BadSyntax(f"Not valid TOML: {error}.", file=path, line=line) from None
 
 
 def _check_json(path: str, text: str) -> None:
     try:
         json.loads(text)
     except ValueError as error:
-        raise BadSyntax(str(error), file=path, line=getattr(error, "lineno", 1)) from None
+        message = f"Not valid JSON, which allows no comments or trailing commas: {error}."
+        raise BadSyntax(message, file=path, line=getattr(error, "lineno", 1)) from None
 
 
 _CHECKS = {".py": _check_python, ".toml": _check_toml, ".json": _check_json}

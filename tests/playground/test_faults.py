@@ -55,10 +55,10 @@ def test_an_endless_loop_shows_its_line_and_can_be_cancelled(make_project, start
 
 
 def test_code_that_never_lets_go_of_the_interpreter_shows_its_line_too(make_project, start):
-    source = "import re\ndef work(state):\n    print('in'); re.match('(a+)+$', 'a' * 99 + 'b')\n"
+    source = "import re\ndef work(state):\n    print('IN'); re.match('(a+)+$', 'a' * 99 + 'b')\n"
     project = make_project(one_node(source))
     active = start(project)
-    eventually(lambda: read_run(project, active.id).log)
+    eventually(lambda: read_run(project, active.id).log.endswith("IN\n"))
     active.cancel()
     active.wait()
     assert read_run(project, active.id).failure.place == Place("app/nodes.py", 3)

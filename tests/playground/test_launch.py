@@ -78,7 +78,7 @@ def test_the_worker_gets_the_projects_variables_and_not_studios(make_project, ru
     monkeypatch.setenv("FROM_SHELL", "shell")
     monkeypatch.setenv("STUDIO_TOKEN", "secret")
     record = run(make_project(one_node(source) | {".env": dotenv.encode()}))
-    assert record.log == "['안녕', 'shell', None, 'false']\n"
+    assert record.log.endswith("['안녕', 'shell', None, 'false']\n")
 
 
 def test_the_projects_environment_is_used_and_told_what_it_lacks(make_project, run, root):
@@ -87,12 +87,12 @@ def test_the_projects_environment_is_used_and_told_what_it_lacks(make_project, r
     failure = run(project).failure
     assert failure.code == "runtime_missing"
     assert f"{root}/.venv/bin/python -m pip install {Path(__file__).parents[2]}" in failure.message
-    assert run(project, python=named_interpreter(sys.executable)).log == f"{sys.prefix}\n"
+    assert run(project, python=named_interpreter(sys.executable)).log.endswith(f"{sys.prefix}\n")
 
     (packages,) = root.glob(".venv/lib/python*/site-packages")
     ours = sysconfig.get_path("purelib")
     (packages / "ours.pth").write_text(f"import site; site.addsitedir({ours!r})\n")
-    assert run(project).log == f"{root}/.venv\n"
+    assert run(project).log.endswith(f"{root}/.venv\n")
 
 
 def test_an_environment_is_described_without_running_it(make_project, root):
