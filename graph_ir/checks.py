@@ -47,6 +47,7 @@ def _has_gaps(graph: Graph) -> bool:
 def _loose_ends(graph: Graph) -> Iterator[Diagnostic]:
     names, gaps = [node.id for node in graph.nodes], _has_gaps(graph)
     known = set(names)
+    is_small = len(names) * len(graph.edges) < 50_000  # Suggestions compare every pair.
     for edge in graph.edges:
         # A branch of a router that is never taken, or a condition that never holds, does no harm.
         report = error if edge.origin == "declared" and not edge.uncertain else warning
@@ -60,7 +61,7 @@ def _loose_ends(graph: Graph) -> Iterator[Diagnostic]:
             )
             for code, name, verb in ends:
                 if name not in known and name not in (START, END, UNKNOWN):
-                    close = get_close_matches(name, names[:200], 1)
+                    close = get_close_matches(name, names, 1) if is_small else []
                     advice = (
                         f"Did you mean {close[0]!r}?" if close else "Add it or remove the edge."
                     )

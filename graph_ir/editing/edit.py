@@ -109,10 +109,9 @@ def _descend(drawing: Drawing | None, names: tuple[str, ...]) -> Drawing | None:
 
 def _rewritten(drawing: Drawing, target: Drawing, rewrite: Rewrite) -> Graph:
     """One subgraph may be several nodes, and a change to its code then shows in each."""
-    if drawing.graph.location == target.graph.location and _shape(drawing.graph) == _shape(
-        target.graph
-    ):
-        return rewrite(drawing.graph)
+    graph, edited = drawing.graph, target.graph
+    if graph is edited or (graph.location == edited.location and _shape(graph) == _shape(edited)):
+        return rewrite(graph)
     nodes = tuple(
         replace(placed.node, subgraph=_rewritten(placed.inner, target, rewrite))
         if placed.inner

@@ -56,6 +56,7 @@ def node_functions(sources: Sources, graph: Graph) -> tuple[FunctionRef, ...]:
             if _takes_a_state(node)
             and _looks_like_a_node(source, node)
             and source.at(node) not in routers
+            and not _comes_too_late(edit, source.at(node))
         ]
     return tuple(found)
 
@@ -71,6 +72,19 @@ def refuse_unfit(edit: Edit, function: FunctionRef) -> None:
             f"`{function.name}` can't be called with the state alone. Choose another function."
         )
         raise refusal("no_such_function", message, Location(function.file, node.lineno))
+    if _comes_too_late(edit, at := Location(function.file, node.lineno)):
+        message = (
+            f"`{function.name}` is defined after the flow is built. Move it above the builder."
+        )
+        raise refusal("unsafe_edit", message, at)
+
+
+def _comes_too_late(edit: Edit, definition: Location) -> bool:
+    arguments = edit.drawing.blueprint.compile_arguments
+    site = arguments.site if arguments else None
+    if site is None or site.scope.parent or site.source.path != definition.file:
+        return False
+    return definition.line > site.call.lineno
 
 
 def stub(edit: Edit, spot: Spot, node_name: str) -> tuple[str, Change]:

@@ -16,7 +16,7 @@ from graph_ir.editing.text import indentation, left_of
 
 Kind = Literal["call", "list", "tuple", "import"]
 Fresh = Literal["fit", "split", "flat"]
-"""How to lay out a group that is new."""
+"""How to lay out a group that has no layout of its author's to keep."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -90,12 +90,12 @@ def settled(group: Group, before: str, after: str, style: Style) -> Group:
 def render(value: str | Group, before: str, after: str, style: Style, fresh: Fresh = "fit") -> str:
     if isinstance(value, str):
         return value
-    if not value.gaps:
+    if value.reflows or not value.gaps:
         if fresh == "flat":
             return _flat(value)
-        return _fitted(value, before, _code(after), style, split=fresh == "split")
-    if value.reflows:
-        return _fitted(value, before, _code(after), style, closing_comma=False)
+        split = fresh == "split"
+        comma = split or not value.gaps
+        return _fitted(value, before, _code(after), style, closing_comma=comma, split=split)
     gaps = _regapped(value, indentation(before), style)
     if not any("\n" in gap for gap in gaps) and not style.fits(
         before + _bare(value) + _code(after)
@@ -161,7 +161,10 @@ def _fitted(
         lines = [inner + _inside(value)]
     else:
         lines = [
-            inner + item.prefix + _fitted(item.value, inner + item.prefix, ",", style) + ","
+            inner
+            + item.prefix
+            + _fitted(item.value, inner + item.prefix, ",", style, split=split)
+            + ","
             for item in value.items
         ]
         if not closing_comma and value.kind != "tuple":

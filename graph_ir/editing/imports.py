@@ -154,19 +154,20 @@ class Imports:
     def _module_text(self, path: str) -> str:
         """Follow the file's imports of the project's modules: their kind, and their root."""
         roots: list[str] = []
-        relatives = 0
+        levels = [n.level for n in self._visible if isinstance(n, ast.ImportFrom) and n.level]
         for node in self._visible:
-            relatives += self._section(node) == _RELATIVE
             module = self._module_of(node)
             if self._section(node) == _PROJECT:
                 roots += [
                     f for f in module.folders if self._sources.module_file([f], module.parts)
                 ][:1]
         candidates = [*roots, *self._sources.roots]
-        names_ = (module_name(root, path) for root in candidates)
-        absolute = next((name for name in names_ if name and self._leads_to(name, path)), None)
-        relative = names.relative_module(self._sources, self._source.path, path)
-        if relative and (relatives > len(roots) or not absolute):
+        spellings = (module_name(root, path) for root in candidates)
+        absolute = next((name for name in spellings if name and self._leads_to(name, path)), None)
+        relative = names.relative_module(
+            self._sources, self._source.path, path, max(levels, default=0)
+        )
+        if relative and (len(levels) > len(roots) or not absolute):
             return relative
         if absolute:
             return absolute

@@ -38,13 +38,16 @@ def is_bound_after(source: Source, name: str, line: int) -> bool:
     return _mentions(source, name) and any(bound == name for bound, _ in _bound_in(later))
 
 
-def relative_module(sources: Sources, importer: str, path: str) -> str | None:
-    """The relative name of a file, if the two are in one package."""
+def relative_module(sources: Sources, importer: str, path: str, proven: int) -> str | None:
+    """The relative name of a file, if the two are in one package.
+
+    `proven` is the most dots that the importer already uses, so its package is at least that deep.
+    """
     common = posixpath.commonpath([posixpath.dirname(importer), posixpath.dirname(path)])
     name, package = module_name(common, path), sources.module_name(importer) or ""
     depth = importer.count("/") - (common.count("/") + 1 if common else 0)
     levels = package.count(".") + importer.endswith("/__init__.py")
-    return "." * (depth + 1) + name if name and depth < levels else None
+    return "." * (depth + 1) + name if name and depth < max(levels, proven) else None
 
 
 def refuse_cycle(sources: Sources, importer: str, path: str) -> None:

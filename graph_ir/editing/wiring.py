@@ -1,5 +1,6 @@
 """Setting which evaluators a node runs, and how."""
 
+import ast
 import io
 import tokenize
 from collections import Counter
@@ -12,7 +13,6 @@ from graph_ir.editing.groups import Fresh, Group, Item, render, settled
 from graph_ir.editing.imports import Imports
 from graph_ir.editing.splitting import arguments_span, split, split_arguments
 from graph_ir.editing.text import Change, indentation, insert_before, left_of, right_of
-from graph_ir.editing.unused import names_in
 from graph_ir.errors import EditRefused, refusal
 from graph_ir.model import Graph, Node, Patch, Wiring
 from graph_ir.reading.drawing import Placed
@@ -200,7 +200,9 @@ class _Rewiring:
 
     def _can_be_undone(self, old: str | Group, written: str, before: str, after: str) -> bool:
         """An author's own layout must not come to look like ours, or a detach would reflow it."""
-        if self._node.wiring.evaluators or isinstance(old, str) or old.reflows:
+        if not self._wanted.evaluators or isinstance(old, str) or old.reflows:
+            return True
+        if not any("\n" in gap for gap in old.gaps):
             return True
         new = self._read(written, before, after, wrapped=not self._uses_keywords)
         return isinstance(new, str) or not new.reflows
@@ -220,7 +222,9 @@ class _Rewiring:
         ):
             return set()
         listed = argument_code(self._holder.call, None, "evaluators")
-        return names_in(code for code in (listed, self._wrapper and self._wrapper.func) if code)
+        # A module that qualifies a name was imported by the file's author, never by an edit.
+        used = [*getattr(listed, "elts", ()), self._wrapper and self._wrapper.func]
+        return {code.id for code in used if isinstance(code, ast.Name)}
 
     def _intended(self, graph: Graph) -> Graph:
         node, wanted = self._node, self._wanted

@@ -6,6 +6,7 @@ import ast
 from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from itertools import pairwise
 
 from graph_ir.errors import SourceError, error, info, warning
@@ -126,7 +127,7 @@ class Drafter:
     def _node_names(self, step: NodeStep, action: Action) -> list[str]:
         if step.name is not MISSING:
             names = [as_text(option) for option in options(step.name)]
-        elif action.name is None and action.likely_name in self._mentioned():
+        elif action.name is None and action.likely_name in self._mentioned:
             names = [action.likely_name]
         else:
             names = [action.name]
@@ -134,6 +135,7 @@ class Drafter:
             self._gap(step.site.location, "a node's name is decided at run time")
         return [name for name in names if name is not None]
 
+    @cached_property
     def _mentioned(self) -> set[str]:
         values: list[Value] = []
         for step in self._blueprint.steps:

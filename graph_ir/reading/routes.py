@@ -3,6 +3,7 @@
 import ast
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import product
 
 from graph_ir.model import END, UNKNOWN, EdgeKind, Location, Origin
 from graph_ir.reading.actions import Action, unwrap
@@ -46,15 +47,14 @@ class Route:
 
 def branch_routes(m: Machine, step: BranchStep) -> list[Route]:
     at = step.site.location
-    routes = [
-        replace(route, uncertain=True)
-        if (isinstance(step.router, Choice) and not _is_map(path_map))
-        or isinstance(step.path_map, Choice)
-        else route
-        for router in options(step.router)
-        for path_map in options(step.path_map)
-        for route in _branch(m, unwrap(m, router), path_map, at)
-    ]
+    routes: list[Route] = []
+    for router, path_map in product(options(step.router), options(step.path_map)):
+        m.budget.spend(1)
+        decisive = step.path_map if _is_map(path_map) else step.router
+        found = _branch(m, unwrap(m, router), path_map, at)
+        routes += (
+            [replace(r, uncertain=True) for r in found] if isinstance(decisive, Choice) else found
+        )
     return list(dict.fromkeys(routes))
 
 
@@ -64,15 +64,14 @@ def node_routes(m: Machine, action: Action, destinations: Value, at: Location) -
         plain = [one for one in actions if not isinstance(one.core, Choice)]
         return [route for one in plain for route in node_routes(m, one, destinations, at)]
     function = action.function
-    stated = stated_by(m, function) if function and _mentions_a_type(function) else Stated()
+    stated = stated_by(m, function) if function else Stated()
     if destinations in (MISSING, None):
         where = function.location if function else at
         routes = [Route(name, "command", "declared", where) for name in stated.gotos]
     else:
         routes = list(_destinations(destinations, at))
-    for value, line in (
-        _outcomes(m, action, at) if _may_command(action) else _of_tools(m, action, at)
-    ):
+    is_read = function and _may_command(function)
+    for value, line in _outcomes(m, action, at) if is_read else _of_tools(m, action, at):
         routes += _command(value, line)
         if value is ANY and stated.command:
             routes.append(_stub("command", line))
@@ -204,7 +203,7 @@ def _of_tools(m: Machine, action: Action, at: Location) -> list[_Outcome]:
         outcome
         for tool in (_flattened(tools.get(0, "tools")) if tools else ())
         if isinstance(tool, Function) and "Command" in tool.scope.source.text
-        for outcome in _outcomes(m, Action(tool, function=tool, fixed=[]), at)
+        for outcome in _outcomes(m, Action(tool, function=tool), at)
     ]
 
 
@@ -222,24 +221,27 @@ def _flattened(value: Value) -> list[Value]:
     return [*found, ANY] if pending else found
 
 
-def _mentions_a_type(function: Function) -> bool:
-    return getattr(function.original.node, "returns", None) is not None
-
-
-def _may_command(action: Action) -> bool:
-    """Most nodes only ever return a dict display, and need no closer look."""
-    node = action.function.node if action.function else None
-    if node is None or isinstance(node, ast.Lambda):
-        return node is not None and not isinstance(node.body, ast.Dict)
+def _may_command(function: Function) -> bool:
+    """Most nodes return a dict or their state, and what they call needn't be read at all."""
+    node = function.node
+    if isinstance(node, ast.Lambda):
+        return not isinstance(node.body, ast.Dict)
+    returned: set[str] = set()
+    computed: set[str] = set()
     pending: list[ast.AST] = list(node.body)
     while pending:
         statement = pending.pop()
-        if isinstance(statement, ast.Return):
-            if not isinstance(statement.value, ast.Dict | ast.Constant | None):
+        value = getattr(statement, "value", None)
+        if isinstance(statement, ast.Return) and isinstance(value, ast.Name):
+            returned.add(value.id)
+        elif isinstance(statement, ast.Return) or isinstance(value, ast.Yield):
+            if not isinstance(value, ast.Dict | ast.Constant | None):
                 return True
-        elif isinstance(statement, ast.Expr) and isinstance(statement.value, ast.Yield):
-            return True
-        elif hasattr(statement, "body") or isinstance(statement, ast.Match):
+        elif isinstance(statement, ast.Assign | ast.AnnAssign) and not isinstance(value, ast.Dict):
+            targets = statement.targets if isinstance(statement, ast.Assign) else [statement.target]
+            parts = (part for target in targets for part in getattr(target, "elts", [target]))
+            computed.update(part.id for part in parts if isinstance(part, ast.Name))
+        elif value is None:
             for part in ("body", "orelse", "handlers", "finalbody", "cases"):
                 pending += getattr(statement, part, ())
-    return False
+    return bool(returned & computed or (returned and "Command" in function.scope.source.text))
