@@ -97,13 +97,13 @@ def remove_calls(source: Source, sites: Sequence[Site]) -> list[Change]:
     lines: list[Lines] = []
     whole: list[ast.stmt] = []
     for statement, doomed in by_statement.items():
-        links = _links(statement)
+        chain = links(statement)
         if statement is None or any(
-            site.call not in links or not method_of(site) for site in doomed
+            site.call not in chain or not method_of(site) for site in doomed
         ):
             message = "This call is part of a larger expression. Remove it in the code."
             raise refusal("unsafe_edit", message, doomed[0].location)
-        if len(doomed) < len(links) or not _is_only_wiring(source, statement):
+        if len(doomed) < len(chain) or not _is_only_wiring(source, statement):
             for site in doomed:
                 removal = _link_removal(source, site.call)
                 changes += [removal] if isinstance(removal, Change) else []
@@ -122,13 +122,13 @@ def remove_calls(source: Source, sites: Sequence[Site]) -> list[Change]:
     return [*changes, *remove_lines(source, lines)]
 
 
-def _links(statement: ast.stmt | None) -> list[ast.Call]:
+def links(statement: ast.stmt | None) -> list[ast.Call]:
     """The calls of the chain that is the statement's value, last first."""
-    links, code = [], getattr(statement, "value", None)
+    chain, code = [], getattr(statement, "value", None)
     while isinstance(code, ast.Call):
-        links.append(code)
+        chain.append(code)
         code = code.func.value if isinstance(code.func, ast.Attribute) else None
-    return links
+    return chain
 
 
 def _receiver(source: Source, call: ast.Call) -> str | None:
@@ -139,7 +139,7 @@ def _receiver(source: Source, call: ast.Call) -> str | None:
 
 def _is_only_wiring(source: Source, statement: ast.stmt) -> bool:
     if isinstance(statement, ast.Assign) and len(statement.targets) == 1:
-        return source.segment(statement.targets[0]) == _receiver(source, _links(statement)[-1])
+        return source.segment(statement.targets[0]) == _receiver(source, links(statement)[-1])
     return isinstance(statement, ast.Expr)
 
 
@@ -168,7 +168,7 @@ def _spots(edit: Edit, kinds: tuple[type, ...]) -> Iterator[Spot]:
         once = (
             site.loops <= made.loops and runs[site.call] <= 1 and len(users.get(site.call, ())) <= 1
         )
-        return once and implied(site.guards, made.guards) and site.call in _links(site.statement)
+        return once and implied(site.guards, made.guards) and site.call in links(site.statement)
 
     def is_nested(site: Site) -> bool:
         """A condition that holds today may not tomorrow, so new code stays out of it."""
@@ -196,7 +196,7 @@ def _spots(edit: Edit, kinds: tuple[type, ...]) -> Iterator[Spot]:
 
 
 def _after(edit: Edit, site: Site) -> Iterator[Spot]:
-    source, statement, links = site.source, site.statement, _links(site.statement)
+    source, statement, chain = site.source, site.statement, links(site.statement)
     assert statement
     receiver = _receiver(source, site.call)
     if site is edit.drawing.blueprint.builder.site and isinstance(
@@ -207,7 +207,7 @@ def _after(edit: Edit, site: Site) -> Iterator[Spot]:
         )
     elif not _is_only_wiring(source, statement):
         receiver = None
-    if len(links) > 1 or receiver is None:
+    if len(chain) > 1 or receiver is None:
         yield Spot(edit, site, lambda call, style: _link_after(source, site.call, call, style))
     elif owns_lines(source, statement):
         lead = indentation(source.lines[statement.lineno - 1]) + receiver

@@ -6,7 +6,7 @@ import unicodedata
 from itertools import count
 
 from graph_ir.editing import names
-from graph_ir.editing.calls import Spot
+from graph_ir.editing.calls import Spot, links
 from graph_ir.editing.edit import Edit
 from graph_ir.editing.text import (
     Change,
@@ -74,17 +74,20 @@ def refuse_unfit(edit: Edit, function: FunctionRef) -> None:
         raise refusal("no_such_function", message, Location(function.file, node.lineno))
     if _comes_too_late(edit, at := Location(function.file, node.lineno)):
         message = (
-            f"`{function.name}` is defined after the flow is built. Move it above the builder."
+            f"`{function.name}` is defined after the flow is wired. Move it above the builder."
         )
         raise refusal("unsafe_edit", message, at)
 
 
 def _comes_too_late(edit: Edit, definition: Location) -> bool:
-    arguments = edit.drawing.blueprint.compile_arguments
-    site = arguments.site if arguments else None
-    if site is None or site.scope.parent or site.source.path != definition.file:
-        return False
-    return definition.line > site.call.lineno
+    """Whether a module defines the function below every place where the node could be added."""
+    blueprint = edit.drawing.blueprint
+    site = blueprint.steps[-1].site if blueprint.steps else blueprint.builder.site
+    compiling = blueprint.compile_arguments.site if blueprint.compile_arguments else None
+    if compiling and compiling.call in links(compiling.statement):
+        site = compiling
+    is_here = site.scope.parent is None and site.source.path == definition.file
+    return is_here and definition.line > site.call.lineno
 
 
 def stub(edit: Edit, spot: Spot, node_name: str) -> tuple[str, Change]:

@@ -18,7 +18,7 @@ from graph_ir.reading.steps import (
 )
 from graph_ir.sources import Sources
 from graph_ir.static.machine import Machine
-from graph_ir.static.operators import elements
+from graph_ir.static.operators import in_order
 from graph_ir.static.values import (
     ANY,
     MISSING,
@@ -148,7 +148,7 @@ def _add_node(builder: Builder, arguments: Arguments, site: Site) -> None:
 
 def _add_sequence(builder: Builder, arguments: Arguments, site: Site) -> None:
     sequence = _required(arguments, 0, "nodes")
-    values = elements(sequence)
+    values = in_order(sequence)
     codes: list[ast.expr | None] = [None] * len(values)
     scope = site.scope
     if isinstance(sequence, Items) and sequence.display:

@@ -24,6 +24,7 @@ from graph_ir.static.values import (
     Native,
     Scope,
     Symbol,
+    Table,
     Thing,
     Value,
     Watched,
@@ -66,6 +67,8 @@ def call(m: Machine, callee: Value, arguments: Arguments) -> Value:
         return rule(m, arguments)
     if not callee.known.startswith(_ONLOOKERS):
         _escape(arguments)
+        if callee.folders:
+            _may_fill(arguments)
     return Made(callee, arguments)
 
 
@@ -191,3 +194,14 @@ def _escape(arguments: Arguments) -> None:
     if arguments.site:
         for value in _watched(arguments):
             value.escape(arguments.site)
+
+
+def _may_fill(arguments: Arguments) -> None:
+    """Unread code that is called only for its effect may well add to a collection it is given."""
+    site = arguments.site
+    if site and isinstance(site.statement, ast.Expr) and site.statement.value is site.call:
+        for value in arguments.values():
+            if isinstance(value, Table):
+                operators.put(value, ANY, ANY)
+            elif isinstance(value, Items) and value.kind != "tuple":
+                value.values, value.display = operators.bounded([*value.values, REST]), None

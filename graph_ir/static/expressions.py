@@ -39,7 +39,10 @@ _KINDS = {ast.List: "list", ast.Tuple: "tuple", ast.Set: "set"}
 
 
 def _constant(m: Machine, node: ast.Constant, scope: Scope) -> Value:
-    return node.value if node.value is None or isinstance(node.value, str | int | float) else ANY
+    value = node.value
+    if isinstance(value, int):
+        return value if value.bit_length() < 64 else ANY
+    return value if value is None or isinstance(value, str | float) else ANY
 
 
 def _call(m: Machine, node: ast.Call, scope: Scope) -> Value:
@@ -90,7 +93,8 @@ def _spread(m: Machine, nodes: Sequence[ast.expr], scope: Scope) -> list[Value]:
 
 
 def _display(m: Machine, node: ast.List | ast.Tuple | ast.Set, scope: Scope) -> Value:
-    return Items(_spread(m, node.elts, scope), _KINDS[type(node)], m.guards, (node, scope))
+    values, ordered = _spread(m, node.elts, scope), not isinstance(node, ast.Set)
+    return Items(values, _KINDS[type(node)], m.guards, (node, scope), ordered)
 
 
 def _dict(m: Machine, node: ast.Dict, scope: Scope) -> Value:
@@ -124,7 +128,9 @@ def _comprehension(m: Machine, node: _Comprehension, scope: Scope) -> Value:
             produce()
             return
         generator, guards = node.generators[depth], m.guards
-        for element in operators.elements(m.evaluate(generator.iter, inner)):
+        source = m.evaluate(generator.iter, inner)
+        items.ordered &= operators.is_ordered(source) and not isinstance(node, ast.SetComp)
+        for element in operators.elements(source):
             spent = m.budget.steps > deadline or len(items.values) >= MAX_ITEMS
             element = REST if spent else element
             bindings.assign(m, generator.target, present(element), inner)
@@ -151,7 +157,7 @@ def _formatted(m: Machine, node: ast.FormattedValue, scope: Scope) -> Value:
         return join(map(operators.to_text, options(value)))
     spec = m.evaluate(node.format_spec, scope)
     if type(value) is int and isinstance(spec, str) and re.fullmatch(r"0?\dd?|d", spec):
-        return format(value, spec) if value.bit_length() < 64 else ANY
+        return format(value, spec)
     return ANY
 
 
@@ -175,7 +181,9 @@ def _subscript(m: Machine, node: ast.Subscript, scope: Scope) -> Value:
     if isinstance(owner, Symbol):
         several = isinstance(key, Items) and key.kind == "tuple"
         return Subscripted(owner.known, tuple(operators.elements(key) if several else [key]))
-    return operators.item(owner, key)
+    found = operators.item(owner, key)
+    m.budget.spend(len(options(found)))
+    return found
 
 
 def _binary(m: Machine, node: ast.BinOp, scope: Scope) -> Value:

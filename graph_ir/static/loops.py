@@ -8,9 +8,10 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 from graph_ir.static import operators
-from graph_ir.static.bindings import assign
+from graph_ir.static.bindings import assign, bind
 from graph_ir.static.budget import LOOP_STEPS
 from graph_ir.static.values import (
+    ANY,
     MAX_ITEMS,
     MISSING,
     REST,
@@ -30,7 +31,23 @@ _Loop = ast.For | ast.AsyncFor | ast.While
 
 
 def for_loop(m: Machine, node: ast.For | ast.AsyncFor, scope: Scope) -> Exit | None:
-    return _loop(m, node, operators.elements(m.evaluate(node.iter, scope)), scope)
+    source = m.evaluate(node.iter, scope)
+    elements = operators.elements(source)
+    if operators.is_ordered(source):
+        return _loop(m, node, elements, scope)
+    names = (part for part in ast.walk(node) if isinstance(part, ast.Name))
+    assigned = {name.id for name in names if isinstance(name.ctx, ast.Store)}
+
+    def shuffled() -> Iterator[Value]:
+        """No round can know what the one before it left behind."""
+        for element in elements:
+            for name in assigned:
+                bind(m, name, ANY, scope)
+            yield element
+        for name in assigned:
+            bind(m, name, ANY, scope)
+
+    return _loop(m, node, shuffled(), scope)
 
 
 def while_loop(m: Machine, node: ast.While, scope: Scope) -> Exit | None:

@@ -25,6 +25,7 @@ from graph_ir.static.values import (
     Scope,
     Value,
     join,
+    options,
 )
 
 _Writes = dict[tuple[Namespace, str], Value]
@@ -150,7 +151,9 @@ class Machine:
             found = [w.get(key, old) for w in (onward if namespace is scope else everywhere)]
             if all(value is MISSING for value in found):
                 found = [writes.get(key, old) for writes in everywhere]
-            self.store(namespace, name, join(found))
+            merged = join(found)
+            self.budget.spend(len(options(merged)))
+            self.store(namespace, name, merged)
 
 
 def _depends_on_parameters_only(test: ast.expr, scope: Scope) -> bool:

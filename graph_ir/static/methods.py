@@ -79,13 +79,14 @@ def _of_text(text: str, name: str, arguments: Arguments) -> Value:
 
 def _of_items(m: Machine, items: Items, name: str, arguments: Arguments) -> Value:
     first = arguments.positional[0] if arguments.positional else ANY
+    m.budget.spend(len(items.values) // 16)
     if name == "append" or (name == "add" and first not in items.values):
         extend(m, items, [first])
     elif name in ("extend", "update"):
         extend(m, items, operators.elements(first))
     elif name == "copy":
         m.budget.spend(len(items.values))
-        return Items(list(items.values), items.kind, m.guards)
+        return Items(list(items.values), items.kind, m.guards, ordered=items.ordered)
     elif name == "index" and all(map(operators.is_key, items.values)) and first in items.values:
         return items.values.index(first)
     elif name == "insert" and type(first) is int and _can_reorder(m, items, arguments):

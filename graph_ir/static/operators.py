@@ -78,6 +78,15 @@ def elements(value: Value) -> list[Value]:
     return [] if value is None else [REST]
 
 
+def is_ordered(value: Value) -> bool:
+    return not isinstance(value, Items) or value.ordered or len(value.values) < 2
+
+
+def in_order(value: Value) -> list[Value]:
+    """The elements, for code that depends on which comes next to which."""
+    return elements(value) if is_ordered(value) else [REST]
+
+
 def enum_members(cls: Class) -> list[Member]:
     found = (v for v in cls.variables.values() if isinstance(v, Member) and v.cls is cls)
     return list(dict.fromkeys(found))
@@ -122,7 +131,8 @@ def _binary(op: ast.operator, left: Value, right: Value) -> Value:
     if isinstance(op, ast.Add):
         if isinstance(left, Items) or isinstance(right, Items):
             kind = left.kind if isinstance(left, Items) else "list"
-            return Items(bounded(elements(left) + elements(right)), kind)
+            ordered = is_ordered(left) and is_ordered(right)
+            return Items(bounded(elements(left) + elements(right)), kind, ordered=ordered)
         return concatenate(left, right)
     if isinstance(op, ast.BitOr) and isinstance(left, Table):
         merged = Table(dict(left.entries), left.others)
@@ -156,9 +166,7 @@ def to_text(value: Value) -> Value:
         if "enum.StrEnum" in value.cls.foreign_bases:
             return value.value
         return f"{value.cls.node.name}.{value.name}" if value.text is not None else ANY
-    if isinstance(value, Thing) or (isinstance(value, int) and abs(value) > _MAX_NUMBER):
-        return ANY
-    return str(value)
+    return ANY if isinstance(value, Thing) else str(value)
 
 
 def update(table: Table, other: Value, *, doubtful: bool = False) -> None:
@@ -225,7 +233,7 @@ def _item(owner: Value, key: Value, default: Value) -> Value:
         found = owner.entries[key] if key in owner.entries else join([*owner.others, default])
         return join([found, default]) if isinstance(found, Maybe) else found
     if isinstance(owner, Items):
-        if not isinstance(key, int):
+        if not isinstance(key, int) or not is_ordered(owner):
             return join(owner.values)
         before = owner.values[: key + 1] if key >= 0 else owner.values[key:]
         if any(isinstance(value, Maybe) for value in before):
@@ -241,6 +249,6 @@ def sliced(owner: Value, bounds: list[Value]) -> Value:
     if known == bounds and known[2] != 0:
         if isinstance(owner, str):
             return owner[known[0] : known[1] : known[2]]
-        if isinstance(owner, Items) and owner.exact:
+        if isinstance(owner, Items) and owner.exact and is_ordered(owner):
             return Items(owner.values[known[0] : known[1] : known[2]], owner.kind)
     return ANY

@@ -32,10 +32,14 @@ if TYPE_CHECKING:
 _Rule = Callable[["Machine", Arguments], Value]
 
 
-def _elements(m: Machine, value: Value) -> list[Value]:
+def _members(m: Machine, value: Value) -> list[Value]:
     found = [] if value is MISSING else operators.elements(value)
     m.budget.spend(len(found))
     return found
+
+
+def _elements(m: Machine, value: Value) -> list[Value]:
+    return _members(m, value) if operators.is_ordered(value) else [REST]
 
 
 def _certain(values: list[Value]) -> list[Value]:
@@ -46,8 +50,10 @@ def _certain(values: list[Value]) -> list[Value]:
 
 def _collection(kind: str) -> _Rule:
     def make(m: Machine, arguments: Arguments) -> Value:
-        values = _elements(m, arguments.get(0))
-        return Items(list(dict.fromkeys(values)) if kind == "set" else values, kind, m.guards)
+        values = _members(m, arguments.get(0))
+        if kind == "set":
+            return Items(list(dict.fromkeys(values)), kind, m.guards, ordered=False)
+        return Items(values, kind, m.guards, ordered=operators.is_ordered(arguments.get(0)))
 
     return make
 
@@ -106,7 +112,7 @@ def _chain(m: Machine, arguments: Arguments) -> Value:
 
 
 def _sorted(m: Machine, arguments: Arguments) -> Value:
-    values = _elements(m, arguments.get(0))
+    values = _members(m, arguments.get(0))
     texts = [value for value in values if isinstance(value, str)]
     if arguments.keywords or len(texts) < len(values):
         return Items([Maybe(join(values), repeats=True)] if values else [])
@@ -114,7 +120,7 @@ def _sorted(m: Machine, arguments: Arguments) -> Value:
 
 
 def _len(m: Machine, arguments: Arguments) -> Value:
-    values = _elements(m, arguments.get(0))
+    values = _members(m, arguments.get(0))
     return len(values) if _certain(values) == values else ANY
 
 
@@ -170,7 +176,7 @@ RULES: dict[str, _Rule] = {
     "collections.OrderedDict": _dict,
     "itertools.chain": _chain,
     "itertools.pairwise": _pairwise,
-    "random.choice": lambda m, arguments: join(_elements(m, arguments.get(0))),
+    "random.choice": lambda m, arguments: join(_members(m, arguments.get(0))),
     "sys.intern": lambda m, arguments: join([arguments.get(0)]),
     "typing.cast": lambda m, arguments: join([arguments.get(1)]),
     "typing.get_args": _type_arguments,

@@ -97,6 +97,8 @@ class Items(Thing):
     guards: Guards = ()
     display: tuple[ast.List | ast.Tuple | ast.Set, Scope] | None = None
     """The literal that spells out these values, for as long as they are unchanged."""
+    ordered: bool = True
+    """False for a set and what is made from one, whose order differs from run to run."""
 
     @property
     def exact(self) -> bool:

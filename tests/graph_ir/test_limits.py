@@ -54,6 +54,7 @@ def test_work_that_doubles_with_each_call_is_stopped():
         "x = [1]\nfor i in range(30):\n    x = [*x, *x]",
         "x = 9\nfor i in range(99):\n    x = x * x",
         "x = f'{1:999999999}' + '{:999999999}'.format(1) + '%999999999d' % 1 + 'a' * 10**10",
+        pytest.param(f"f(**{{0x{'f' * 5000}: 1}})", id="huge number"),
         "def again():\n    return again()\nagain()",
         "x = '\\d'",
     ],

@@ -85,6 +85,19 @@ def test_a_loop_over_what_is_known_is_unrolled(text):
     assert (ids(graph), graph.diagnostics) == (["a", "b"], ())
 
 
+@pytest.mark.parametrize(
+    "text",
+    [
+        "last = START\nfor name in names:\n    b.add_edge(last, name)\n    last = name",
+        "order = list(names)\nfor pair in zip(order, order[1:]):\n    b.add_edge(*pair)",
+        "b.add_sequence([(name, f) for name in names])",
+    ],
+)
+def test_no_edge_rests_on_the_order_of_a_set(text):
+    graph = wired(f"names = {{'a', 'b'}}\nfor name in names:\n    b.add_node(name, f)\n{text}")
+    assert (ids(graph), arrows(graph, "declared"), graph.partial) == (["a", "b"], set(), True)
+
+
 def test_a_sequence_joins_its_nodes():
     graph = wired("b.add_sequence([f, ('b', f), ('c', f)])")
     assert (ids(graph), arrows(graph)) == (["f", "b", "c"], {"f>b", "b>c"})
@@ -101,6 +114,7 @@ def test_a_sequence_is_not_joined_across_what_is_unknown():
         "b.add_node(choose(), f)",
         "for name in load():\n    b.add_node(name, f)",
         "import plugins\nplugins.extend(b)",
+        "import plugins\nfound = {}\nplugins.fill(found)\nfor n in found:\n    b.add_node(n, f)",
         "names = ['x']\nnames.remove(choose())\nfor name in names:\n    b.add_node(name, f)",
         "from pydantic_settings import BaseSettings\nclass Env(BaseSettings):\n"
         "    name: str = 'x'\nb.add_node(Env().name, f)",

@@ -211,6 +211,7 @@ ROUTER = 'def route(s):\n    return "b"\nb.add_conditional_edges("a", route)'
         ('if x():\n    b.add_node("x", f)', add_edge, ["a", "x"], 'add_node("x"'),
         (ROUTER, remove_edge, ["a", "b"], 'return "b"'),
         ('b.add_edge("a", "b"); x = 1', remove_edge, ["a", "b"], "x = 1"),
+        ("def late(s): ...\nrun(b.compile())", add_node, ["x", FunctionRef(GRAPH, "late")], "late"),
         ('print(b.add_edge("a", "b"))', remove_edge, ["a", "b"], "print"),
         (
             "graph = b.compile()\ndef late(s): ...",
