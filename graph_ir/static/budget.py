@@ -8,7 +8,7 @@ from graph_ir.parsing import Source
 MAX_STEPS = 500_000
 LOOP_STEPS = 100_000
 """After this many, a loop's remaining rounds are read as one with unknown values."""
-ASIDE_STEPS = 4_000
+ASIDE_STEPS = 10_000
 """For a call that seems to have nothing to do with the topic, such as making a model client."""
 
 
