@@ -20,6 +20,10 @@ MAX_MODULES = 400
 _BUILTINS = {name: Symbol(("builtins", name)) for name in vars(builtins)}
 _STARRED = {
     "langgraph": {"END", "START", "StateGraph", "MessagesState", "Command", "Send", "ToolNode"},
+    "studio": {
+        *("Evaluator", "GroundednessEvaluator", "OutputReadyEvaluator", "RubricEvaluator"),
+        *("END", "START", "evaluated", "evaluator"),
+    },
     "typing": {"Annotated", "List", "Literal", "Optional", "Sequence", "TypedDict", "Union"},
 }
 
@@ -116,7 +120,8 @@ class Modules:
                 if name in scope.variables or self._starred(name, scope, seen) is not MISSING:
                     return star.child(name)
             elif star.parts and (
-                name in _STARRED.get(star.parts[0], ()) or star.child(name).known in self.library
+                name in _STARRED.get(star.known.partition(".")[0], ())
+                or star.child(name).known in self.library
             ):
                 return star.child(name)
         return MISSING

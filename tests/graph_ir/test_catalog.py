@@ -25,6 +25,16 @@ def test_a_missing_policy_file_is_an_empty_catalog():
     assert graph_ir.read_catalog(Sources({}.get)) == Catalog(POLICY_FILE)
 
 
+@pytest.mark.parametrize("prefix", ["studio.runtime", "llamon_agent"])
+def test_a_star_import_of_the_runtime_is_followed(prefix):
+    text = f"from {prefix}.evaluation import *\n@evaluator('a')\ndef a(c): ..."
+    text += "\nb = OutputReadyEvaluator()"
+    assert [row(e) for e in graph_ir.read_catalog(Sources({POLICY_FILE: text}.get)).evaluators] == [
+        ("function", "a", 0.5, "v1", False),
+        ("OutputReadyEvaluator", "output_ready", 1.0, "v1", False),
+    ]
+
+
 def test_a_broken_policy_file_is_an_error():
     with pytest.raises(SourceError, match=r"evaluation\.py:2: Syntax error"):
         catalog("def (")
