@@ -1,6 +1,8 @@
 // Unsaved node settings outlast selecting another node, and reloading the page.
 import { find, findAll } from "./dom";
-import { keep, recall } from "./storage";
+import { toast } from "./prompts";
+import { refreshRegions } from "./regions";
+import { keep, keptUnder, recall } from "./storage";
 import { type Focus, view } from "./view";
 
 function draftKey(flow: string | null, focus: Focus): string {
@@ -11,11 +13,23 @@ export function inspectorDraft(): unknown {
   return view.focus?.kind === "node" ? recall(draftKey(view.flow, view.focus)) : undefined;
 }
 
+/** The scope and id of each of this flow's nodes that has a draft. */
+export function draftedNodes(): string[][] {
+  const keys: string[][] = keptUnder("node:").map((key) => JSON.parse(key));
+  return keys.filter(([flow]) => flow === view.flow).map((key) => key.slice(1));
+}
+
+export function saveInspector(): void {
+  const save = document.querySelector<HTMLElement>("#inspector [value=save]:enabled");
+  if (save) save.click();
+  else if (view.focus) toast("Nothing was saved. A change can be saved once its diff shows.");
+}
+
 export function keepInspectorDrafts(): void {
   const inspector = find("#inspector");
-  let focused = "";
+  let focused: string | undefined;
   document.addEventListener("htmx:before:swap", () => {
-    focused = inspector.contains(document.activeElement) ? (document.activeElement?.id ?? "") : "";
+    focused = inspector.contains(document.activeElement) ? document.activeElement?.id : undefined;
   });
   document.addEventListener("htmx:after:swap", ({ detail: { ctx } }) => {
     if (ctx.target !== inspector) return;
@@ -26,16 +40,18 @@ export function keepInspectorDrafts(): void {
     for (const option of findAll<HTMLOptionElement>("option", inspector)) {
       option.selected = option.defaultSelected;
     }
-    if (focused && document.activeElement === document.body)
-      document.getElementById(focused)?.focus();
+    if (focused !== undefined && document.activeElement?.matches("body, :disabled")) {
+      const same = focused ? inspector.querySelector<HTMLElement>(`#${focused}:enabled`) : null;
+      (same ?? inspector.querySelector("summary"))?.focus({ preventScroll: true });
+    }
 
     const form = inspector.querySelector<HTMLFormElement>("form[data-draft]");
     if (!form) return;
     const asked = JSON.parse(decodeURIComponent(ctx.request.headers["Studio-View"] ?? "{}"));
     const focus = JSON.parse(find<HTMLInputElement>("[name=focus]", form).value);
-    keep(
-      draftKey(asked.flow, focus),
-      form.dataset.draft ? JSON.parse(form.dataset.draft) : undefined,
-    );
+    const before = draftedNodes().length;
+    const { draft } = form.dataset;
+    keep(draftKey(asked.flow, focus), draft ? JSON.parse(draft) : undefined);
+    if (draftedNodes().length !== before) refreshRegions(["drafts"]);
   });
 }

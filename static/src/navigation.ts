@@ -34,7 +34,11 @@ export function go({ line, of, toggle, closeVersion, ...changes }: Destination):
 }
 
 export function startNavigation(): void {
+  addEventListener("click", ignoreSecondClick, { capture: true });
   document.addEventListener("click", follow);
+  const narrow = matchMedia("(width < 1000px)");
+  narrow.onchange = () => showSidebar(!narrow.matches);
+  showSidebar(!narrow.matches);
   document.addEventListener("keydown", (event) => {
     // Edges are SVG, which gets no click from the keyboard.
     if (event.target instanceof SVGElement && ["Enter", " "].includes(event.key)) follow(event);
@@ -47,7 +51,20 @@ function follow(event: Event): void {
   const destination = closest(event, "[data-go]")?.dataset.go;
   if (!destination) return;
   event.preventDefault();
+  const side = closest(event, "[data-side]")?.dataset.side;
+  if (side) showSidebar(side !== view.side || document.body.classList.contains("no-sidebar"));
   go(JSON.parse(destination));
+}
+
+/** The first click of two may start a run, or put another action under the pointer. */
+function ignoreSecondClick(event: MouseEvent): void {
+  if (event.detail < 2 || !closest(event, "form button, [data-action], #run-button")) return;
+  event.preventDefault();
+  event.stopPropagation();
+}
+
+function showSidebar(shown: boolean): void {
+  document.body.classList.toggle("no-sidebar", !shown);
 }
 
 function showChosenViews(): void {

@@ -18,7 +18,7 @@ export function startPlayground(): void {
   };
 
   input.addEventListener("input", () => keep("input", input.value));
-  form.addEventListener("submit", warnOfUnsavedFiles);
+  form.addEventListener("submit", warnOfUnsavedChanges);
   form.addEventListener("htmx:response:error", () => go({ panel: "playground" }));
   form.addEventListener("click", (event) => {
     const sample = closest(event, "[data-sample]")?.dataset.sample;
@@ -33,15 +33,16 @@ export function startPlayground(): void {
       if (event.key !== "Enter" || !(event.ctrlKey || event.metaKey)) return;
       event.preventDefault();
       event.stopPropagation();
-      run();
+      if (!event.repeat) run();
     },
     { capture: true },
   );
 }
 
-function warnOfUnsavedFiles(): void {
-  const unsaved = findAll<CodeEditor>("code-editor").filter((editor) => editor.dirty);
-  if (unsaved.length) {
-    toast(`This run leaves out unsaved changes to ${unsaved.map(({ path }) => path).join(", ")}.`);
-  }
+function warnOfUnsavedChanges(): void {
+  const unsaved = [
+    ...findAll<CodeEditor>("code-editor").flatMap(({ dirty, path }) => (dirty ? [path] : [])),
+    ...findAll(".card:has(> .unsaved)").map((card) => card.dataset.node),
+  ];
+  if (unsaved.length) toast(`This run leaves out unsaved changes to ${unsaved.join(", ")}.`);
 }

@@ -1,7 +1,7 @@
 // The parts of the page that the server renders. Each names what it follows in `data-follows`.
 import htmx from "htmx.org";
 import { findAll } from "./dom";
-import { inspectorDraft } from "./inspector";
+import { draftedNodes, inspectorDraft } from "./inspector";
 import { type Destination, go } from "./navigation";
 import { toast } from "./prompts";
 import { onViewChange, setView, type View, view } from "./view";
@@ -35,7 +35,7 @@ export function startRegions(): void {
   htmx.process(document.body);
 
   document.addEventListener("htmx:before:request", ({ detail: { ctx } }) => {
-    const state = JSON.stringify({ ...view, draft: inspectorDraft() });
+    const state = JSON.stringify({ ...view, draft: inspectorDraft(), drafted: draftedNodes() });
     ctx.request.headers["Studio-View"] = encodeURIComponent(state);
   });
   document.addEventListener("htmx:after:request", (event) => {

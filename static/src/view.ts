@@ -1,5 +1,5 @@
 // What the page is looking at. The server's `View` reads the same fields.
-import { keep, recall } from "./storage";
+import { keep, keepInTab, recall, recallInTab } from "./storage";
 
 export interface Focus {
   kind: string;
@@ -30,13 +30,13 @@ const START: View = {
   run: null,
 };
 
-export const view: View = { ...START, ...recall<View>("view"), run: null };
+export const view: View = { ...START, ...recallInTab<View>("view"), run: null };
 
 const firstFlow = document.documentElement.dataset.firstFlow || null;
 if (firstFlow !== (recall<string>("first-flow") ?? null)) {
   Object.assign(view, START, { flow: firstFlow });
   keep("first-flow", firstFlow);
-  keep("view", view);
+  keepInTab("view", view);
 }
 
 const listeners: ((changed: string[]) => void)[] = [];
@@ -51,6 +51,6 @@ export function setView(changes: Partial<View>, quietly = false): void {
     (key) => JSON.stringify(changes[key]) !== JSON.stringify(view[key]),
   );
   Object.assign(view, changes);
-  keep("view", view);
+  keepInTab("view", view);
   if (!quietly) for (const listener of listeners) listener(changed);
 }

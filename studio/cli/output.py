@@ -76,7 +76,3 @@ def print_diagnostics(diagnostics: Iterable[Diagnostic], *, to_stderr: bool) -> 
     for found in diagnostics:
         place = f"{found.file}:{found.line}: " if found.file else ""
         say(f"{place}{found.severity}: {found.message} [{found.code}]", to_stderr=to_stderr)
-
-
-def number(value: float | None) -> str:
-    return "-" if value is None else f"{value:.2f}"

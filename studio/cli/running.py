@@ -19,6 +19,7 @@ from studio.cli.options import (
     ProjectOption,
     PythonOption,
 )
+from studio.playground.figures import shown_score
 from studio.workspace.survey import survey_project
 
 if TYPE_CHECKING:
@@ -132,7 +133,10 @@ def _print_run(run: Run) -> None:
     if run.scores:
         output.print_table(
             ["Node", "Evaluator", "Score", "Outcome", "Reason"],
-            ([s.node, s.name, output.number(s.score), s.outcome, _reason(s)] for s in run.scores),
+            (
+                [s.node, s.name, shown_score(s.score, s.threshold), s.outcome, _reason(s)]
+                for s in run.scores
+            ),
         )
         output.say("")
     if run.failure:
@@ -176,8 +180,8 @@ def _summary_row(row: PolicySummary) -> list[str]:
         latest.policy_id[:8],
         "-" if latest.threshold is None else f"{latest.threshold:g}",
         str(row.samples),
-        output.number(row.mean),
-        output.number(latest.score),
+        shown_score(row.mean),
+        shown_score(latest.score, latest.threshold),
         *map(str, (row.passed, row.failed, row.no_verdict, row.errors)),
         latest.node,
         _reason(latest),

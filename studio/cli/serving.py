@@ -1,5 +1,6 @@
 """`open` and `demo`: serve the editor."""
 
+import os
 from pathlib import Path
 from typing import Annotated
 
@@ -72,7 +73,7 @@ def demo(
     """Write a demo project that needs no model or network, and open it."""
     from studio.starters.writing import write_demo
 
-    folder = (folder or project).expanduser()
+    folder = Path(os.path.expanduser(folder or project))  # noqa: PTH111 - never raises
     with output.refusals_reported(as_json):
         written = write_demo(folder)
     note = "Wrote the demo to" if written else "Keeping the project that is already in"

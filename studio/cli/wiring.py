@@ -46,6 +46,10 @@ def wire(
     from studio.workspace.diffs import unified
     from studio.workspace.editing import FlowEdit, apply, read_timeout
 
+    if not refs and any(setting is not None for setting in (timeout, when, input_key, output_key)):
+        raise typer.BadParameter(
+            "Settings need the node's evaluators: without a REF, all are detached."
+        )
     try:
         seconds = None if timeout is None else read_timeout(timeout)
     except InvalidInput as error:
@@ -63,6 +67,12 @@ def wire(
         )
         plan = edit.wire(node, wanted)
         saved = plan.changes and not dry_run and bool(apply(opened, plan))
+        fields = {field.name for field in edit.graph_of(node).state_fields}
+    for key in filter(None, (input_key, output_key)):
+        if fields and key not in fields:
+            output.say(
+                f"Note: the state has no field {key!r}, so that text may be empty.", to_stderr=True
+            )
     patch = plan.patch
     diff = "".join(unified(p.file, p.before, p.after) for p in (plan.new_policy, patch) if p)
     if as_json:

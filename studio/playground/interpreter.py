@@ -45,8 +45,8 @@ class Interpreter:
 
 def named_interpreter(name: str) -> Interpreter:
     """Read `--python`: a command, an interpreter's path, or an environment's folder."""
-    given = Path(name).expanduser()
-    found = shutil.which(given / "bin" / "python" if given.is_dir() else os.path.expanduser(name))  # noqa: PTH111 - a Path would drop a leading ./
+    given = os.path.expanduser(name)  # noqa: PTH111 - a Path would drop a leading ./
+    found = shutil.which(Path(given, "bin", "python") if Path(given).is_dir() else given)
     if found is None:
         raise NotFound(f"--python {name} is neither an interpreter nor an environment's folder.")
     # Not resolved: an environment's Python is a link, and is known by the link's place.

@@ -1,5 +1,6 @@
 """Opening the database, and bringing it to this release's schema."""
 
+import os
 import sqlite3
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -29,6 +30,15 @@ class Database:
         event.listen(self._engine, "connect", _enforce_foreign_keys)
         with FileLock(migration_lock), self._explained():
             self._upgrade()
+        self._opened = path.stat()
+
+    @property
+    def moved(self) -> bool:
+        """Whether the file was deleted or replaced. Open connections keep the old one."""
+        try:
+            return not os.path.samestat(self._opened, self.path.stat())
+        except FileNotFoundError:
+            return True
 
     @contextmanager
     def session(self) -> Iterator[Session]:

@@ -27,11 +27,12 @@ class Card:
     id: str
     path: str
     kind: str
-    """A node's kind, or `start`, `end`, `unknown`, `missing`, or `seen` in a run only."""
+    """A node's kind, or `start`, `end`, `unknown`, `missing`, `unread`, or `seen` in a run."""
     node: Node | None
     status: str
     visits: int
     selected: bool
+    unsaved: bool
     badges: tuple[Badge, ...]
     board: Board | None
 
@@ -72,6 +73,7 @@ class Overlay:
     """Whether `run` was of the code as it is now."""
     routes: frozenset[tuple[str, str]]
     opened: frozenset[str]
+    drafted: frozenset[tuple[str, str]]
     focus: Focus | None
 
 
@@ -96,13 +98,14 @@ def draw(graph: Graph, overlay: Overlay, scope: str = "") -> Board:
     for edge in graph.edges:
         pairs.setdefault((edge.source, edge.target), []).append(edge)
     kinds: dict[str, str] = {START: "start", **{id: node.kind for id, node in nodes.items()}}
-    kinds |= {name: "missing" for pair in pairs for name in pair if name not in kinds}
+    absent = "unread" if graph.partial else "missing"
+    kinds |= {name: absent for pair in pairs for name in pair if name not in kinds}
     kinds.pop(UNKNOWN, None)
     kinds[END] = "end"
     links = [_link(pair, edges, overlay, scope) for pair, edges in pairs.items()]
     for pair in _unstated_routes(graph, overlay, scope):
         if pair not in pairs and (graph.partial or kinds.keys() >= set(pair)):
-            kinds |= {name: "seen" for name in pair if kinds.get(name, "missing") == "missing"}
+            kinds |= {name: "seen" for name in pair if kinds.get(name, absent) == absent}
             links.append(_link(pair, [], overlay, scope))
     focus = overlay.focus
     if focus and (focus.kind, focus.scope) == ("connect", scope):
@@ -173,6 +176,7 @@ def _card(id: str, kind: str, node: Node | None, overlay: Overlay, scope: str) -
         _status(visits, overlay) if node or kind == "seen" else "",
         len(visits),
         selected=bool(focus and focus.kind in ("node", "delete") and focus.path == path),
+        unsaved=(scope, id) in overlay.drafted,
         badges=tuple(
             Badge(name, score, earlier=bool(score and overlay.is_earlier(score)))
             for name, score in zip(names, scores, strict=True)

@@ -1,8 +1,11 @@
 """Turning refusals into HTTP replies."""
 
+from http import HTTPStatus
+
 from fastapi import FastAPI
 from fastapi.exceptions import RequestValidationError
 from pydantic import ValidationError
+from starlette.exceptions import HTTPException
 from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
 
@@ -31,15 +34,20 @@ _STATUSES: dict[type[Exception], int] = {
 def install(app: FastAPI) -> None:
     for kind in (errors.Refused, StoreError, ValidationError, RequestValidationError):
         app.add_exception_handler(kind, _reply)
+    app.add_exception_handler(HTTPException, _reply)
 
 
 def status_of(error: Exception) -> int:
-    return _STATUSES.get(type(error), 422)
+    return (
+        error.status_code if isinstance(error, HTTPException) else _STATUSES.get(type(error), 422)
+    )
 
 
 def describe(error: Exception) -> Diagnostic:
     if isinstance(error, errors.Refused):
         return error.diagnostic()
+    if isinstance(error, HTTPException):
+        return Diagnostic("error", HTTPStatus(error.status_code).name.lower(), error.detail, "", 1)
     if isinstance(error, StoreError):
         return Diagnostic("error", "store_error", str(error), "", 1)
     return Diagnostic("error", "bad_request", "The request is malformed. Reload the page.", "", 1)

@@ -56,5 +56,6 @@ def gather(bench: Workbench, view: View, flow: Flow) -> Overlay:
         run_is_current=bool(run and not changed_since(bench, run)),
         routes=frozenset(routes),
         opened=view.opened,
+        drafted=view.drafted,
         focus=view.focus,
     )

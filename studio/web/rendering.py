@@ -10,6 +10,7 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup
 from starlette.responses import HTMLResponse
 
+from studio.playground.figures import shown_score
 from studio.web.assets import TEMPLATES
 from studio.workspace.diffs import diff_lines
 from studio.workspace.editing import end_name
@@ -35,16 +36,6 @@ def _go(**destination: object) -> Markup:
 def _key(*parts: object) -> str:
     """An element id for names that may hold anything."""
     return hashlib.sha256(ascii(parts).encode()).hexdigest()[:12]
-
-
-def _score(value: float | None, threshold: float | None = None) -> str:
-    """Two decimals, or more where two would show the score on the wrong side of its threshold."""
-    if value is None:
-        return "–"
-    for digits in range(2, 7):
-        if threshold is None or (round(value, digits) >= threshold) == (value >= threshold):
-            return f"{value:.{digits}f}"
-    return repr(value)
 
 
 def _duration(seconds: float | None) -> str:
@@ -106,7 +97,7 @@ _templates.filters.update(
     duration=_duration,
     end_name=end_name,
     pretty=_pretty,
-    score=_score,
+    score=shown_score,
     trend_path=_trend_path,
     trend_y=_trend_y,
 )

@@ -43,6 +43,8 @@ class View(BaseModel):
     run: str | None = None
     """Without one, the flow's latest run is shown."""
     draft: Draft | None = None
+    drafted: frozenset[tuple[str, str]] = frozenset()
+    """The scope and id of each node whose settings have unsaved changes."""
 
 
 def join_path(scope: str, node: str) -> str:

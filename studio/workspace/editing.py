@@ -2,19 +2,23 @@
 
 import math
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Literal
 
 import graph_ir
 from graph_ir import EditRefused, FunctionRef, Graph, Node, Patch, SourceError, Sources, Wiring
-from studio.workspace.errors import Conflict, InvalidInput, NotFound, UnsafeEdit
-from studio.workspace.history import compare_version
+from studio.workspace.errors import Conflict, InvalidInput, NotFound, Refused, UnsafeEdit
+from studio.workspace.files import SourceFile
+from studio.workspace.history import compare_version, list_changes, read_version
 from studio.workspace.policy import STARTER_POLICY, create_policy
 from studio.workspace.project import Project
 from studio.workspace.reading import Reading
 from studio.workspace.saving import Saved, restore, save_text
 from studio.workspace.survey import Flow, survey_project
 from studio.workspace.undoing import REDOING, UNDOING, find_steps
+
+RECENT_VERSIONS = 8
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,15 +40,21 @@ class Plan:
 class FlowEdit:
     """One flow, as the files on disk have it now. `scope` is a subgraph node's path, or empty."""
 
-    def __init__(self, project: Project, flow_name: str | None) -> None:
+    def __init__(
+        self, project: Project, flow_name: str | None, as_if: SourceFile | None = None
+    ) -> None:
         self._project = project
-        self._reading = Reading(project.files)
+        self._reading = Reading(project.files, as_if)
         self._survey = survey_project(project, self._reading)
         self.flow = self._survey.flow(flow_name)
         self._sources = Sources(self._reading.text, self.flow.roots, self.flow.catalog.file)
 
     def node(self, path: str) -> Node:
         return find_node(self.flow, path)
+
+    def graph_of(self, path: str) -> Graph:
+        """The flow's graph, or the subgraph that holds this node."""
+        return self._graph(path.removesuffix(self.node(path).id).removesuffix("/"))
 
     def functions(self, scope: str) -> tuple[FunctionRef, ...]:
         return graph_ir.node_functions(self._sources, self._graph(scope))
@@ -54,6 +64,28 @@ class FlowEdit:
         if not wanted.evaluators:
             # The other settings mean nothing without evaluators, and go with the last one.
             wanted = Wiring() if current.evaluators else current
+        plan = self._patch_wiring(path, wanted)
+        earlier = self._text_before_wiring(path, wanted, plan.patch) if plan.changes else None
+        return replace(plan, patch=replace(plan.patch, after=earlier)) if earlier else plan
+
+    def _text_before_wiring(self, path: str, wanted: Wiring, patch: Patch) -> str | None:
+        """A recent version with the wanted wiring, if wiring it as now gives the file as it is.
+
+        The text alone can't show what we didn't add, such as an import that was there already.
+        """
+        for version, _ in reversed(list_changes(self._project, {patch.file}, RECENT_VERSIONS)):
+            with suppress(Refused):
+                old = SourceFile(patch.file, read_version(self._project, version.id)[1].content)
+                if old.text == patch.after or not version.replaced_by.endswith(f" {path}"):
+                    break
+                then = FlowEdit(self._project, self.flow.name, old)
+                if then.node(path).wiring == wanted:
+                    again = then._patch_wiring(path, self.node(path).wiring).patch.after
+                    return old.text if again == patch.before else None
+        return None
+
+    def _patch_wiring(self, path: str, wanted: Wiring) -> Plan:
+        current = self.node(path).wiring
         cause = _describe(path, current, wanted)
         policy = self.flow.catalog.file
         if self._reading.exists(policy) or set(wanted.evaluators) <= set(current.evaluators):
@@ -102,7 +134,7 @@ class FlowEdit:
 
     def _plan(self, cause: str, edit: Callable[..., Patch], *arguments: object) -> Plan:
         for error in self._survey.broken:
-            if error.file in self.flow.files:
+            if error.file in self.flow.essential_files:
                 raise UnsafeEdit(error)
         try:
             patch = edit(self._sources, *arguments)

@@ -43,6 +43,8 @@ class LiveSurvey:
         flows = {flow.name: flow for flow in survey.flows}
         for name, good in self._last_good.items():
             files = good.files | flows[name].files if name in flows else good.files
+            # A module that the flow was read without needn't parse now either.
+            files -= good.unreadable - good.essential_files
             errors = [e for e in survey.broken if e.file in files or not e.file.endswith(".py")]
             if errors and (name not in flows or errors[0].file in files):
                 flows[name] = replace(good, stale=errors[0])

@@ -1,5 +1,7 @@
 """The policy file that Studio writes for a project that has none."""
 
+from collections.abc import Collection
+
 import graph_ir
 from graph_ir import Catalog, Sources
 from studio.workspace.project import Project
@@ -25,8 +27,10 @@ output_ready = OutputReadyEvaluator()
 '''
 
 
-def starter_catalog(path: str) -> Catalog:
-    return graph_ir.read_catalog(Sources({path: STARTER_POLICY}.get, ("",), path))
+def starter_catalog(path: str, but: Collection[str]) -> Catalog:
+    """What creating the file would offer. A name that is wired already means something else."""
+    found = graph_ir.read_catalog(Sources({path: STARTER_POLICY}.get, ("",), path))
+    return Catalog(path, tuple(entry for entry in found.evaluators if entry.ref not in but))
 
 
 def create_policy(project: Project, path: str) -> Saved:

@@ -22,7 +22,7 @@ class Project:
     """Opening a project writes nothing: `.studio/` appears when it is first needed."""
 
     def __init__(self, root: Path, graph_file: Path | None = None) -> None:
-        self.root = root.expanduser().resolve()
+        self.root = Path(os.path.realpath(os.path.expanduser(root)))  # noqa: PTH111 - never raises
         if not self.root.is_dir():
             raise NotFound(f"{root} is not a folder. Name the project's folder with --project.")
         self.files = Files(self.root)
@@ -64,6 +64,9 @@ class Project:
         from studio.store.database import Database  # Looking at a flow needs no SQLAlchemy.
 
         with self._opening:
+            if self._database and self._database.moved:
+                self._database.close()
+                self._database = None
             if self._database is None:
                 lock = self.state_file("schema.lock")
                 self._database = Database(self.state_file(DATABASE_NAME), lock)

@@ -11,9 +11,9 @@ from studio.workspace.syntax import check_syntax
 class Reading:
     """Reads each file once, so that all that is derived from it agrees, until told to forget it."""
 
-    def __init__(self, files: Files) -> None:
+    def __init__(self, files: Files, as_if: SourceFile | None = None) -> None:
         self._files = files
-        self._read: dict[str, SourceFile | Diagnostic | None] = {}
+        self._read: dict[str, SourceFile | Diagnostic | None] = {as_if.path: as_if} if as_if else {}
         self._listing: Listing | None = None
         self._linked: set[str] = set()  # A change to these is reported under another name.
 

@@ -15,7 +15,7 @@ from filelock import FileLock, Timeout
 
 from studio.store.errors import StoreError
 from studio.workspace import history
-from studio.workspace.errors import Conflict, FileAccessFailed
+from studio.workspace.errors import BadSyntax, Conflict, FileAccessFailed
 from studio.workspace.files import SourceFile, require_size
 from studio.workspace.project import Project
 from studio.workspace.syntax import check_syntax
@@ -46,7 +46,13 @@ def restore(project: Project, version_id: int, expected: str | None, cause: str 
     """Bring back a version's exact bytes. What they replace goes into history in turn."""
     _, old = history.read_version(project, version_id)
     new = SourceFile(project.files.real_path(old.path), old.content)
-    return _save(project, new, expected, cause or f"restoring version {version_id}")
+    try:
+        return _save(project, new, expected, cause or f"restoring version {version_id}")
+    except BadSyntax as error:
+        raise BadSyntax(
+            f"Version {version_id} can't be restored, as its line {error.line} doesn't parse "
+            f"({error.message}). `studio history show {version_id} --text` prints it."
+        ) from None
 
 
 def _save(project: Project, new: SourceFile, expected: str | None, cause: str) -> Saved:

@@ -25,6 +25,8 @@ class Flow:
     roots: tuple[str, ...]
     files: frozenset[str]
     """The files that the graph and the catalog were read from."""
+    unreadable: frozenset[str] = frozenset()
+    """Those of the files that don't parse. What comes from them is unknown."""
     diagnostics: tuple[Diagnostic, ...] = ()
     stale: Diagnostic | None = None
     """The error in one of those files, when this is the last good reading of them."""
@@ -32,6 +34,10 @@ class Flow:
     @property
     def name(self) -> str:
         return self.graph.name
+
+    @property
+    def essential_files(self) -> set[str]:
+        return {self.graph.location.file, self.catalog.file}
 
 
 @dataclass(frozen=True, slots=True)
@@ -108,7 +114,7 @@ class _Surveyor:
         flows = _with_distinct_names(flows)
         catalog = flows[0].catalog if flows else self._default_catalog(leads)
         self._problems += catalog.diagnostics
-        self._note_gaps(found_flow=bool(flows))
+        self._note_gaps(graph_file, found_flow=bool(flows))
         # The reader words a syntax error its own way; one report per broken file is enough.
         others = [
             problem
@@ -153,7 +159,7 @@ class _Surveyor:
             found = list(flow.graph.diagnostics)
         found += self._shadowing(flow)
         self._problems += found
-        return replace(flow, diagnostics=tuple(found))
+        return replace(flow, diagnostics=tuple(found), unreadable=flow.files & set(self._broken))
 
     def _shadowing(self, flow: Flow) -> list[Diagnostic]:
         message = (
@@ -213,7 +219,7 @@ class _Surveyor:
     def _note_unreadable(self, error: SourceError) -> None:
         self._broken.setdefault(error.diagnostic.file, error.diagnostic)
 
-    def _note_gaps(self, *, found_flow: bool) -> None:
+    def _note_gaps(self, graph_file: str | None, *, found_flow: bool) -> None:
         if not self._reading.listing.complete:
             message = f"Only the first {MAX_ENTRIES:,} files were looked at. Open a smaller folder."
             self._problems.append(Diagnostic("warning", "project_too_large", message, "", 1))
@@ -223,6 +229,8 @@ class _Surveyor:
                 "Python file that builds a StateGraph. Name the file with --file, or try "
                 "`studio demo`."
             )
+            if graph_file:
+                message = f"No StateGraph is built in {graph_file}."
             self._problems.append(Diagnostic("error", "no_flow", message, "", 1))
 
 

@@ -119,6 +119,12 @@ def test_wrong_usage_exits_with_two(studio):
     assert "positive number" in studio("wire", "answer", "short", "--timeout", "0", status=2)
 
 
+def test_a_setting_without_evaluators_detaches_nothing(studio):
+    assert "no field 'nosuch'" in studio("wire", "answer", "short", "--output-key", "nosuch")
+    studio("wire", "answer", "--timeout", "5", status=2)
+    assert node(studio)["evaluators"] == ["short"]
+
+
 def test_run_then_scores(studio):
     assert studio("scores", "--json")["evaluators"] == []
     studio("wire", "answer", "short")

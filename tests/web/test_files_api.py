@@ -29,7 +29,7 @@ def test_text_travels_as_utf8_with_lf_and_is_saved_as_the_file_was(client, root)
     [
         ("a = 1\n", {}, 428, "checksum_required"),
         ("a = 1\n", {"If-Match": etag(b"other")}, 412, "conflict"),
-        ("a = 1\n", {"If-Match": "*"}, 412, "conflict"),
+        ("a = 1\n", {"If-Match": "*"}, 428, "checksum_required"),
         ("a = 1\n", {"If-Match": '""'}, 412, "conflict"),
         ("a = 1\n", {"If-None-Match": "*"}, 412, "conflict"),
         ("a = (\n", {"If-Match": etag(POLICY.encode())}, 422, "syntax_error"),
@@ -65,4 +65,6 @@ def test_nothing_hidden_or_outside_is_read_or_written(client, root, path):
 
 
 def test_a_missing_file_is_not_found(client):
-    assert client.get("/api/files/nowhere.py").status_code == 404
+    for path in ("/api/files/nowhere.py", "/api/nowhere"):
+        reply = client.get(path)
+        assert (reply.status_code, reply.json()["error"]["code"]) == (404, "not_found")

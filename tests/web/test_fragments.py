@@ -2,7 +2,6 @@ import json
 import re
 from urllib.parse import quote
 
-from studio.web.rendering import _score
 from tests.projects import GRAPH, write_files
 from tests.waiting import eventually
 
@@ -84,7 +83,3 @@ def test_a_large_project_lists_its_flows_folder_open_and_the_others_closed(clien
 def test_a_malformed_view_is_a_message(client):
     reply = region(client, "sidebar", side="../page")
     assert (reply.status_code, "Reload the page" in reply.text) == (422, True)
-
-
-def test_a_score_is_never_rounded_across_its_threshold():
-    assert [_score(value, 0.8) for value in (0.8, 0.7996, 0.333)] == ["0.80", "0.7996", "0.33"]

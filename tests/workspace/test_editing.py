@@ -3,6 +3,7 @@ import pytest
 from graph_ir import END, Wiring
 from studio.workspace.editing import FlowEdit, apply, read_timeout
 from studio.workspace.errors import Conflict, InvalidInput, NotFound, UnsafeEdit
+from studio.workspace.live import LiveSurvey
 from tests.projects import GRAPH, PLAIN
 
 KOREAN = GRAPH.replace("the only step", "유일한 단계")
@@ -33,6 +34,32 @@ def test_attaching_then_detaching_restores_the_bytes(make_project, root, content
     assert FlowEdit(project, None).node("answer").wiring.evaluators == ("short", "ready")
     wire(project)
     assert (root / "app/graph.py").read_bytes() == content
+
+
+def test_an_import_that_was_there_before_is_still_there_after(make_project, root):
+    graph = f"from app.evaluation import ready, short\n{GRAPH}"
+    project = make_project(PLAIN | {"app/graph.py": graph})
+    for refs in [("short",), ("short", "ready"), ()]:
+        wire(project, *refs)
+    assert (root / "app/graph.py").read_text() == graph
+
+
+def test_detaching_never_takes_back_an_edit_made_since_attaching(project, root):
+    wire(project, "short")
+    (root / "app/graph.py").write_text((root / "app/graph.py").read_text() + "# mine\n")
+    wire(project)
+    assert (root / "app/graph.py").read_text() == GRAPH + "# mine\n"
+
+
+def test_a_module_that_does_not_parse_blocks_no_wiring_and_freezes_no_drawing(make_project):
+    graph = "from app.tools import tool\n" + GRAPH.replace('", answer)', '", tool)')
+    project = make_project(PLAIN | {"app/graph.py": graph, "app/tools.py": "def tool(:"})
+    live = LiveSurvey(project)
+    assert [problem.file for problem in live.current().broken] == ["app/tools.py"]
+    wire(project, "short")
+    live.changed()
+    assert live.current().flow().stale is None
+    assert live.current().flow().graph.nodes[0].wiring.evaluators == ("short",)
 
 
 def test_the_first_evaluator_brings_a_policy_file_beside_the_graph(make_project, root):

@@ -1,4 +1,5 @@
 import os
+import shutil
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -149,6 +150,21 @@ def test_restoring_brings_back_the_bytes_and_is_guarded_and_recorded(make_projec
     restore(project, version.id, saved.file.checksum)
     assert (root / "a.py").read_bytes() == b"\xef\xbb\xbfa = 1\r\n"
     assert versions(project)[0] == saved.file.content
+
+
+def test_history_goes_on_after_the_state_folder_is_deleted(make_project, root):
+    project = make_project({"a.py": "a = 1\n"})
+    save(project, "a.py", "a = 2\n")
+    shutil.rmtree(root / ".studio")
+    save(project, "a.py", "a = 3\n")
+    assert versions(make_project({})) == [b"a = 2\n"]
+
+
+def test_a_version_that_does_not_parse_is_named_as_the_cause(make_project):
+    project = make_project({"a.py": "a = (\n"})
+    saved = save(project, "a.py", "a = 1\n")
+    with pytest.raises(BadSyntax, match=r"Version 1 .* history show 1 --text"):
+        restore(project, 1, saved.file.checksum)
 
 
 def test_the_state_folder_ignores_itself(make_project, root):

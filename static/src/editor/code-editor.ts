@@ -4,16 +4,9 @@ import { EditorState, Transaction } from "@codemirror/state";
 import { EditorView } from "@codemirror/view";
 import { closest, find, findAll, fromTemplate } from "../dom";
 import { ask, toast } from "../prompts";
-import { keep, recall } from "../storage";
+import { KeptDraft } from "./draft";
 import { type DiskFile, readFile, Refusal, saveFile } from "./files";
 import { editorSetup } from "./setup";
-
-interface Draft {
-  text: string;
-  base: DiskFile | null;
-}
-
-export const DRAFTS = "draft:";
 
 /** One open file. What is typed is kept in the browser until it is saved or discarded. */
 export class CodeEditor extends HTMLElement {
@@ -24,7 +17,7 @@ export class CodeEditor extends HTMLElement {
   private base: DiskFile | null = null;
   private disk: DiskFile | null = null;
   private refusal?: Refusal;
-  private draftIsKept = true;
+  private kept?: KeptDraft;
   /** Reads and saves take turns, so that a slow reply never overwrites a newer one. */
   private turn: Promise<void> = Promise.resolve();
 
@@ -37,7 +30,7 @@ export class CodeEditor extends HTMLElement {
   }
 
   get atRisk(): boolean {
-    return this.dirty && !this.draftIsKept;
+    return this.dirty && !this.kept?.outlastsTheTab;
   }
 
   private get text(): string {
@@ -53,7 +46,8 @@ export class CodeEditor extends HTMLElement {
       if (action === "merge") this.inTurn(async () => this.showBoth());
       if (action === "reload" || action === "take-disk") void this.reload();
     });
-    const draft = recall<Draft>(DRAFTS + this.path);
+    this.kept = new KeptDraft(this.path);
+    const { draft } = this.kept;
     if (draft) {
       this.base = this.disk = draft.base;
       this.setText(draft.text);
@@ -63,7 +57,7 @@ export class CodeEditor extends HTMLElement {
   }
 
   disconnectedCallback(): void {
-    keep(DRAFTS + this.path, undefined);
+    this.kept?.set(undefined);
     this.merge?.destroy();
     this.editor?.destroy();
   }
@@ -214,11 +208,8 @@ export class CodeEditor extends HTMLElement {
 
   private changed(): void {
     if (!this.isConnected) return;
-    const draft: Draft | undefined = this.dirty ? { text: this.text, base: this.base } : undefined;
-    // A clean editor leaves alone a draft that another browser tab may be keeping.
-    if (draft || this.dataset.drafted) this.draftIsKept = keep(DRAFTS + this.path, draft);
-    this.dataset.drafted = draft ? "yes" : "";
-    if (!draft && this.editor && this.refusal?.line) this.refusal = undefined;
+    this.kept?.set(this.dirty ? { text: this.text, base: this.base } : undefined);
+    if (!this.dirty && this.editor && this.refusal?.line) this.refusal = undefined;
     this.render();
     this.dispatchEvent(new Event("editor-state", { bubbles: true }));
   }

@@ -1,20 +1,22 @@
 import { closest, find, findAll, fromTemplate } from "../dom";
+import { saveInspector } from "../inspector";
 import { type Destination, go } from "../navigation";
 import { ask } from "../prompts";
-import { keep, keptUnder, recall } from "../storage";
+import { keepInTab, recallInTab } from "../storage";
 import { onViewChange, view } from "../view";
-import { CodeEditor, DRAFTS } from "./code-editor";
+import { CodeEditor } from "./code-editor";
+import { draftedPaths } from "./draft";
 
 /** The row of tabs, and which pane shows: the canvas, a file, or a version of one. */
 export class EditorTabs extends HTMLElement {
   private readonly editors = new Map<string, CodeEditor>();
 
   connectedCallback(): void {
-    for (const { file, version, of } of recall<Destination[]>("tabs") ?? []) {
+    for (const { file, version, of } of recallInTab<Destination[]>("tabs") ?? []) {
       if (file) this.openFile(file);
       if (version) this.openVersion(version, of ?? "");
     }
-    for (const path of keptUnder(DRAFTS)) this.openFile(path);
+    for (const path of draftedPaths()) this.openFile(path);
     if (view.file) this.openFile(view.file);
     if (view.version) this.openVersion(view.version, "");
 
@@ -25,7 +27,7 @@ export class EditorTabs extends HTMLElement {
       if (event.key.toLowerCase() !== "s" || !(event.ctrlKey || event.metaKey)) return;
       event.preventDefault();
       if (view.file) this.editors.get(view.file)?.saveByKey();
-      else document.querySelector<HTMLElement>("#inspector [value=save]")?.click();
+      else saveInspector();
     });
     addEventListener("beforeunload", (event) => {
       if ([...this.editors.values()].some((editor) => editor.atRisk)) event.preventDefault();
@@ -94,7 +96,7 @@ export class EditorTabs extends HTMLElement {
   }
 
   private keepTabs(): void {
-    keep("tabs", findAll(".tab", this).map(destination));
+    keepInTab("tabs", findAll(".tab", this).map(destination));
   }
 
   private showChosen(): void {

@@ -32,7 +32,7 @@ def save_file(
     if_none_match: Annotated[str | None, Header()] = None,
 ) -> Response:
     bench.project.files.locate(path)
-    if not if_match and if_none_match != "*":
+    if if_match == "*" or not (if_match or if_none_match == "*"):
         raise ChecksumRequired(
             "Send the file's ETag as If-Match, or If-None-Match: * to create the file."
         )

@@ -65,7 +65,9 @@ def show(
         except Refused as reason:
             problem = problem or reason
     has_policy = flow.catalog.file in flow.files
-    catalog = flow.catalog if has_policy else policy.starter_catalog(flow.catalog.file)
+    catalog = flow.catalog
+    if not has_policy:
+        catalog = policy.starter_catalog(catalog.file, but=node.wiring.evaluators)
     fields = [field.name for field in graph.state_fields]
     return render(
         "inspector/node.html",
