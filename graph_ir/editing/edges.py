@@ -13,6 +13,7 @@ from graph_ir.editing.text import Change, left_of, right_of
 from graph_ir.editing.unused import names_in
 from graph_ir.errors import refusal
 from graph_ir.model import END, START, UNKNOWN, Edge, Graph, Location, Patch
+from graph_ir.reading.routes import ON_ERROR
 from graph_ir.reading.steps import BranchStep, EdgeStep, SequenceStep, Step, argument_code
 from graph_ir.sources import Sources
 from graph_ir.static.values import Choice, Site, as_text
@@ -134,7 +135,9 @@ def _refuse_unsafe(edit: Edit, source: str, target: str) -> None:
         message = f"{shown(source)} already leads to {shown(target)}. There is nothing to add."
         raise refusal("duplicate_edge", message, same.location)
     # An edge to END starts nothing, so it is the one that can't run beside the chosen route.
-    routed = next((edge for edge in leaving if edge.kind != "direct"), None)
+    routed = next(
+        (edge for edge in leaving if edge.kind != "direct" and edge.label != ON_ERROR), None
+    )
     if routed and target != END:
         chooser = "a router" if routed.kind == "conditional" else "a Command or a Send"
         message = (
@@ -142,6 +145,27 @@ def _refuse_unsafe(edit: Edit, source: str, target: str) -> None:
             f"{shown(target)} as well as that choice, every time. Add the route in the code."
         )
         raise refusal("unsafe_edit", message, routed.location)
+    if back := _plain_way(edit.graph, target, source):
+        message = (
+            f"Plain edges already lead from {target!r} to {source!r}, so this one would close a "
+            "loop that never ends. Use a conditional edge, in the code."
+        )
+        raise refusal("unsafe_edit", message, back.location)
+
+
+def _plain_way(graph: Graph, start: str, goal: str) -> Edge | None:
+    """The last edge of a path that every run takes from `start` to `goal`, if there is one."""
+    onward: dict[str, list[Edge]] = {}
+    for edge in graph.edges:
+        if edge.kind == "direct":
+            onward.setdefault(edge.source, []).append(edge)
+    pending = [start]
+    while pending:
+        for edge in onward.pop(pending.pop(), ()):
+            if edge.target == goal:
+                return edge
+            pending.append(edge.target)
+    return None
 
 
 def _edge_call(edit: Edit, spot: Spot, source: str, target: str) -> list[Change]:

@@ -3,6 +3,7 @@
 import ast
 import re
 import unicodedata
+from collections.abc import Iterable
 from itertools import count
 
 from graph_ir.editing import names
@@ -29,10 +30,12 @@ _NOT_A_STATE = {"str", "int", "float", "bool", "bytes", "RunnableConfig"}
 _OTHER_ROLES = {"tool", "evaluator", "contextmanager", "asynccontextmanager"}
 
 
-def node_functions(sources: Sources, graph: Graph) -> tuple[FunctionRef, ...]:
+def node_functions(
+    sources: Sources, graph: Graph, also: Iterable[str] = ()
+) -> tuple[FunctionRef, ...]:
     """The top-level functions that could be nodes, those of the builder's file first.
 
-    The others are from the project modules that this file imports, or that its nodes come from.
+    The others are from the modules that this file imports or its nodes come from, and from `also`.
     """
     try:
         edit = Edit(sources, graph)
@@ -45,7 +48,7 @@ def node_functions(sources: Sources, graph: Graph) -> tuple[FunctionRef, ...]:
     routers = {unwrap(edit.machine, step.router).definition for step in branches}
     routers -= {node.definition for node in edit.graph.nodes}
     found: list[FunctionRef] = []
-    for path in dict.fromkeys([home, *defining, *imported]):
+    for path in dict.fromkeys([home, *defining, *imported, *also]):
         try:
             source = sources.parse(path)
         except SourceError:

@@ -167,6 +167,9 @@ class Imports:
         relative = names.relative_module(
             self._sources, self._source.path, path, max(levels, default=0)
         )
+        folder, stem = posixpath.split(path.removesuffix(".py"))
+        if stem != "__init__" and self._sources.module_file([folder], [stem]) != path:
+            relative = None  # A package of the same name wins.
         if relative and (len(levels) > len(roots) or not absolute):
             return relative
         if absolute:

@@ -55,6 +55,7 @@ class Builder(Watched):
     takes_evaluators: bool
     steps: list[Step] = field(default_factory=list)
     default_timeout: Value = MISSING
+    default_error_handler: Value = None
     compiled_steps: int | None = None
     """How many steps it had when it was last compiled."""
 
@@ -203,6 +204,8 @@ def _entry_branch(builder: Builder, arguments: Arguments, site: Site) -> None:
 
 def _node_defaults(builder: Builder, arguments: Arguments, site: Site) -> None:
     builder.default_timeout = arguments.keywords.get("timeout", builder.default_timeout)
+    handler = arguments.keywords.get("error_handler")
+    builder.default_error_handler = handler or builder.default_error_handler
 
 
 def _initialize(builder: Builder, arguments: Arguments, site: Site) -> None:

@@ -15,7 +15,7 @@ from graph_ir.parsing import too_complex
 from graph_ir.reading.actions import Action, unwrap
 from graph_ir.reading.builder import Blueprint
 from graph_ir.reading.evaluation import Evaluation, read_evaluation
-from graph_ir.reading.routes import Route, branch_routes, node_routes
+from graph_ir.reading.routes import Route, branch_routes, error_routes, node_routes
 from graph_ir.reading.state import state_fields
 from graph_ir.reading.steps import (
     BranchStep,
@@ -210,6 +210,10 @@ class Drafter:
                 if r.target not in stated and not (stated and r.target == UNKNOWN)
             ]
             routes += [replace(route, leaves=False) for route in exits]
+        handler = (
+            step.arguments.keywords.get("error_handler") or self._builder.default_error_handler
+        )
+        routes += self._routes(lambda: error_routes(self._m, handler, at), at)
         for route in routes:
             if route.leaves:
                 self._exits.append(route)

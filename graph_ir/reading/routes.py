@@ -29,6 +29,7 @@ from graph_ir.static.values import (
     present,
 )
 
+ON_ERROR = "on error"
 _Outcome = tuple[Value, Location]
 _MAX_OUTCOMES = 10_000
 
@@ -76,6 +77,12 @@ def node_routes(m: Machine, action: Action, destinations: Value, at: Location) -
         if value is ANY and stated.command:
             routes.append(_stub("command", line))
     return _settled(routes)
+
+
+def error_routes(m: Machine, handler: Value, at: Location) -> list[Route]:
+    """Where a node's `error_handler` can send a run."""
+    routes = node_routes(m, unwrap(m, handler), None, at) if handler else []
+    return [replace(route, label=ON_ERROR) for route in routes]
 
 
 def _is_map(path_map: Value) -> bool:

@@ -146,10 +146,12 @@ def _outline(graph: Graph, indent: str) -> list[str]:
     for name in dict.fromkeys([graph_ir.START, *nodes, *(edge.source for edge in graph.edges)]):
         node = nodes.get(name)
         refs = ", ".join(node.wiring.evaluators) if node else ""
-        lines.append(f"{indent}{name}" + (f"  [{refs}]" if refs else ""))
+        doubt = "  (uncertain)" if node and node.uncertain else ""
+        lines.append(f"{indent}{name}{doubt}" + (f"  [{refs}]" if refs else ""))
         for edge in graph.edges:
             if edge.source == name:
                 notes = [edge.label, "" if edge.origin == "declared" else edge.origin]
+                notes += ["uncertain"] if edge.uncertain else []
                 remark = ", ".join(filter(None, notes))
                 arrow = "->" if edge.kind == "direct" else "?>"
                 lines.append(

@@ -11,10 +11,10 @@ from pydantic import JsonValue
 
 from studio.playground.interpreter import Interpreter, project_interpreter
 from studio.playground.protocol import Request
-from studio.workspace.errors import BadSettings, InvalidInput, TooLarge
+from studio.workspace.errors import BadSettings, InvalidInput, NotRunnable, TooLarge
+from studio.workspace.flow import Flow
 from studio.workspace.project import Project
 from studio.workspace.settings import Settings
-from studio.workspace.survey import Flow
 
 MAX_INPUT_BYTES = 1024 * 1024
 MAX_INPUT_DEPTH = 64
@@ -60,7 +60,7 @@ def prepare_launch(
 ) -> Launch:
     entry, at = flow.graph.entry, flow.graph.location
     if entry is None:
-        raise InvalidInput(
+        raise NotRunnable(
             f"No module-level name gives the flow {flow.name}, so it can't be run. Assign the "
             "compiled graph to one, or return it from a function that takes no arguments.",
             file=at.file,

@@ -12,7 +12,7 @@ from studio.web.board import Overlay, score_places
 from studio.web.view import View
 from studio.web.workbench import Workbench
 from studio.workspace.errors import NotFound
-from studio.workspace.survey import Flow
+from studio.workspace.flow import Flow
 
 
 def shown_run(bench: Workbench, view: View) -> Run | None:

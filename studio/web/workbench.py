@@ -12,10 +12,11 @@ from studio.playground.running import ActiveRun
 from studio.store.errors import StoreError
 from studio.web.feed import Feed
 from studio.workspace.errors import Refused
+from studio.workspace.flow import Flow
 from studio.workspace.live import LiveSurvey
 from studio.workspace.project import Project
 from studio.workspace.saving import Saved
-from studio.workspace.survey import Flow, survey_project
+from studio.workspace.survey import survey_project
 from studio.workspace.watching import Changes, watch_project
 
 MAX_ACTIVE_RUNS = 4

@@ -2,7 +2,8 @@
 
 import json
 import posixpath
-from collections.abc import Iterator
+import re
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from graph_ir import Diagnostic, Location
@@ -13,6 +14,7 @@ from studio.workspace.settings import SETTINGS_FILE, Settings, line_of, project_
 DEFAULT_GRAPH_FILE = "app/graph.py"
 DEFAULT_POLICY_FILE = "app/evaluation.py"
 _BUILDER_WORDS = ("StateGraph", "GraphBuilder", "MessageGraph")
+_PROJECT_MARKS = (SETTINGS_FILE, "requirements.txt")
 
 
 @dataclass(frozen=True, slots=True)
@@ -48,12 +50,15 @@ def find_leads(
     leads = [item for item in found if isinstance(item, Lead)]
     problems = [item for item in found if isinstance(item, Diagnostic)]
     if graph_file:
-        return _in_file(graph_file, leads), []
+        return _in_file(reading, graph_file, leads), []
     if settings.graph:
         line = line_of(reading.text(SETTINGS_FILE) or "", "graph", after="tool.studio")
         lead = _lead(reading, settings.graph, Home(), Location(SETTINGS_FILE, line))
-        return [replace(lead, home=_home_of(lead.file, leads))], []
-    return leads or _by_convention(reading), problems
+        return [replace(lead, home=_home_of(reading, lead.file, leads))], []
+    # A repository's manifest often repeats that of a folder inside it, which knows more.
+    nearest_last = sorted(leads, key=lambda lead: len(lead.home.folder))
+    kept = {(lead.file, lead.variable, lead.name): lead for lead in nearest_last}.values()
+    return [lead for lead in leads if lead in kept] or _by_convention(reading), problems
 
 
 def import_roots(reading: Reading, lead: Lead) -> tuple[str, ...]:
@@ -63,9 +68,23 @@ def import_roots(reading: Reading, lead: Lead) -> tuple[str, ...]:
         top = posixpath.dirname(top)
     home = lead.home.folder
     roots = [project_path(home, "src"), home, *lead.home.dependencies, "src", ""]
-    if top != folder:
+    if top != folder or _is_script(reading, lead):
         roots.insert(0, top)
     return tuple(dict.fromkeys([*roots, top]))
+
+
+def _is_script(reading: Reading, lead: Lead) -> bool:
+    """Whether the file is in a plain folder that nothing imports as a package."""
+    name = posixpath.basename(posixpath.dirname(lead.file))
+    if (
+        lead.name
+        or name in ("", "app")
+        or re.search(r"(?m)^from \.", reading.text(lead.file) or "")
+    ):
+        return False
+    as_package = re.compile(rf"(?m)^[ \t]*(from|import) (\w*\.)*{re.escape(name)}\b")
+    modules = (path for path in reading.listing.files if path.endswith(".py"))
+    return not any(as_package.search(reading.text(path) or "") for path in modules)
 
 
 def policy_file(reading: Reading, settings: Settings, home: Home, graph_file: str) -> str:
@@ -77,14 +96,23 @@ def policy_file(reading: Reading, settings: Settings, home: Home, graph_file: st
     return project_path(posixpath.dirname(graph_file), "evaluation.py")
 
 
-def _in_file(path: str, leads: list[Lead]) -> list[Lead]:
+def _in_file(reading: Reading, path: str, leads: list[Lead]) -> list[Lead]:
     """A manifest's flows keep their names, so that their scores stay together."""
-    return [*(lead for lead in leads if lead.file == path), Lead(path, _home_of(path, leads))]
+    return [
+        *(lead for lead in leads if lead.file == path),
+        Lead(path, _home_of(reading, path, leads)),
+    ]
 
 
-def _home_of(path: str, leads: list[Lead]) -> Home:
+def _home_of(reading: Reading, path: str, leads: Sequence[Lead] = ()) -> Home:
+    """That of the nearest manifest above the file, else the nearest folder that is a project."""
     homes = [lead.home for lead in leads if path.startswith(posixpath.join(lead.home.folder, ""))]
-    return max(homes, key=lambda home: len(home.folder), default=Home())
+    if homes:
+        return max(homes, key=lambda home: len(home.folder))
+    folder = posixpath.dirname(path)
+    while folder and not any(reading.exists(f"{folder}/{mark}") for mark in _PROJECT_MARKS):
+        folder = posixpath.dirname(folder)
+    return Home(folder, env=project_path(folder, ".env"))
 
 
 def _by_convention(reading: Reading) -> list[Lead]:
@@ -95,7 +123,8 @@ def _by_convention(reading: Reading) -> list[Lead]:
         for path in reading.listing.files
         if path.endswith(".py") and any(w in (reading.text(path) or "") for w in _BUILDER_WORDS)
     ]
-    return [Lead(path) for path in [path for path in paths if not _is_test(path)] or paths]
+    paths = [path for path in paths if not _is_test(path)] or paths
+    return [Lead(path, _home_of(reading, path)) for path in paths]
 
 
 def _is_test(path: str) -> bool:

@@ -1,6 +1,7 @@
 """Changing a flow: plan a patch, show it, then save it."""
 
 import math
+import posixpath
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -10,12 +11,13 @@ import graph_ir
 from graph_ir import EditRefused, FunctionRef, Graph, Node, Patch, SourceError, Sources, Wiring
 from studio.workspace.errors import Conflict, InvalidInput, NotFound, Refused, UnsafeEdit
 from studio.workspace.files import SourceFile
+from studio.workspace.flow import Flow
 from studio.workspace.history import compare_version, list_changes, read_version
-from studio.workspace.policy import STARTER_POLICY, create_policy
+from studio.workspace.policy import STARTER_POLICY, create_policy, require_free_name
 from studio.workspace.project import Project
 from studio.workspace.reading import Reading
 from studio.workspace.saving import Saved, restore, save_text
-from studio.workspace.survey import Flow, survey_project
+from studio.workspace.survey import survey_project
 from studio.workspace.undoing import REDOING, UNDOING, find_steps
 
 RECENT_VERSIONS = 8
@@ -57,7 +59,14 @@ class FlowEdit:
         return self._graph(path.removesuffix(self.node(path).id).removesuffix("/"))
 
     def functions(self, scope: str) -> tuple[FunctionRef, ...]:
-        return graph_ir.node_functions(self._sources, self._graph(scope))
+        graph = self._graph(scope)
+        folder = posixpath.dirname(graph.location.file)
+        neighbours = [
+            path
+            for path in self._reading.listing.files
+            if path.endswith(".py") and posixpath.dirname(path) == folder
+        ]
+        return graph_ir.node_functions(self._sources, graph, neighbours)
 
     def wire(self, path: str, wanted: Wiring) -> Plan:
         current = self.node(path).wiring
@@ -88,8 +97,13 @@ class FlowEdit:
         current = self.node(path).wiring
         cause = _describe(path, current, wanted)
         policy = self.flow.catalog.file
-        if self._reading.exists(policy) or set(wanted.evaluators) <= set(current.evaluators):
+        attaches = not set(wanted.evaluators) <= set(current.evaluators)
+        for problem in self.flow.diagnostics:
+            if attaches and problem.code == "shadows_studio":
+                raise UnsafeEdit(problem)
+        if self._reading.exists(policy) or not attaches:
             return self._plan(cause, graph_ir.wire, self.flow.graph, path, wanted)
+        require_free_name(self._project, policy)
 
         def read(file: str) -> str | None:
             return STARTER_POLICY if file == policy else self._reading.text(file)

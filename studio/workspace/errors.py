@@ -46,6 +46,14 @@ class BadSettings(Refused):
     code = "bad_settings"
 
 
+class NameTaken(Refused):
+    code = "name_conflict"
+
+
+class NotRunnable(Refused):
+    code = "not_runnable"
+
+
 class Conflict(Refused):
     """The file is no longer the one that the change was made to."""
 

@@ -4,9 +4,10 @@ import threading
 from dataclasses import replace
 
 from studio.workspace.files import Listing, SourceFile
+from studio.workspace.flow import Flow
 from studio.workspace.project import Project
 from studio.workspace.reading import Reading
-from studio.workspace.survey import Flow, Survey, survey_project
+from studio.workspace.survey import Survey, survey_project
 
 
 class LiveSurvey:

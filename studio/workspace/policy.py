@@ -4,6 +4,7 @@ from collections.abc import Collection
 
 import graph_ir
 from graph_ir import Catalog, Sources
+from studio.workspace.errors import NameTaken
 from studio.workspace.project import Project
 from studio.workspace.saving import Saved, save_text
 
@@ -33,5 +34,16 @@ def starter_catalog(path: str, but: Collection[str]) -> Catalog:
     return Catalog(path, tuple(entry for entry in found.evaluators if entry.ref not in but))
 
 
+def require_free_name(project: Project, path: str) -> None:
+    """A module and a folder of one name hide each other."""
+    folder = path.removesuffix(".py")
+    if next((project.root / folder).rglob("*.py"), None):
+        raise NameTaken(
+            f"A new {path} would clash with the folder {folder}/. Name another policy file in "
+            f'pyproject.toml: policy = "{folder}_policy.py" under [tool.studio].'
+        )
+
+
 def create_policy(project: Project, path: str) -> Saved:
+    require_free_name(project, path)
     return save_text(project, path, STARTER_POLICY, None, "creating the policy file")

@@ -1,43 +1,22 @@
 """What a project holds: its flows, their evaluator catalogs, and the problems in them."""
 
-from collections import Counter
+import re
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
 import graph_ir
 from graph_ir import Catalog, Diagnostic, Entry, Graph, Location, SourceError, Sources
 from studio.workspace import discovery
-from studio.workspace.discovery import Home, Lead
+from studio.workspace.discovery import Lead
 from studio.workspace.errors import BadSettings, InvalidInput, NotFound, UnsafeEdit
 from studio.workspace.files import MAX_ENTRIES
+from studio.workspace.flow import Flow, told_apart
 from studio.workspace.project import Project
 from studio.workspace.reading import Reading
 from studio.workspace.settings import SETTINGS_FILE, Settings, parse_settings, project_path
 
+_RUNTIME = re.compile(r"\b(studio\.runtime|llamon_agent)\.evaluation\b")
 _SEVERITIES = ("error", "warning", "info")
-
-
-@dataclass(frozen=True, slots=True)
-class Flow:
-    graph: Graph
-    catalog: Catalog
-    home: Home
-    roots: tuple[str, ...]
-    files: frozenset[str]
-    """The files that the graph and the catalog were read from."""
-    unreadable: frozenset[str] = frozenset()
-    """Those of the files that don't parse. What comes from them is unknown."""
-    diagnostics: tuple[Diagnostic, ...] = ()
-    stale: Diagnostic | None = None
-    """The error in one of those files, when this is the last good reading of them."""
-
-    @property
-    def name(self) -> str:
-        return self.graph.name
-
-    @property
-    def essential_files(self) -> set[str]:
-        return {self.graph.location.file, self.catalog.file}
 
 
 @dataclass(frozen=True, slots=True)
@@ -111,7 +90,8 @@ class _Surveyor:
             # A manifest may list one builder twice on purpose; a search may merely find it twice.
             places = set() if lead.variable else {flow.graph.location for flow in flows}
             flows += [flow for flow in self._follow(lead) if flow.graph.location not in places]
-        flows = _with_distinct_names(flows)
+        flows = told_apart(flows)
+        self._problems += [found for flow in flows for found in flow.diagnostics]
         catalog = flows[0].catalog if flows else self._default_catalog(leads)
         self._problems += catalog.diagnostics
         self._note_gaps(graph_file, found_flow=bool(flows))
@@ -148,17 +128,25 @@ class _Surveyor:
                 flows[0].catalog.file
             ):
                 flows = self._read_flows(lead, flows[0].graph.location.file)
+            if flows and (borrowed := self._borrowed_policy(flows[0])):
+                flows = self._read_flows(lead, borrowed)
         except SourceError as error:
             self._note_unreadable(error)
             return []
         return [self._checked(flow) for flow in flows]
+
+    def _borrowed_policy(self, flow: Flow) -> str | None:
+        """A flow without a policy file may share a subgraph with one that has."""
+        if flow.catalog.file in flow.files:
+            return None
+        named = (path for path in sorted(flow.files) if path.endswith("/evaluation.py"))
+        return next((p for p in named if _RUNTIME.search(self._reading.text(p) or "")), None)
 
     def _checked(self, flow: Flow) -> Flow:
         found = [*graph_ir.check_graph(flow.graph, flow.catalog), *flow.catalog.diagnostics]
         if flow.catalog.file in self._broken:
             found = list(flow.graph.diagnostics)
         found += self._shadowing(flow)
-        self._problems += found
         return replace(flow, diagnostics=tuple(found), unreadable=flow.files & set(self._broken))
 
     def _shadowing(self, flow: Flow) -> list[Diagnostic]:
@@ -241,13 +229,3 @@ def _undrawn(lead: Lead, variable: str) -> Graph:
     )
     note = Diagnostic("warning", "flow_not_readable", message, lead.file, 1)
     return Graph(variable, Location(lead.file, 1), (), (), diagnostics=(note,), partial=True)
-
-
-def _with_distinct_names(flows: list[Flow]) -> list[Flow]:
-    counts = Counter(flow.name for flow in flows)
-
-    def qualified(flow: Flow) -> Flow:
-        file = flow.graph.entry.file if flow.graph.entry else flow.graph.location.file
-        return replace(flow, graph=replace(flow.graph, name=f"{file}:{flow.name}"))
-
-    return [qualified(flow) if counts[flow.name] > 1 else flow for flow in flows]

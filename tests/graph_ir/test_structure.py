@@ -244,3 +244,12 @@ def test_an_unsafe_edit_is_refused_with_a_link_to_the_cause(wiring, action, argu
 )
 def test_a_request_that_makes_no_sense_is_refused(action, arguments, problem):
     assert refused(action, FLOW, *arguments, files=FILES).code == problem
+
+
+def test_an_edge_that_closes_a_loop_of_plain_edges_is_refused():
+    text = (
+        "from langgraph.graph import START, StateGraph\n"
+        "b = StateGraph(dict).add_sequence([(name, print) for name in ('a', 'b', 'c')])\n"
+        "b.add_edge(START, 'a')\n"
+    )
+    assert "never ends" in refused(graph_ir.add_edge, text, "c", "a").message

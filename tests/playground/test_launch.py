@@ -9,7 +9,7 @@ import pytest
 from studio.playground.interpreter import named_interpreter, project_interpreter
 from studio.playground.launch import read_input
 from studio.workspace.errors import InvalidInput, NotFound, TooLarge
-from tests.projects import one_node
+from tests.projects import GRAPH, one_node
 
 BUILDER = """\
 import contextlib, dataclasses, os, sys
@@ -79,6 +79,21 @@ def test_the_worker_gets_the_projects_variables_and_not_studios(make_project, ru
     monkeypatch.setenv("STUDIO_TOKEN", "secret")
     record = run(make_project(one_node(source) | {".env": dotenv.encode()}))
     assert record.log.endswith("['안녕', 'shell', None, 'false']\n")
+
+
+def test_a_project_below_the_root_runs_from_its_own_folder(make_project, run):
+    imports = (
+        "import os\nfrom app.core import A\nfrom neighbour import B\nprint(A, B, os.environ['C'])\n"
+    )
+    files = {
+        "backend/pyproject.toml": "",
+        "backend/.env": "C=3",
+        "backend/app/core.py": "A = 1",
+        "backend/app/flows/__init__.py": "",
+        "backend/app/flows/neighbour.py": "B = 2",
+        "backend/app/flows/chat.py": imports + GRAPH,
+    }
+    assert run(make_project(files)).log.endswith("1 2 3\n")
 
 
 def test_the_projects_environment_is_used_and_told_what_it_lacks(make_project, run, root):

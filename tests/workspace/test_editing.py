@@ -1,10 +1,16 @@
+import json
+import subprocess
+import sys
+
 import pytest
 
-from graph_ir import END, Wiring
+from graph_ir import END, FunctionRef, Wiring
 from studio.workspace.editing import FlowEdit, apply, read_timeout
-from studio.workspace.errors import Conflict, InvalidInput, NotFound, UnsafeEdit
+from studio.workspace.errors import Conflict, InvalidInput, NotFound, Refused, UnsafeEdit
 from studio.workspace.live import LiveSurvey
-from tests.projects import GRAPH, PLAIN
+from studio.workspace.policy import STARTER_POLICY
+from studio.workspace.survey import survey_project
+from tests.projects import GRAPH, PLAIN, POLICY
 
 KOREAN = GRAPH.replace("the only step", "유일한 단계")
 
@@ -70,6 +76,56 @@ def test_the_first_evaluator_brings_a_policy_file_beside_the_graph(make_project,
     wire(project, "output_ready")
     assert "from bot.evaluation import output_ready" in (root / "bot/flow.py").read_text()
     assert FlowEdit(project, None).flow.diagnostics == ()
+
+
+@pytest.mark.parametrize(
+    ("files", "code"),
+    [
+        ({"bot/__init__.py": "", "bot/evaluation/__init__.py": ""}, "name_conflict"),
+        ({"bot/evaluation/metrics.py": ""}, "name_conflict"),
+        (
+            {
+                "bot/__init__.py": "",
+                "bot/evaluation/__init__.py": "",
+                "bot/evaluation.py": POLICY + "output_ready = OutputReadyEvaluator()",
+            },
+            "not_importable",
+        ),
+        ({"studio.py": ""}, "shadows_studio"),
+    ],
+)
+def test_an_import_that_would_lead_elsewhere_is_refused(make_project, root, files, code):
+    project = make_project({"bot/flow.py": GRAPH} | files)
+    with pytest.raises(Refused) as refusal:
+        wire(project, "output_ready")
+    assert refusal.value.code == code
+    assert (root / "bot/flow.py").read_text() == GRAPH
+    assert (root / "bot/evaluation.py").exists() == ("bot/evaluation.py" in files)
+
+
+@pytest.mark.parametrize(
+    ("script", "others"), [("bot/flow.py", {}), ("main.py", {"main.py": "import bot.flow"})]
+)
+def test_the_script_that_ran_before_attaching_still_runs(make_project, root, script, others):
+    wire(make_project({"bot/flow.py": GRAPH} | others), "output_ready")
+    assert subprocess.run([sys.executable, script], cwd=root).returncode == 0
+
+
+@pytest.mark.parametrize(
+    "policies", [{}, {"inner/evaluation.py": STARTER_POLICY, "outer/evaluation.py": STARTER_POLICY}]
+)
+def test_a_subgraph_that_is_a_flow_too_takes_evaluators(make_project, policies):
+    graphs = {name: f"./{name}/flow.py:graph" for name in ("outer", "inner")}
+    outer = "from inner.flow import graph as inner\n" + GRAPH.replace('", answer)', '", inner)')
+    files = {"inner/flow.py": GRAPH, "outer/flow.py": outer}
+    project = make_project(files | policies | {"langgraph.json": json.dumps({"graphs": graphs})})
+    apply(project, FlowEdit(project, "inner").wire("answer", Wiring(("output_ready",))))
+    assert survey_project(project).diagnostics == ()
+
+
+def test_a_new_node_may_run_a_function_of_a_neighbouring_file(make_project):
+    project = make_project(PLAIN | {"app/steps.py": "def polish(state):\n    return {}\n"})
+    assert FunctionRef("app/steps.py", "polish") in FlowEdit(project, None).functions("")
 
 
 def test_a_plan_for_a_file_that_has_changed_since_is_not_saved(project, root):

@@ -67,6 +67,16 @@ def test_a_dotted_path_is_found_in_a_workspace_package(make_project):
     assert found(make_project(files)) == {"bot": "packages/core/bot/flow.py"}
 
 
+def test_a_flow_that_two_manifests_name_is_one_flow(make_project):
+    files = {
+        "langgraph.json": manifest(bot="./api/flow.py:graph"),
+        "api/langgraph.json": manifest(bot="./flow.py:graph"),
+        "api/flow.py": GRAPH,
+    }
+    flows = survey_project(make_project(files)).flows
+    assert [(flow.name, flow.home.folder) for flow in flows] == [("bot", "api")]
+
+
 def test_a_manifest_saved_on_windows_reads_the_same(make_project):
     saved = b"\xef\xbb\xbf" + manifest(made="./f.py:make").replace("\n", "\r\n").encode()
     assert found(make_project({"langgraph.json": saved, "f.py": FACTORY})) == {"made": "f.py"}

@@ -70,6 +70,8 @@ def _arguments(factory: Any, request: Request, offers: dict[str, object]) -> dic
 def _import(request: Request) -> ModuleType:
     file = PurePosixPath(request.file)
     path = Path(request.root, file)
+    # Scripts import their neighbours. Last on the path, these can hide no library.
+    sys.path += [str(Path(request.root, folder)) for folder in file.parents]
     root = next((root for root in request.import_roots if file.is_relative_to(root)), "")
     parts = file.relative_to(root).with_suffix("").parts
     name = ".".join(parts).removesuffix(".__init__")

@@ -7,8 +7,8 @@ from studio.web.rendering import render
 from studio.web.routes import structure, wiring
 from studio.web.view import PageView
 from studio.web.workbench import Bench, Workbench
+from studio.workspace.flow import Flow
 from studio.workspace.history import list_versions, read_version
-from studio.workspace.survey import Flow
 
 LISTED_VERSIONS = 50
 

@@ -11,7 +11,7 @@ from studio.web.view import Focus, Form, join_path
 from studio.web.workbench import Bench, Workbench
 from studio.workspace.editing import FlowEdit, Plan, apply, find_graph
 from studio.workspace.errors import Refused
-from studio.workspace.survey import Flow
+from studio.workspace.flow import Flow
 
 router = APIRouter(prefix="/_ui")
 

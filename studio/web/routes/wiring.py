@@ -12,7 +12,7 @@ from studio.web.workbench import Bench, Workbench
 from studio.workspace import policy
 from studio.workspace.editing import FlowEdit, apply, find_graph, find_node
 from studio.workspace.errors import Refused
-from studio.workspace.survey import Flow
+from studio.workspace.flow import Flow
 
 _PROJECTED = {"messages", "output", "output_text", "output_data", "output_files"}
 
