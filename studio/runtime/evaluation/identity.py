@@ -13,7 +13,6 @@ from studio.runtime.evaluation.spec import Spec
 
 class Policy(NamedTuple):
     id: str
-    variant: str | None
     definition_digest: str | None
 
 
@@ -29,11 +28,10 @@ _MAX_KEPT = 1024
 
 
 def policy_of(spec: Spec) -> Policy:
-    """Digest the variant, the threshold, the source and the arguments it was made with."""
+    """Digest the version, the threshold, the source and the arguments it was made with."""
     code = _known.get(id(spec.evaluator)) or _remember(spec.evaluator)
-    variant = spec.version
-    policy_id = digest_text(ascii((spec.name, variant, spec.threshold, code.digest)))
-    return Policy(policy_id, variant, code.definition)
+    policy_id = digest_text(ascii((spec.name, spec.version, spec.threshold, code.digest)))
+    return Policy(policy_id, code.definition)
 
 
 def _remember(evaluator: object) -> _Code:

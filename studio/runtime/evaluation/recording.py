@@ -38,7 +38,7 @@ class Recording:
         for position, (attempt, policy) in enumerate(zip(attempts, self._policies, strict=True)):
             report = self._report(attempt, policy, position)
             stated: dict[str, JsonValue] = {
-                "policyVariant": policy.variant,
+                "policyVariant": report.version,
                 "threshold": report.threshold,
             }
             observation = self._observation(report, stated, attempt.began)
