@@ -16,12 +16,12 @@ from graph_ir.editing.text import (
     indentation,
     insert_after,
     insert_before,
-    is_comment,
     left_of,
     lines_of,
     owns_lines,
     remove_lines,
     right_of,
+    top_of_comments,
 )
 from graph_ir.errors import EditRefused, refusal
 from graph_ir.model import Patch
@@ -186,7 +186,7 @@ def _spots(edit: Edit, kinds: tuple[type, ...]) -> Iterator[Spot]:
     steps = [step for step in steps if not is_nested(step.site)]
     steps.sort(key=lambda step: step.site.source is made.source)
     alike = [step.site for step in steps if isinstance(step, kinds)]
-    compiling = blueprint.compile_arguments.site if blueprint.compile_arguments else None
+    compiling = blueprint.compile_site
     for site in dict.fromkeys([*alike[-1:], *(step.site for step in steps[-1:])]):
         yield from _after(edit, site)
     if compiling and is_usable(compiling) and not is_nested(compiling):
@@ -223,9 +223,8 @@ def _before(edit: Edit, site: Site) -> Iterator[Spot]:
     source, statement = site.source, site.statement
     receiver = _receiver(source, site.call)
     if statement and receiver and owns_lines(source, statement):
-        lead, line = indentation(source.lines[statement.lineno - 1]) + receiver, statement.lineno
-        while is_comment(source, line - 1):
-            line -= 1
+        lead = indentation(source.lines[statement.lineno - 1]) + receiver
+        line = top_of_comments(source, statement.lineno)
         yield Spot(
             edit,
             site,

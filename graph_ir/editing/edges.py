@@ -7,9 +7,9 @@ from dataclasses import replace
 from graph_ir.editing import calls
 from graph_ir.editing.calls import Spot
 from graph_ir.editing.edit import Edit, Rewrite
-from graph_ir.editing.groups import render, settled
-from graph_ir.editing.splitting import split
-from graph_ir.editing.text import Change, left_of, right_of
+from graph_ir.editing.groups import Item
+from graph_ir.editing.splitting import change_items
+from graph_ir.editing.text import Change
 from graph_ir.editing.unused import names_in
 from graph_ir.errors import refusal
 from graph_ir.model import END, START, UNKNOWN, Edge, Graph, Location, Patch
@@ -109,12 +109,12 @@ def _without_source(edit: Edit, step: EdgeStep, name: str) -> Change:
     if not isinstance(code, ast.List | ast.Tuple) or len(code.elts) != len(step.sources):
         message = "This edge's sources are listed elsewhere. Change that list in the code."
         raise refusal("unsafe_edit", message, at)
-    (start, end), style = source.span(code), edit.style(source)
-    before, after = left_of(source.text, start), right_of(source.text, end)
-    group = settled(split(source.text[start:end], at), before, after, style)
-    pairs = zip(group.items, step.sources, strict=True)
-    kept = [item for item, value in pairs if as_text(value) != name]
-    return Change(start, end, render(group.having(kept), before, after, style))
+
+    def others(items: Sequence[Item]) -> list[Item]:
+        pairs = zip(items, step.sources, strict=True)
+        return [item for item, value in pairs if as_text(value) != name]
+
+    return change_items(source, code, others, edit.style(source), at)
 
 
 def _refuse_unsafe(edit: Edit, source: str, target: str) -> None:

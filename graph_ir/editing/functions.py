@@ -13,9 +13,9 @@ from graph_ir.editing.text import (
     Change,
     insert_before,
     is_blank,
-    is_comment,
     lines_of,
     top_level_at,
+    top_of_comments,
 )
 from graph_ir.errors import EditRefused, SourceError, refusal
 from graph_ir.model import FunctionRef, Graph, Location
@@ -86,7 +86,7 @@ def _comes_too_late(edit: Edit, definition: Location) -> bool:
     """Whether a module defines the function below every place where the node could be added."""
     blueprint = edit.drawing.blueprint
     site = blueprint.steps[-1].site if blueprint.steps else blueprint.builder.site
-    compiling = blueprint.compile_arguments.site if blueprint.compile_arguments else None
+    compiling = blueprint.compile_site
     if compiling and compiling.call in links(compiling.statement):
         site = compiling
     is_here = site.scope.parent is None and site.source.path == definition.file
@@ -101,9 +101,7 @@ def stub(edit: Edit, spot: Spot, node_name: str) -> tuple[str, Change]:
         if made.source is source
         else spot.site.call.lineno
     )
-    line = lines_of(top_level_at(source, anchor))[0]
-    while is_comment(source, line - 1):
-        line -= 1
+    line = top_of_comments(source, lines_of(top_level_at(source, anchor))[0])
     name = _free_name(edit, spot, node_name)
     actions = (unwrap(edit.machine, placed.step.action) for placed in edit.drawing.placed.values())
     peers = [a.function.original.node for a in actions if a.function]

@@ -3,12 +3,13 @@
 import ast
 import posixpath
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 
 from graph_ir.editing import names
 from graph_ir.editing.groups import Item, render, settled
-from graph_ir.editing.splitting import split
+from graph_ir.editing.splitting import change_items, split
 from graph_ir.editing.style import Style
 from graph_ir.editing.text import (
     Change,
@@ -16,10 +17,8 @@ from graph_ir.editing.text import (
     insert_before,
     is_blank,
     is_comment,
-    left_of,
     lines_of,
     owns_lines,
-    right_of,
     top_level_at,
 )
 from graph_ir.editing.unused import is_pinned
@@ -107,10 +106,8 @@ class Imports:
         """Those that have run by the time that the line does."""
         bodies = [outer.function.node.body for outer in self._scope.chain() if outer.function]
         for body in [*bodies, self._source.tree.body]:
-            for statement in body if isinstance(body, list) else ():
-                for node in statement.body if isinstance(statement, ast.Try) else [statement]:
-                    if isinstance(node, _Import) and node.lineno < self._at.line:
-                        yield node
+            if isinstance(body, list):
+                yield from (node for node in names.imports_in(body) if node.lineno < self._at.line)
 
     def _bindings(self) -> Iterator[tuple[str, Symbol]]:
         for statement in self._visible:
@@ -202,14 +199,8 @@ class Imports:
         return _PROJECT if self._m.modules.file(module) else _LIBRARY
 
     def _extended(self, node: ast.ImportFrom, added: list[str]) -> Change:
-        text, (start, end) = self._source.text, self._source.span(node)
-        before, after = left_of(text, start), right_of(text, end)
-        group = settled(split(text[start:end], self._source.at(node)), before, after, self._style)
-        items = list(group.items)
-        for name in added:
-            later = (i for i, item in enumerate(items) if _order(str(item.value)) > _order(name))
-            items.insert(next(later, len(items)), Item(name))
-        return Change(start, end, render(group.having(items), before, after, self._style))
+        source = self._source
+        return change_items(source, node, partial(_with_names, added), self._style, source.at(node))
 
     def _inserted(self, module: str, wanted: _Wanted) -> Change:
         source, first, *others = self._source, *sorted(wanted.names, key=_order)
@@ -235,6 +226,14 @@ class Imports:
             line = last_line(above[-1])
             return insert_after(source, line, f"\n{text}" if is_blank(source, line + 1) else text)
         return insert_before(source, lines_of(source.tree.body[0])[0], text)
+
+
+def _with_names(added: Sequence[str], present: Sequence[Item]) -> list[Item]:
+    items = list(present)
+    for name in added:
+        later = (i for i, item in enumerate(items) if _order(str(item.value)) > _order(name))
+        items.insert(next(later, len(items)), Item(name))
+    return items
 
 
 def _order(name: str) -> tuple[int, str]:

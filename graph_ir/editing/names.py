@@ -70,18 +70,22 @@ def imported_files(sources: Sources, path: str) -> Iterator[tuple[str, Location]
         source = sources.parse(path)
     except SourceError:
         return
-    for statement in source.tree.body:
+    for node in imports_in(source.tree.body):
+        for alias, (_, symbol) in zip(node.names, bound_by(sources, path, node), strict=True):
+            parts = alias.name.split(".") if isinstance(node, ast.Import) else symbol.parts
+            found = sources.module_file(symbol.folders, parts)
+            if isinstance(node, ast.ImportFrom):
+                found = found or sources.module_file(symbol.folders, parts[:-1])
+            if found and found != path:
+                yield found, source.at(node)
+
+
+def imports_in(block: Iterable[ast.stmt]) -> Iterator[ast.Import | ast.ImportFrom]:
+    """A block's own imports, with those in the body of a `try`, which is taken to succeed."""
+    for statement in block:
         for node in statement.body if isinstance(statement, ast.Try) else [statement]:
             if isinstance(node, ast.Import | ast.ImportFrom):
-                for alias, (_, symbol) in zip(
-                    node.names, bound_by(sources, path, node), strict=True
-                ):
-                    parts = alias.name.split(".") if isinstance(node, ast.Import) else symbol.parts
-                    found = sources.module_file(symbol.folders, parts)
-                    if isinstance(node, ast.ImportFrom):
-                        found = found or sources.module_file(symbol.folders, parts[:-1])
-                    if found and found != path:
-                        yield found, source.at(node)
+                yield node
 
 
 def _mentions(source: Source, name: str) -> bool:

@@ -6,11 +6,13 @@ statement it costs a millisecond, where a whole module would cost hundreds.
 
 import ast
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import libcst as cst
 
-from graph_ir.editing.groups import Group, Item, Kind, written
+from graph_ir.editing.groups import Group, Item, Kind, render, settled, written
+from graph_ir.editing.style import Style
+from graph_ir.editing.text import Change, left_of, right_of
 from graph_ir.errors import refusal
 from graph_ir.model import Location
 from graph_ir.parsing import Source, Span
@@ -41,6 +43,20 @@ def split(text: str, at: Location) -> Group:
 def split_arguments(text: str, at: Location) -> Group:
     call = split(f"_{text}", at)
     return Group("call", "", call.items, gaps=call.gaps)
+
+
+def change_items(
+    source: Source,
+    node: ast.List | ast.Tuple | ast.ImportFrom,
+    rewrite: Callable[[Sequence[Item]], Sequence[Item]],
+    style: Style,
+    at: Location,
+) -> Change:
+    """Give a list, a tuple or an import other items, laid out for the place where it stands."""
+    text, (start, end) = source.text, source.span(node)
+    before, after = left_of(text, start), right_of(text, end)
+    group = settled(split(text[start:end], at), before, after, style)
+    return Change(start, end, render(group.having(rewrite(group.items)), before, after, style))
 
 
 def _code(*nodes: object) -> str:

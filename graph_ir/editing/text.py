@@ -63,6 +63,13 @@ def is_comment(source: Source, line: int) -> bool:
     return line > 0 and source.lines[line - 1].lstrip().startswith("#")
 
 
+def top_of_comments(source: Source, line: int) -> int:
+    """The first of the comment lines right above this one, or the line itself."""
+    while is_comment(source, line - 1):
+        line -= 1
+    return line
+
+
 def insert_after(source: Source, line: int, text: str) -> Change:
     # Putting the newline first leaves a file that lacks a final one without it.
     end = source.line_start(line) + len(source.lines[line - 1])

@@ -2,21 +2,20 @@
 
 import ast
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from functools import partial
 
-from graph_ir.editing.groups import render, settled
-from graph_ir.editing.splitting import split
+from graph_ir.editing.groups import Item
+from graph_ir.editing.splitting import change_items
 from graph_ir.editing.style import Style
 from graph_ir.editing.text import (
     Change,
     Lines,
     apply,
     block_of,
-    left_of,
     lines_of,
     owns_lines,
     remove_lines,
-    right_of,
 )
 from graph_ir.parsing import Source, parse_expression
 
@@ -54,15 +53,15 @@ def without_unused(source: Source, candidates: set[str], style: Style) -> str:
         ]
         if all(kept) or is_pinned(source, node) or "\\" in source.segment(node):
             continue
-        start, end = source.span(node)
-        before, after = left_of(source.text, start), right_of(source.text, end)
         if any(kept):
-            group = settled(split(source.text[start:end], source.at(node)), before, after, style)
-            items = [item for item, keep in zip(group.items, kept, strict=True) if keep]
-            changes.append(Change(start, end, render(group.having(items), before, after, style)))
+            changes.append(change_items(source, node, partial(_only, kept), style, source.at(node)))
         elif owns_lines(source, node) and len(block_of(source, node)) > 1:
             gone.append(lines_of(node))
     return apply(source.text, [*changes, *remove_lines(source, gone)])
+
+
+def _only(kept: Sequence[bool], items: Sequence[Item]) -> list[Item]:
+    return [item for item, keep in zip(items, kept, strict=True) if keep]
 
 
 def _quoted_names(node: ast.AST) -> set[str]:

@@ -88,6 +88,10 @@ class Blueprint(Namespace):
     steps: tuple[Step, ...]
     compile_arguments: Arguments | None
 
+    @property
+    def compile_site(self) -> Site | None:
+        return self.compile_arguments.site if self.compile_arguments else None
+
     def attribute(self, name: str) -> Value:
         if name.startswith("with_"):
             return Native(lambda arguments: self)

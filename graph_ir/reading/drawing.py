@@ -15,7 +15,7 @@ from graph_ir.parsing import too_complex
 from graph_ir.reading.actions import Action, unwrap
 from graph_ir.reading.builder import Blueprint
 from graph_ir.reading.evaluation import Evaluation, read_evaluation
-from graph_ir.reading.routes import Route, branch_routes, error_routes, node_routes
+from graph_ir.reading.routes import Route, branch_routes, error_routes, node_routes, stub
 from graph_ir.reading.state import state_fields
 from graph_ir.reading.steps import (
     BranchStep,
@@ -229,7 +229,7 @@ class Drafter:
         if source is None and (
             isinstance(step.router, Choice) or isinstance(step.path_map, Choice)
         ):
-            routes = [Route(UNKNOWN, "conditional", "unknown", at)]
+            routes = [stub("conditional", at)]
         for name in self._texts(step.source, at):
             for route in routes:
                 self._add_route(step, name, route, uncertain=source is None)
@@ -239,7 +239,7 @@ class Drafter:
             with self._m.within_limits(at.file):
                 return read()
         except SourceError:
-            return [Route(UNKNOWN, "conditional", "unknown", at)]
+            return [stub("conditional", at)]
 
     def _add_sequence(self, step: SequenceStep) -> None:
         names = [self._names[node] if node else [] for node in step.nodes]

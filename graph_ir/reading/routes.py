@@ -75,7 +75,7 @@ def node_routes(m: Machine, action: Action, destinations: Value, at: Location) -
     for value, line in _outcomes(m, action, at) if is_read else _of_tools(m, action, at):
         routes += _command(value, line)
         if value is ANY and stated.command:
-            routes.append(_stub("command", line))
+            routes.append(stub("command", line))
     return _settled(routes)
 
 
@@ -101,7 +101,7 @@ def _branch(m: Machine, router: Action, path_map: Value, at: Location) -> list[R
         return _settled([*mapped, *closed], keep_stub=True)
     if path_map is not None and not isinstance(path_map, Items):
         # What the router returns are keys of a map that can't be read, not names of nodes.
-        return _settled([_stub("conditional", at), *sends], keep_stub=True)
+        return _settled([stub("conditional", at), *sends], keep_stub=True)
     if isinstance(router.core, Symbol) and router.core.known == "langgraph.tools_condition":
         return [Route(name, "conditional", "declared", at) for name in ("tools", END)]
     stated = stated_by(m, router.function) if router.function else Stated(open=True)
@@ -109,7 +109,7 @@ def _branch(m: Machine, router: Action, path_map: Value, at: Location) -> list[R
     if routes and not stated.open and not (stated.sends and not sends):
         return _settled([*routes, *sends], keep_stub=True)
     routes += [route for value, line in outcomes for route in _go(value, line)]
-    return _settled(routes or [_stub("conditional", at)], keep_stub=True)
+    return _settled(routes or [stub("conditional", at)], keep_stub=True)
 
 
 def _mapped(path_map: Value, at: Location) -> Iterator[Route]:
@@ -121,7 +121,7 @@ def _mapped(path_map: Value, at: Location) -> Iterator[Route]:
         uncertain = isinstance(value, Maybe | Choice)
         for option in options(present(value)):
             if (target := as_text(option)) is None:
-                yield _stub("conditional", at)
+                yield stub("conditional", at)
             else:
                 label = "" if key == option else _label(key)
                 yield Route(target, "conditional", "declared", at, label, uncertain)
@@ -138,7 +138,7 @@ def _destinations(destinations: Value, at: Location) -> Iterator[Route]:
     for element in operators.elements(destinations):
         for option in options(present(element)):
             if (target := as_text(option)) is None:
-                yield _stub("command", at)
+                yield stub("command", at)
             else:
                 label = as_text(labels.get(option)) or ""
                 yield Route(target, "command", "declared", at, label, isinstance(element, Maybe))
@@ -166,10 +166,10 @@ def _go(value: Value, at: Location, kind: EdgeKind = "conditional") -> Iterator[
         if name := as_text(target):
             yield Route(name, kind, "inferred", at)
         elif isinstance(target, Thing):
-            yield _stub(kind, at)
+            yield stub(kind, at)
 
 
-def _stub(kind: EdgeKind, at: Location) -> Route:
+def stub(kind: EdgeKind, at: Location) -> Route:
     return Route(UNKNOWN, kind, "unknown", at)
 
 

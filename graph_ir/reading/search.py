@@ -284,7 +284,7 @@ def _label(blueprint: Blueprint) -> str:
         if not isinstance(cls, Class):
             return function.name
         return cls.node.name if function.name == "__init__" else f"{cls.node.name}.{function.name}"
-    compiling = blueprint.compile_arguments.site if blueprint.compile_arguments else None
+    compiling = blueprint.compile_site
     for statement in (compiling and compiling.statement, site.statement):
         if isinstance(statement, ast.Assign) and isinstance(statement.targets[0], ast.Name):
             return statement.targets[0].id
