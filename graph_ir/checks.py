@@ -22,7 +22,7 @@ def name_mistake(name: str) -> str | None:
 
 
 def repeated_score(refs: tuple[str, ...], catalog: Catalog) -> str | None:
-    names = [entry.name if (entry := catalog.get(ref)) and entry.name else ref for ref in refs]
+    names = [catalog.score_name(ref) for ref in refs]
     return next((name for name in names if names.count(name) > 1), None)
 
 

@@ -162,6 +162,11 @@ class Catalog:
     def get(self, ref: str) -> CatalogEntry | None:
         return next((entry for entry in self.evaluators if entry.ref == ref), None)
 
+    def score_name(self, ref: str) -> str:
+        """The reference stands in for a name that isn't known."""
+        entry = self.get(ref)
+        return entry.name if entry and entry.name else ref
+
 
 @dataclass(frozen=True, slots=True)
 class FunctionRef:

@@ -88,7 +88,7 @@ def check(
     raise typer.Exit(output.FAILED if any(p.severity == "error" for p in problems) else 0)
 
 
-def node_json(node: Node) -> dict[str, object]:
+def _node_json(node: Node) -> dict[str, object]:
     wiring = node.wiring
     return {
         "id": node.id,
@@ -117,7 +117,7 @@ def _graph_json(graph: Graph) -> dict[str, object]:
         "file": graph.location.file,
         "line": graph.location.line,
         "partial": graph.partial,
-        "nodes": [node_json(node) for node in graph.nodes],
+        "nodes": [_node_json(node) for node in graph.nodes],
         "edges": [
             {
                 "source": edge.source,

@@ -12,7 +12,7 @@ import typer
 
 from graph_ir import Diagnostic
 from studio.store.errors import StoreError
-from studio.workspace.errors import Refused
+from studio.workspace.errors import Refused, diagnose
 from studio.workspace.project import Project
 
 FAILED = 1
@@ -31,11 +31,7 @@ def refusals_reported(as_json: bool) -> Iterator[None]:
     try:
         yield
     except (Refused, StoreError) as error:
-        found = (
-            error.diagnostic()
-            if isinstance(error, Refused)
-            else Diagnostic("error", "store_error", str(error), "", 1)
-        )
+        found = diagnose(error)
         if as_json:
             summary = {"code": found.code, "message": found.message}
             print_json({"error": summary, "diagnostics": diagnostics_json([found])})

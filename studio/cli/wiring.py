@@ -66,7 +66,9 @@ def wire(
             output_key=current.output_key if output_key is None else output_key or None,
         )
         plan = edit.wire(node, wanted)
-        saved = plan.changes and not dry_run and bool(apply(opened, plan))
+        saved = plan.changes and not dry_run
+        if saved:
+            apply(opened, plan)
         fields = {field.name for field in edit.graph_of(node).state_fields}
     for key in filter(None, (input_key, output_key)):
         if fields and key not in fields:

@@ -2,8 +2,10 @@
 
 from collections import Counter
 from dataclasses import dataclass
+from typing import Any, TypeVar
 
 from pydantic import JsonValue, TypeAdapter
+from sqlalchemy import Select
 from sqlmodel import col, func, select
 
 from studio.playground.claims import is_claimed
@@ -13,6 +15,7 @@ from studio.store.tables import RunRow, ScoreRow, VisitRow
 from studio.workspace.errors import NotFound
 from studio.workspace.project import Project
 
+_Query = TypeVar("_Query", bound=Select[Any])
 _SCORES = TypeAdapter(Score)
 _FAILURES: TypeAdapter[Failure | None] = TypeAdapter(Failure | None)
 _PLACES: TypeAdapter[Place | None] = TypeAdapter(Place | None)
@@ -52,7 +55,6 @@ class Run:
 @dataclass(frozen=True, slots=True)
 class RunBrief:
     id: str
-    graph: str
     status: str
     input: str
     started_at: float
@@ -101,6 +103,14 @@ def read_run(project: Project, run_id: str) -> Run:
     )
 
 
+def latest_run(project: Project, graph: str | None) -> Run | None:
+    if not project.has_records:
+        return None
+    with project.database.session() as session:
+        run_id = session.exec(newest_runs(select(RunRow.id), graph, 1)).first()
+    return read_run(project, run_id) if run_id else None
+
+
 def list_runs(project: Project, graph: str | None, limit: int) -> list[RunBrief]:
     """Newest first."""
     if not project.has_records:
@@ -108,18 +118,23 @@ def list_runs(project: Project, graph: str | None, limit: int) -> list[RunBrief]
     _close_abandoned(project)
     preview = func.substr(RunRow.input, 1, _PREVIEW_CHARACTERS)
     query = select(  # type: ignore[call-overload]
-        RunRow.number, RunRow.id, RunRow.graph, RunRow.status, preview, RunRow.started_at
+        RunRow.number, RunRow.id, RunRow.status, preview, RunRow.started_at
     )
-    if graph is not None:
-        query = query.where(RunRow.graph == graph)
     with project.database.session() as session:
-        rows = session.exec(query.order_by(col(RunRow.number).desc()).limit(limit)).all()
+        rows = session.exec(newest_runs(query, graph, limit)).all()
         outcomes: dict[int, Counter[str]] = {row[0]: Counter() for row in rows}
         counts = select(ScoreRow.run, ScoreRow.outcome, func.count())
         counts = counts.where(col(ScoreRow.run).in_(outcomes))
         for run, outcome, count in session.exec(counts.group_by(col(ScoreRow.run), "outcome")):
             outcomes[run][outcome] = count
     return [RunBrief(*fields, outcomes=outcomes[number]) for number, *fields in rows]  # type: ignore[misc]
+
+
+def newest_runs(query: _Query, graph: str | None, limit: int) -> _Query:
+    """Narrow a query of runs to the newest of one flow or, without `graph`, of all."""
+    if graph is not None:
+        query = query.where(col(RunRow.graph) == graph)
+    return query.order_by(col(RunRow.number).desc()).limit(limit)
 
 
 def score_of(row: ScoreRow) -> Score:
@@ -138,6 +153,8 @@ def _close_abandoned(project: Project) -> None:
             for run_id in session.exec(select(RunRow.id).where(running)).all()
             if not is_claimed(project, run_id)
         ]
+        if not unclaimed:
+            return
         # A claim is released after the end is recorded, so what still reads as running is lost.
         for row in session.exec(select(RunRow).where(running, col(RunRow.id).in_(unclaimed))).all():
             close_run(session, row, _ABANDONED, now=None)

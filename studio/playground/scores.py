@@ -10,7 +10,7 @@ from sqlmodel import Session, col, func, select
 
 from graph_ir import Catalog
 from studio.playground.protocol import Score
-from studio.playground.runs import score_of
+from studio.playground.runs import newest_runs, score_of
 from studio.runtime.evaluation.policy import definition_digest
 from studio.store.tables import RunRow, ScoreRow
 from studio.workspace.project import Project
@@ -23,7 +23,6 @@ TREND_SAMPLES = 24
 class PolicySummary:
     latest: Score
     latest_run: str
-    latest_graph: str
     samples: int
     mean: float | None
     """Of the samples that have a score."""
@@ -42,9 +41,7 @@ def summarise(project: Project, graph: str | None = None) -> list[PolicySummary]
     """One row per policy over the most recent runs: by name, and a name's newest policy first."""
     if not project.has_records:
         return []
-    recent = select(RunRow.number).order_by(col(RunRow.number).desc()).limit(RECENT_RUNS)
-    if graph is not None:
-        recent = recent.where(RunRow.graph == graph)
+    recent = newest_runs(select(RunRow.number), graph, RECENT_RUNS)
     query = select(  # type: ignore[call-overload]
         ScoreRow.name, ScoreRow.policy_id, ScoreRow.id, ScoreRow.score, ScoreRow.outcome
     )
@@ -79,9 +76,8 @@ def seen_routes(project: Project, graph: str) -> set[tuple[str, str]]:
     """Each step from one node to the next that a recent run took."""
     if not project.has_records:
         return set()
-    query = select(RunRow.routes).where(RunRow.graph == graph)
     with project.database.session() as session:
-        runs = session.exec(query.order_by(col(RunRow.number).desc()).limit(RECENT_RUNS))
+        runs = session.exec(newest_runs(select(RunRow.routes), graph, RECENT_RUNS))
         return {(source, target) for routes in runs for source, target in routes}
 
 
@@ -107,7 +103,6 @@ def _summary(session: Session, samples: list[tuple[int, float | None, str]]) -> 
     return PolicySummary(
         latest=score_of(latest),
         latest_run=session.exec(select(RunRow.id).where(RunRow.number == latest.run)).one(),
-        latest_graph=latest.graph,
         samples=len(samples),
         mean=fmean(scores) if scores else None,
         passed=outcomes["passed"],

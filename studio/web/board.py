@@ -89,7 +89,7 @@ def score_places(graph: Graph, catalog: Catalog) -> Iterator[tuple[str, str]]:
     """The node path and the score name of each attached evaluator."""
     for scope, node in every_node(graph):
         for ref in node.wiring.evaluators:
-            yield join_path(scope, node.id), _score_name(catalog, ref)
+            yield join_path(scope, node.id), catalog.score_name(ref)
 
 
 def draw(graph: Graph, overlay: Overlay, scope: str = "") -> Board:
@@ -164,7 +164,7 @@ def _card(id: str, kind: str, node: Node | None, overlay: Overlay, scope: str) -
     path = join_path(scope, id)
     visits = [visit for visit in overlay.run.visits if visit.node == path] if overlay.run else []
     refs = node.wiring.evaluators if node else ()
-    names = [_score_name(overlay.catalog, ref) for ref in refs]
+    names = [overlay.catalog.score_name(ref) for ref in refs]
     scores = [overlay.scores.get((path, name)) for name in names]
     focus = overlay.focus
     subgraph = node.subgraph if node and path in overlay.opened else None
@@ -190,8 +190,3 @@ def _status(visits: Sequence[Visit], overlay: Overlay) -> str:
         return "running" if any(v.status == "running" for v in visits) else visits[-1].status
     finished = overlay.run and overlay.run.status == "completed" and overlay.run_is_current
     return "unreached" if finished else ""
-
-
-def _score_name(catalog: Catalog, ref: str) -> str:
-    entry = catalog.get(ref)
-    return entry.name if entry and entry.name else ref

@@ -32,9 +32,14 @@ _STATUSES: dict[type[Exception], int] = {
 
 
 def install(app: FastAPI) -> None:
-    for kind in (errors.Refused, StoreError, ValidationError, RequestValidationError):
+    for kind in (
+        errors.Refused,
+        StoreError,
+        ValidationError,
+        RequestValidationError,
+        HTTPException,
+    ):
         app.add_exception_handler(kind, _reply)
-    app.add_exception_handler(HTTPException, _reply)
 
 
 def status_of(error: Exception) -> int:
@@ -44,12 +49,10 @@ def status_of(error: Exception) -> int:
 
 
 def describe(error: Exception) -> Diagnostic:
-    if isinstance(error, errors.Refused):
-        return error.diagnostic()
+    if isinstance(error, errors.Refused | StoreError):
+        return errors.diagnose(error)
     if isinstance(error, HTTPException):
         return Diagnostic("error", HTTPStatus(error.status_code).name.lower(), error.detail, "", 1)
-    if isinstance(error, StoreError):
-        return Diagnostic("error", "store_error", str(error), "", 1)
     return Diagnostic("error", "bad_request", "The request is malformed. Reload the page.", "", 1)
 
 

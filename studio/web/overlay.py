@@ -5,7 +5,7 @@ from contextlib import suppress
 
 from graph_ir import Catalog
 from studio.playground.protocol import Score
-from studio.playground.runs import Run, list_runs, read_run
+from studio.playground.runs import Run, latest_run, read_run
 from studio.playground.scores import edited_since, latest_scores, seen_routes
 from studio.store.errors import StoreError
 from studio.web.board import Overlay, score_places
@@ -21,8 +21,7 @@ def shown_run(bench: Workbench, view: View) -> Run | None:
         with suppress(NotFound):
             return read_run(bench.project, view.run)
     flow = bench.flow(view.flow)
-    latest = list_runs(bench.project, flow.name if flow else view.flow, limit=1)
-    return read_run(bench.project, latest[0].id) if latest else None
+    return latest_run(bench.project, flow.name if flow else view.flow)
 
 
 def changed_since(bench: Workbench, run: Run) -> list[str]:

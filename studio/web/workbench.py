@@ -6,6 +6,7 @@ from typing import Annotated
 
 from fastapi import Depends, Request
 
+from graph_ir import Catalog
 from studio.playground.interpreter import Interpreter, project_interpreter
 from studio.playground.launch import prepare_launch
 from studio.playground.running import ActiveRun
@@ -53,11 +54,14 @@ class Workbench:
         survey = self.survey.current()
         return survey.find(name) or survey.find(self.first_flow) or next(iter(survey.flows), None)
 
+    def catalog(self, flow: Flow | None) -> Catalog:
+        return flow.catalog if flow else self.survey.current().catalog
+
     def interpreter(self, flow: Flow | None) -> Interpreter:
         home = flow.home.folder if flow else ""
         return self._python or project_interpreter(self.project.root, home)
 
-    def start_run(self, flow_name: str | None, typed: str) -> str:
+    def start_run(self, flow_name: str | None, typed: str) -> None:
         # Read afresh: the watcher may not have reported the last edit yet.
         survey = survey_project(self.project)
         flow = survey.flow(flow_name)
@@ -69,7 +73,6 @@ class Workbench:
             run = ActiveRun(self.project, launch, self._recorded)
             self._runs.append(run)
         self._recorded()
-        return run.id
 
     def saved(self, saved: Saved) -> None:
         """Show our own save at once, without waiting for the watcher."""

@@ -5,7 +5,7 @@ import posixpath
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from typing import Literal
+from typing import Literal, ParamSpec
 
 import graph_ir
 from graph_ir import EditRefused, FunctionRef, Graph, Node, Patch, SourceError, Sources, Wiring
@@ -21,6 +21,7 @@ from studio.workspace.survey import survey_project
 from studio.workspace.undoing import REDOING, UNDOING, find_steps
 
 RECENT_VERSIONS = 8
+_P = ParamSpec("_P")
 
 
 @dataclass(frozen=True, slots=True)
@@ -102,36 +103,36 @@ class FlowEdit:
             if attaches and problem.code == "shadows_studio":
                 raise UnsafeEdit(problem)
         if self._reading.exists(policy) or not attaches:
-            return self._plan(cause, graph_ir.wire, self.flow.graph, path, wanted)
+            return self._plan(cause, graph_ir.wire, self._sources, self.flow.graph, path, wanted)
         require_free_name(self._project, policy)
-
-        def read(file: str) -> str | None:
-            return STARTER_POLICY if file == policy else self._reading.text(file)
-
-        def wire(_: Sources) -> Patch:
-            sources = Sources(read, self.flow.roots, policy)
-            return graph_ir.wire(sources, self.flow.graph, path, wanted)
-
-        return replace(self._plan(cause, wire), new_policy=Patch(policy, "", STARTER_POLICY))
+        sources = self._sources.with_text(policy, STARTER_POLICY)
+        plan = self._plan(cause, graph_ir.wire, sources, self.flow.graph, path, wanted)
+        return replace(plan, new_policy=Patch(policy, "", STARTER_POLICY))
 
     def add_node(self, scope: str, name: str, function: FunctionRef | None) -> Plan:
         graph = self._graph(scope)
-        return self._plan(f"adding the node {name}", graph_ir.add_node, graph, name, function)
+        return self._plan(
+            f"adding the node {name}", graph_ir.add_node, self._sources, graph, name, function
+        )
 
     def delete_node(self, scope: str, name: str) -> Plan:
         cause = f"deleting the node {name}"
-        return self._plan(cause, graph_ir.delete_node, self._graph(scope), name)
+        return self._plan(cause, graph_ir.delete_node, self._sources, self._graph(scope), name)
 
     def add_edge(self, scope: str, source: str, target: str) -> Plan:
         cause = f"connecting {end_name(source)} to {end_name(target)}"
-        return self._plan(cause, graph_ir.add_edge, self._graph(scope), source, target)
+        return self._plan(
+            cause, graph_ir.add_edge, self._sources, self._graph(scope), source, target
+        )
 
     def remove_edge(self, scope: str, source: str, target: str, kind: str, label: str) -> Plan:
         graph = self._graph(scope)
         ends = f"from {end_name(source)} to {end_name(target)}"
         for edge in graph.edges:
             if (edge.source, edge.target, edge.kind, edge.label) == (source, target, kind, label):
-                return self._plan(f"removing the edge {ends}", graph_ir.remove_edge, graph, edge)
+                return self._plan(
+                    f"removing the edge {ends}", graph_ir.remove_edge, self._sources, graph, edge
+                )
         raise NotFound(f"The flow {self.flow.name} has no edge {ends}.")
 
     def step(self, direction: Literal["undo", "redo"]) -> Plan:
@@ -146,12 +147,14 @@ class FlowEdit:
     def _graph(self, scope: str) -> Graph:
         return find_graph(self.flow, scope)
 
-    def _plan(self, cause: str, edit: Callable[..., Patch], *arguments: object) -> Plan:
+    def _plan(
+        self, cause: str, edit: Callable[_P, Patch], *args: _P.args, **kwargs: _P.kwargs
+    ) -> Plan:
         for error in self._survey.broken:
             if error.file in self.flow.essential_files:
                 raise UnsafeEdit(error)
         try:
-            patch = edit(self._sources, *arguments)
+            patch = edit(*args, **kwargs)
         except (EditRefused, SourceError) as refusal:
             raise UnsafeEdit(refusal.diagnostic) from None
         file = self._reading.file(patch.file)

@@ -1,6 +1,7 @@
 """Why an action was refused. The web and the command line each translate these in one place."""
 
 from graph_ir import Diagnostic
+from studio.store.errors import StoreError
 
 
 class Refused(Exception):
@@ -70,3 +71,9 @@ class UnsafeEdit(Refused):
     def __init__(self, reason: Diagnostic) -> None:
         super().__init__(reason.message, file=reason.file, line=reason.line)
         self.code = reason.code
+
+
+def diagnose(error: Refused | StoreError) -> Diagnostic:
+    if isinstance(error, StoreError):
+        return Diagnostic("error", "store_error", str(error), "", 1)
+    return error.diagnostic()

@@ -76,6 +76,13 @@ class Files:
             return file
         raise NotFound(f"There is no file {path} in the project.", file=path)
 
+    def has_checksum(self, path: str, checksum: str) -> bool:
+        """False too for a file that is gone or can't be read."""
+        try:
+            return self.read(path).checksum == checksum
+        except Refused:
+            return False
+
     def list(self) -> Listing:
         files: list[str] = []
         folders: list[Path] = []

@@ -7,7 +7,7 @@ from sqlalchemy.orm import defer
 from sqlmodel import Session, col, func, select
 
 from studio.store.tables import FileVersion
-from studio.workspace.errors import NotFound, Refused
+from studio.workspace.errors import NotFound
 from studio.workspace.files import SourceFile
 from studio.workspace.project import Project
 
@@ -40,7 +40,9 @@ def list_versions(
         for row in session.exec(query):
             if len(versions) == limit:
                 break
-            if row.replaced_at is not None or not _is_on_disk(project, row):
+            if row.replaced_at is not None or not project.files.has_checksum(
+                row.path, row.checksum
+            ):
                 versions.append(_version(row))
     return versions
 
@@ -100,13 +102,6 @@ def record_written(project: Project, new: SourceFile) -> None:
 def _last_written(session: Session, path: str) -> FileVersion | None:
     unreplaced = col(FileVersion.replaced_at).is_(None)
     return session.exec(select(FileVersion).where(FileVersion.path == path, unreplaced)).first()
-
-
-def _is_on_disk(project: Project, row: FileVersion) -> bool:
-    try:
-        return project.files.read(row.path).checksum == row.checksum
-    except Refused:
-        return False
 
 
 def _row(file: SourceFile) -> FileVersion:

@@ -121,15 +121,16 @@ class _Surveyor:
             message = f"{lead.file} is named as a flow, but there is no such file in the project."
             self._problems.append(Diagnostic("error", "flow_not_found", message, at.file, at.line))
             return []
+        roots = discovery.import_roots(self._reading, lead)
         try:
-            flows = self._read_flows(lead, lead.file)
+            flows = self._read_flows(lead, roots, lead.file)
             # The policy belongs beside the builder, which a re-exporting file hides at first.
             if lead.variable and self._policy(lead, flows[0].graph.location.file) != (
                 flows[0].catalog.file
             ):
-                flows = self._read_flows(lead, flows[0].graph.location.file)
+                flows = self._read_flows(lead, roots, flows[0].graph.location.file)
             if flows and (borrowed := self._borrowed_policy(flows[0])):
-                flows = self._read_flows(lead, borrowed)
+                flows = self._read_flows(lead, roots, borrowed)
         except SourceError as error:
             self._note_unreadable(error)
             return []
@@ -143,9 +144,10 @@ class _Surveyor:
         return next((p for p in named if _RUNTIME.search(self._reading.text(p) or "")), None)
 
     def _checked(self, flow: Flow) -> Flow:
-        found = [*graph_ir.check_graph(flow.graph, flow.catalog), *flow.catalog.diagnostics]
         if flow.catalog.file in self._broken:
             found = list(flow.graph.diagnostics)
+        else:
+            found = [*graph_ir.check_graph(flow.graph, flow.catalog), *flow.catalog.diagnostics]
         found += self._shadowing(flow)
         return replace(flow, diagnostics=tuple(found), unreadable=flow.files & set(self._broken))
 
@@ -162,7 +164,7 @@ class _Surveyor:
             and not self._reading.exists(project_path(root, "studio/runtime/flow/__init__.py"))
         ]
 
-    def _read_flows(self, lead: Lead, graph_file: str) -> list[Flow]:
+    def _read_flows(self, lead: Lead, roots: tuple[str, ...], graph_file: str) -> list[Flow]:
         used: set[str] = set()
 
         def read(path: str) -> str | None:
@@ -171,7 +173,6 @@ class _Surveyor:
                 self._note_if_broken(path)
             return self._reading.text(path)
 
-        roots = discovery.import_roots(self._reading, lead)
         sources = Sources(read, roots, self._policy(lead, graph_file))
         if lead.variable:
             graph = graph_ir.read_graph(sources, lead.file, lead.variable)

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 
 from graph_ir import Graph
 from studio.workspace import history
-from studio.workspace.errors import Refused
 from studio.workspace.project import Project
 
 UNDOING, REDOING = "undoing ", "redoing "
@@ -49,11 +48,8 @@ def find_steps(project: Project, graph: Graph) -> Steps:
 
 
 def _if_possible(project: Project, steps: list[Step]) -> Step | None:
-    try:
-        if steps and project.files.read(steps[-1].version.path).checksum == steps[-1].expected:
-            return steps[-1]
-    except Refused:
-        pass
+    if steps and project.files.has_checksum(steps[-1].version.path, steps[-1].expected):
+        return steps[-1]
     return None
 
 

@@ -37,6 +37,11 @@ export class CodeEditor extends HTMLElement {
     return this.editor?.state.doc.toString() ?? "";
   }
 
+  /** Where the user types: the draft's side of a merge, if one is open. */
+  private get shown(): EditorView | undefined {
+    return this.merge?.b ?? this.editor;
+  }
+
   connectedCallback(): void {
     this.append(fromTemplate("editor-template"));
     this.piece("path").textContent = this.path;
@@ -66,7 +71,7 @@ export class CodeEditor extends HTMLElement {
     await this.turn;
     this.render();
     if (line) this.select(line);
-    (this.merge?.b ?? this.editor)?.focus();
+    this.shown?.focus();
   }
 
   /** A clean editor follows the disk. One with a draft is flagged instead. */
@@ -110,9 +115,12 @@ export class CodeEditor extends HTMLElement {
     });
   }
 
+  async mayDiscard(): Promise<boolean> {
+    return !this.dirty || ask(`Discard your unsaved changes to ${this.path}?`, "Discard changes");
+  }
+
   private async reload(): Promise<void> {
-    const question = `Discard your unsaved changes to ${this.path}?`;
-    if (this.dirty && !(await ask(question, "Discard changes"))) return;
+    if (!(await this.mayDiscard())) return;
     this.inTurn(async () => {
       this.disk = await readFile(this.path);
       if (!this.disk) throw new Refusal("not_found", `There is no file ${this.path}.`);
@@ -186,7 +194,7 @@ export class CodeEditor extends HTMLElement {
   }
 
   private select(line: number): void {
-    const editor = this.merge?.b ?? this.editor;
+    const editor = this.shown;
     if (!editor) return;
     const { from } = editor.state.doc.line(Math.min(line, editor.state.doc.lines));
     const effects = EditorView.scrollIntoView(from, { y: "center" });
@@ -194,7 +202,7 @@ export class CodeEditor extends HTMLElement {
   }
 
   private markLine(refusal?: Refusal): void {
-    const editor = this.merge?.b ?? this.editor;
+    const editor = this.shown;
     if (!editor) return;
     const { doc } = editor.state;
     const { from, to } = doc.line(Math.min(refusal?.line ?? 1, doc.lines));

@@ -1,7 +1,6 @@
 import { closest, find, findAll, fromTemplate } from "../dom";
 import { saveInspector } from "../inspector";
 import { type Destination, go } from "../navigation";
-import { ask } from "../prompts";
 import { keepInTab, recallInTab } from "../storage";
 import { onViewChange, view } from "../view";
 import { CodeEditor } from "./code-editor";
@@ -80,8 +79,7 @@ export class EditorTabs extends HTMLElement {
     if (!tab) return;
     const editor = this.editors.get(destination(tab).file ?? "");
     if (editor) {
-      const question = `Discard your unsaved changes to ${editor.path}?`;
-      if (editor.dirty && !(await ask(question, "Discard changes"))) return;
+      if (!(await editor.mayDiscard())) return;
       this.editors.delete(editor.path);
       editor.remove();
     }

@@ -33,12 +33,10 @@ def inspector(bench: Bench, view: PageView) -> Response:
 
 def _file(bench: Workbench, flow: Flow | None, path: str, version: int | None) -> Response:
     survey = bench.survey.current()
-    catalogs = [*([flow.catalog] if flow else []), *(other.catalog for other in survey.flows)]
-    catalog = next((each for each in [*catalogs, survey.catalog] if each.file == path), None)
+    catalogs = [bench.catalog(flow), *(other.catalog for other in survey.flows)]
+    catalog = next((each for each in catalogs if each.file == path), None)
     return render(
         "inspector/file.html",
-        path=path,
-        flow=flow if flow and flow.catalog == catalog else None,
         catalog=catalog,
         problems=[problem for problem in survey.diagnostics if problem.file == path],
         versions=list_versions(bench.project, path, LISTED_VERSIONS),

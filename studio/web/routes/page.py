@@ -53,7 +53,7 @@ def sidebar(bench: Bench, view: PageView) -> Response:
             versions = list_versions(bench.project, limit=LISTED_VERSIONS)
     except StoreError as error:
         store_problem = describe(error)
-    catalog = flow.catalog if flow else survey.catalog
+    catalog = bench.catalog(flow)
     return render(
         f"sidebar/{view.side}.html",
         view=view,
@@ -106,7 +106,7 @@ def status(bench: Bench, view: PageView) -> Response:
     return render(
         "status.html",
         flow=flow,
-        policy=(flow.catalog if flow else survey.catalog).file,
+        policy=bench.catalog(flow).file,
         errors=severities.count("error"),
         warnings=severities.count("warning"),
         watch_error=bench.watch_error,

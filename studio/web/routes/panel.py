@@ -54,9 +54,8 @@ def output(bench: Bench, view: PageView) -> Response:
 @router.get("/scores")
 def scores(bench: Bench, view: PageView) -> Response:
     flow = bench.flow(view.flow)
-    catalog = flow.catalog if flow else bench.survey.current().catalog
     rows = summarise(bench.project, flow.name if flow else None)
-    is_earlier = earlier_policy(bench, catalog)
+    is_earlier = earlier_policy(bench, bench.catalog(flow))
     rows.sort(key=lambda row: (row.latest.name, is_earlier(row.latest)))
     return render("panel/scores.html", rows=rows, is_earlier=is_earlier, recent=RECENT_RUNS)
 

@@ -39,8 +39,7 @@ def edit(bench: Bench, form: Form) -> Response:
 
 @router.post("/policy")
 def create_policy(bench: Bench, view: PageView) -> Response:
-    flow = bench.flow(view.flow)
-    path = (flow.catalog if flow else bench.survey.current().catalog).file
+    path = bench.catalog(bench.flow(view.flow)).file
     bench.saved(policy.create_policy(bench.project, path))
     return render("nothing.html", then={"toast": f"Created {path}.", "go": {"file": path}})
 
