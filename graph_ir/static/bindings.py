@@ -50,6 +50,7 @@ def assign(m: Machine, target: ast.expr, value: Value, scope: Scope) -> None:
         key = m.evaluate(target.slice, scope)
         for owner in options(m.evaluate(target.value, scope)):
             if isinstance(owner, Table):
+                owner.ordered &= m.ordered or key in owner.entries
                 operators.put(owner, key, value, doubtful=not implied(m.guards, owner.guards))
             else:
                 forget(owner)
@@ -66,7 +67,7 @@ def forget(collection: Value) -> None:
 def _unpack(targets: list[ast.expr], value: Value) -> list[Value]:
     if isinstance(value, Instance) and _is_named_tuple(value.cls):
         value = Items([value.variables.get(name, ANY) for name in value.cls.annotations()])
-    if isinstance(value, Items) and value.exact:
+    if isinstance(value, Items) and value.exact and operators.is_ordered(value):
         values = value.values
         star = next((i for i, t in enumerate(targets) if isinstance(t, ast.Starred)), None)
         if star is not None and (end := len(values) - len(targets) + star + 1) >= star:

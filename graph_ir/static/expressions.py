@@ -35,7 +35,6 @@ if TYPE_CHECKING:
     from graph_ir.static.machine import Machine
 
 _Comprehension = ast.ListComp | ast.SetComp | ast.GeneratorExp | ast.DictComp
-_KINDS = {ast.List: "list", ast.Tuple: "tuple", ast.Set: "set"}
 
 
 def _constant(m: Machine, node: ast.Constant, scope: Scope) -> Value:
@@ -62,7 +61,7 @@ def _call(m: Machine, node: ast.Call, scope: Scope) -> Value:
 
 def _arguments(m: Machine, node: ast.Call, scope: Scope) -> Arguments:
     arguments = Arguments(site=Site(node, scope, scope.statement, m.guards, m.loops))
-    for value in _spread(m, node.args, scope):
+    for value in operators.in_order(_spread(m, node.args, scope)):
         arguments.open |= isinstance(value, Maybe)
         if not arguments.open:
             arguments.positional.append(value)
@@ -80,21 +79,27 @@ def _arguments(m: Machine, node: ast.Call, scope: Scope) -> Arguments:
     return arguments
 
 
-def _spread(m: Machine, nodes: Sequence[ast.expr], scope: Scope) -> list[Value]:
+def _spread(m: Machine, nodes: Sequence[ast.expr], scope: Scope) -> Items:
     values: list[Value] = []
+    ordered = True
     for node in nodes:
         if isinstance(node, ast.Starred):
-            found = operators.elements(m.evaluate(node.value, scope))
+            source = m.evaluate(node.value, scope)
+            found = operators.elements(source)
             m.budget.spend(len(found))
             values += found
+            ordered &= operators.is_ordered(source)
         else:
             values.append(m.evaluate(node, scope))
-    return operators.bounded(values)
+    return Items(operators.bounded(values), ordered=ordered)
 
 
 def _display(m: Machine, node: ast.List | ast.Tuple | ast.Set, scope: Scope) -> Value:
-    values, ordered = _spread(m, node.elts, scope), not isinstance(node, ast.Set)
-    return Items(values, _KINDS[type(node)], m.guards, (node, scope), ordered)
+    found = _spread(m, node.elts, scope)
+    if isinstance(node, ast.Set):
+        return Items(operators.distinct(found.values), "set", m.guards, (node, scope), False)
+    kind = "list" if isinstance(node, ast.List) else "tuple"
+    return Items(found.values, kind, m.guards, (node, scope), found.ordered)
 
 
 def _dict(m: Machine, node: ast.Dict, scope: Scope) -> Value:
@@ -129,7 +134,7 @@ def _comprehension(m: Machine, node: _Comprehension, scope: Scope) -> Value:
             return
         generator, guards = node.generators[depth], m.guards
         source = m.evaluate(generator.iter, inner)
-        items.ordered &= operators.is_ordered(source) and not isinstance(node, ast.SetComp)
+        items.ordered &= operators.is_ordered(source)
         for element in operators.elements(source):
             spent = m.budget.steps > deadline or len(items.values) >= MAX_ITEMS
             element = REST if spent else element
@@ -138,7 +143,8 @@ def _comprehension(m: Machine, node: _Comprehension, scope: Scope) -> Value:
             if False not in verdicts:
                 if isinstance(element, Maybe) or None in verdicts:
                     m.guards += (Guard(repeats=isinstance(element, Maybe) and element.repeats),)
-                generate(depth + 1)
+                with m.looping_over(source):
+                    generate(depth + 1)
                 m.guards = guards
             if spent:
                 break
@@ -146,6 +152,9 @@ def _comprehension(m: Machine, node: _Comprehension, scope: Scope) -> Value:
     m.loops += 1
     generate(0)
     m.loops -= 1
+    if isinstance(node, ast.SetComp):
+        return Items(operators.distinct(items.values), "set", outer, ordered=False)
+    table.ordered = items.ordered
     return table if isinstance(node, ast.DictComp) else items
 
 
@@ -259,7 +268,9 @@ def _walrus(m: Machine, node: ast.NamedExpr, scope: Scope) -> Value:
 def _yield(m: Machine, node: ast.Yield | ast.YieldFrom, scope: Scope) -> Value:
     value = m.evaluate(node.value, scope) if node.value else None
     if scope.yields:
-        for element in operators.elements(value) if isinstance(node, ast.YieldFrom) else [value]:
+        source = value if isinstance(node, ast.YieldFrom) else Items([value])
+        scope.yields.ordered &= m.ordered and operators.is_ordered(source)
+        for element in operators.elements(source):
             certain = isinstance(element, Maybe) or implied(m.guards, scope.yields.guards)
             repeats = any(guard.repeats for guard in m.guards)
             scope.yields.values.append(element if certain else Maybe(element, repeats))

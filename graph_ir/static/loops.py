@@ -37,17 +37,19 @@ def for_loop(m: Machine, node: ast.For | ast.AsyncFor, scope: Scope) -> Exit | N
         return _loop(m, node, elements, scope)
     names = (part for part in ast.walk(node) if isinstance(part, ast.Name))
     assigned = {name.id for name in names if isinstance(name.ctx, ast.Store)}
+    stops_early = any(isinstance(part, ast.Break | ast.Return) for part in ast.walk(node))
 
     def shuffled() -> Iterator[Value]:
         """No round can know what the one before it left behind."""
         for element in elements:
             for name in assigned:
                 bind(m, name, ANY, scope)
-            yield element
+            yield Maybe(element) if stops_early and not isinstance(element, Maybe) else element
         for name in assigned:
             bind(m, name, ANY, scope)
 
-    return _loop(m, node, shuffled(), scope)
+    with m.looping_over(source):
+        return _loop(m, node, shuffled(), scope)
 
 
 def while_loop(m: Machine, node: ast.While, scope: Scope) -> Exit | None:

@@ -45,6 +45,8 @@ class Machine:
         self.budget = Budget(topics)
         self.guards: Guards = ()
         self.loops = 0
+        self.ordered = True
+        """False inside a loop over a set, where what joins a collection has no fixed place."""
         self.stack: list[FunctionNode] = []
         self.entered: set[FunctionNode] = set()
         self.later = False
@@ -113,6 +115,15 @@ class Machine:
         self.guards += tuple(Guard(skip) for skip in skips if skip and skip is not Exit.RAISE)
         stops = [stop for stop, _ in ends if stop]
         return min(stops, key=lambda stop: stop.value) if len(stops) == len(ends) else None
+
+    @contextmanager
+    def looping_over(self, source: Value) -> Iterator[None]:
+        outer = self.ordered
+        self.ordered &= operators.is_ordered(source)
+        try:
+            yield
+        finally:
+            self.ordered = outer
 
     @contextmanager
     def within_limits(self, path: str) -> Iterator[None]:

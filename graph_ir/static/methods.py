@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from graph_ir.static import operators
@@ -31,6 +32,11 @@ _TEXT_METHODS = {
     *("startswith", "endswith", "split", "rsplit", "partition", "rpartition"),
 }
 _MUTATORS = {"clear", "discard", "insert", "pop", "popitem", "remove", "reverse", "sort"}
+_VIEWS: dict[str, Callable[[Value, Value], Value]] = {
+    "items": lambda key, value: Items([key, value], "tuple"),
+    "keys": lambda key, value: key,
+    "values": lambda key, value: value,
+}
 # Widths could ask for any amount of memory, and dotted fields reach into objects.
 _UNSAFE_FIELD = re.compile(r"\{(?!\w*(?::0?\dd?)?\})")
 
@@ -46,17 +52,21 @@ def method(m: Machine, owner: str | Items | Table, name: str) -> Value:
     return Native(run)
 
 
-def extend(m: Machine, items: Items, values: list[Value]) -> None:
+def extend(m: Machine, items: Items, source: Value) -> None:
+    values = operators.elements(source)
+    items.ordered &= m.ordered and operators.is_ordered(source)
     m.budget.spend(len(values))
     if not implied(m.guards, items.guards):
         repeats = any(guard.repeats for guard in m.guards)
         values = [v if isinstance(v, Maybe) else Maybe(v, repeats) for v in values]
-    items.values, items.display = operators.bounded(items.values + values), None
+    values = items.values + values
+    values = operators.distinct(values) if items.kind == "set" else values
+    items.values, items.display = operators.bounded(values), None
 
 
 def _of_text(text: str, name: str, arguments: Arguments) -> Value:
     if name == "join":
-        parts = [as_text(part) for part in operators.elements(arguments.get(0))]
+        parts = [as_text(part) for part in operators.in_order(arguments.get(0))]
         if None in parts or len(text) > 16:
             return ANY
         return operators.short(text.join(part or "" for part in parts))
@@ -80,21 +90,26 @@ def _of_text(text: str, name: str, arguments: Arguments) -> Value:
 def _of_items(m: Machine, items: Items, name: str, arguments: Arguments) -> Value:
     first = arguments.positional[0] if arguments.positional else ANY
     m.budget.spend(len(items.values) // 16)
-    if name == "append" or (name == "add" and first not in items.values):
-        extend(m, items, [first])
+    if name in ("append", "add"):
+        extend(m, items, Items([first]))
     elif name in ("extend", "update"):
-        extend(m, items, operators.elements(first))
+        extend(m, items, first)
     elif name == "copy":
         m.budget.spend(len(items.values))
         return Items(list(items.values), items.kind, m.guards, ordered=items.ordered)
-    elif name == "index" and all(map(operators.is_key, items.values)) and first in items.values:
+    elif name == "index" and first in items.values and _has_known_places(items):
         return items.values.index(first)
     elif name == "insert" and type(first) is int and _can_reorder(m, items, arguments):
         items.values = [*items.values[:first], arguments.get(1), *items.values[first:]]
         items.values, items.display = operators.bounded(items.values), None
+        items.ordered &= m.ordered
     elif name in _MUTATORS:
         forget(items)
     return ANY
+
+
+def _has_known_places(items: Items) -> bool:
+    return all(map(operators.is_key, operators.in_order(items)))
 
 
 def _can_reorder(m: Machine, items: Items, arguments: Arguments) -> bool:
@@ -108,12 +123,12 @@ def _of_table(m: Machine, table: Table, name: str, arguments: Arguments) -> Valu
     m.budget.spend(len(table.entries) // 4)
     if name == "get":
         return operators.item(table, key, default)
-    if name == "items":
-        return Items(operators.table_view(table, lambda k, v: Items([k, v], "tuple")), "view")
-    if name in ("keys", "values"):
-        return Items(operators.table_view(table, lambda k, v: k if name == "keys" else v), "view")
+    if name in _VIEWS:
+        return Items(operators.table_view(table, _VIEWS[name]), "view", ordered=table.ordered)
     if name == "copy":
-        return Table(dict(table.entries), table.others, m.guards)
+        return Table(dict(table.entries), table.others, m.guards, table.ordered)
+    if name in ("update", "setdefault"):
+        table.ordered &= m.ordered
     if name == "update":
         if key is not MISSING:
             operators.update(table, key, doubtful=doubtful)

@@ -79,12 +79,20 @@ def elements(value: Value) -> list[Value]:
 
 
 def is_ordered(value: Value) -> bool:
-    return not isinstance(value, Items) or value.ordered or len(value.values) < 2
+    return not isinstance(value, Items | Table) or value.ordered or len(elements(value)) < 2
 
 
 def in_order(value: Value) -> list[Value]:
     """The elements, for code that depends on which comes next to which."""
     return elements(value) if is_ordered(value) else [REST]
+
+
+def distinct(values: list[Value]) -> list[Value]:
+    """What a set keeps of these. An unknown value may be equal to any other."""
+    if len(values) < 2:
+        return values
+    kept = dict.fromkeys(REST if value is ANY else value for value in values)
+    return [value for value in kept if not (isinstance(value, Maybe) and value.value in kept)]
 
 
 def enum_members(cls: Class) -> list[Member]:
@@ -135,7 +143,7 @@ def _binary(op: ast.operator, left: Value, right: Value) -> Value:
             return Items(bounded(elements(left) + elements(right)), kind, ordered=ordered)
         return concatenate(left, right)
     if isinstance(op, ast.BitOr) and isinstance(left, Table):
-        merged = Table(dict(left.entries), left.others)
+        merged = Table(dict(left.entries), left.others, ordered=left.ordered)
         update(merged, right)
         return merged
     if isinstance(op, ast.Mod) and isinstance(left, str):
@@ -173,6 +181,7 @@ def update(table: Table, other: Value, *, doubtful: bool = False) -> None:
     if not isinstance(other, Table):
         put(table, ANY, ANY)
         return
+    table.ordered &= is_ordered(other)
     for value in other.others:
         put(table, ANY, value)
     for key, value in list(other.entries.items()):
@@ -204,10 +213,15 @@ def _compare(op: ast.cmpop, left: Value, right: Value) -> Value:
         return rule(left, right) if numbers else ANY
     wanted = isinstance(op, ast.Eq | ast.Is)
     if is_key(left) and is_key(right):
-        return (left == right) == wanted
+        comparable = isinstance(op, ast.Eq | ast.NotEq) or _may_be_one_object(left, right)
+        return (comparable and left == right) == wanted
     if (left is None or right is None) and isinstance(left or right, _OBJECTS):
         return not wanted
     return ANY
+
+
+def _may_be_one_object(left: Value, right: Value) -> bool:
+    return left is right if isinstance(left, Member) else type(left) is type(right)
 
 
 def _contains(container: Value, item: Value) -> bool | None:

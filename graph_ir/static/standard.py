@@ -52,7 +52,7 @@ def _collection(kind: str) -> _Rule:
     def make(m: Machine, arguments: Arguments) -> Value:
         values = _members(m, arguments.get(0))
         if kind == "set":
-            return Items(list(dict.fromkeys(values)), kind, m.guards, ordered=False)
+            return Items(operators.distinct(values), kind, m.guards, ordered=False)
         return Items(values, kind, m.guards, ordered=operators.is_ordered(arguments.get(0)))
 
     return make
@@ -61,6 +61,7 @@ def _collection(kind: str) -> _Rule:
 def _dict(m: Machine, arguments: Arguments) -> Value:
     table, given = Table({}, (ANY,) if arguments.open else (), m.guards), arguments.get(0)
     if isinstance(given, Table):
+        table.ordered = given.ordered
         given = Items(operators.table_view(given, lambda key, value: Items([key, value])))
     for pair in _elements(m, given):
         key, value = (operators.item(present(pair), index) for index in (0, 1))

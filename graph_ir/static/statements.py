@@ -31,7 +31,7 @@ def _assign(m: Machine, node: ast.Assign | ast.AnnAssign, scope: Scope) -> None:
 def _augment(m: Machine, node: ast.AugAssign, scope: Scope) -> None:
     old, value = m.evaluate(node.target, scope), m.evaluate(node.value, scope)
     if isinstance(old, Items) and old.kind == "list" and isinstance(node.op, ast.Add):
-        methods.extend(m, old, operators.elements(value))
+        methods.extend(m, old, value)
     else:
         assign(m, node.target, operators.binary(node.op, old, value), scope)
 

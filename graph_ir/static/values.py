@@ -111,6 +111,8 @@ class Table(Thing):
     others: tuple[Value, ...] = ()
     """The values under keys that aren't known."""
     guards: Guards = ()
+    ordered: bool = True
+    """False once it is filled in the order of a set."""
 
 
 @dataclass(eq=False)

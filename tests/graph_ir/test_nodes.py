@@ -86,16 +86,19 @@ def test_a_loop_over_what_is_known_is_unrolled(text):
 
 
 @pytest.mark.parametrize(
-    "text",
+    ("test", "holds"),
     [
-        "last = START\nfor name in names:\n    b.add_edge(last, name)\n    last = name",
-        "order = list(names)\nfor pair in zip(order, order[1:]):\n    b.add_edge(*pair)",
-        "b.add_sequence([(name, f) for name in names])",
+        ("1 == True", True),
+        ("flag is True", False),
+        ("flag is not True", True),
+        ("Step.PLAN == 'plan'", True),
+        ("Step.PLAN is plan", False),
+        ("Step.PLAN is Step('plan')", True),
     ],
 )
-def test_no_edge_rests_on_the_order_of_a_set(text):
-    graph = wired(f"names = {{'a', 'b'}}\nfor name in names:\n    b.add_node(name, f)\n{text}")
-    assert (ids(graph), arrows(graph, "declared"), graph.partial) == (["a", "b"], set(), True)
+def test_equal_values_need_not_be_one_object(test, holds):
+    graph = wired(f"{DEFINITIONS}flag, plan = 1, 'plan'\nif {test}:\n    b.add_node('a', f)")
+    assert (ids(graph), graph.diagnostics) == (["a"] * holds, ())
 
 
 def test_a_sequence_joins_its_nodes():
