@@ -130,14 +130,13 @@ def _refuse_unsafe(edit: Edit, source: str, target: str) -> None:
     if source == target:
         message = f"A plain edge from {source!r} to itself never ends. Use a conditional edge."
         raise refusal("invalid_edge", message, edit.drawing.placed[source].node.location)
-    leaving = [edge for edge in edit.graph.edges if edge.source == source]
+    # An error handler's way is taken instead of the node's own edges, never beside them.
+    leaving = [e for e in edit.graph.edges if e.source == source and e.label != ON_ERROR]
     if same := next((edge for edge in leaving if edge.target == target), None):
         message = f"{shown(source)} already leads to {shown(target)}. There is nothing to add."
         raise refusal("duplicate_edge", message, same.location)
     # An edge to END starts nothing, so it is the one that can't run beside the chosen route.
-    routed = next(
-        (edge for edge in leaving if edge.kind != "direct" and edge.label != ON_ERROR), None
-    )
+    routed = next((edge for edge in leaving if edge.kind != "direct"), None)
     if routed and target != END:
         chooser = "a router" if routed.kind == "conditional" else "a Command or a Send"
         message = (

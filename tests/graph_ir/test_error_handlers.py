@@ -38,5 +38,7 @@ def test_the_node_that_it_leads_to_cannot_be_deleted():
     assert refused(graph_ir.delete_node, PRELUDE + FLOW, "apologise").code == "unsafe_edit"
 
 
-def test_the_node_that_has_it_may_still_get_a_plain_edge():
-    assert 'b.add_edge("answer", "log")' in edit(graph_ir.add_edge, PRELUDE + FLOW, "answer", "log")
+@pytest.mark.parametrize("target", ["log", "apologise"])
+def test_the_node_that_has_it_may_still_get_a_plain_edge(target):
+    after = edit(graph_ir.add_edge, PRELUDE + FLOW, "answer", target)
+    assert f'b.add_edge("answer", "{target}")' in after
