@@ -8,15 +8,18 @@ from collections.abc import Sequence
 
 _WITHOUT_MEANING = frozenset({"ctx", "kind", "type_comment", "simple"})
 _DOCUMENTED = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
+_DOCSTRING_READERS = frozenset({"__doc__", "getdoc"})
 
 
-def canonical(nodes: Sequence[ast.AST]) -> str:
-    """Docstrings count as comments, unless the code reads a `__doc__`."""
-    reads_docs = any(
-        isinstance(node, ast.Attribute) and node.attr == "__doc__"
-        for root in nodes
-        for node in ast.walk(root)
+def reads_docstrings(code: ast.AST) -> bool:
+    return any(
+        (node.attr if isinstance(node, ast.Attribute) else node.id) in _DOCSTRING_READERS
+        for node in ast.walk(code)
+        if isinstance(node, ast.Attribute | ast.Name)
     )
+
+
+def canonical(nodes: Sequence[ast.AST], *, docstrings: bool) -> str:
     tokens: list[str] = []
     # A stack, since a long chain of `+` or `elif` nests deeper than Python may recurse.
     pending: list[object] = [list(nodes)]
@@ -29,7 +32,7 @@ def canonical(nodes: Sequence[ast.AST]) -> str:
             # hex has no limit on digits, and ascii no dependence on the Unicode tables.
             tokens.append(hex(item.value) if type(item.value) is int else ascii(item.value))
         elif isinstance(item, ast.AST):
-            fields = _fields(item, reads_docs)
+            fields = _fields(item, docstrings)
             tokens.append(f"{type(item).__name__}({','.join(fields)})")
             pending.extend(reversed(fields.values()))
         else:

@@ -12,7 +12,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import lru_cache
 
-from studio.runtime.evaluation.canonical_ast import canonical
+from studio.runtime.evaluation.canonical_ast import canonical, reads_docstrings
 from studio.runtime.evaluation.names import bound_names, changed_names, used_names
 
 MAX_SOURCE_CHARS = 2 * 1024 * 1024
@@ -25,7 +25,8 @@ def definition_digest(source: str, line: int) -> str | None:
     """Digest the top-level definition or assignment that covers `line`, counted from 1.
 
     The digest takes in the file's functions, classes, constants and imports that it uses, and
-    those that they use. Comments, docstrings, layout and the rest of the file leave it alone.
+    those that they use. Comments, layout and the rest of the file leave it alone, and so do
+    docstrings unless that code reads one.
     None when no such statement is there, or the source doesn't parse or is over 2 Mi characters.
     """
     try:
@@ -66,8 +67,8 @@ class _Statement:
     def uses(self) -> set[str]:
         return set().union(*map(used_names, (*self.conditions, self.node)))
 
-    def text(self) -> str:
-        return canonical((*self.conditions, self.node))
+    def text(self, *, docstrings: bool) -> str:
+        return canonical((*self.conditions, self.node), docstrings=docstrings)
 
 
 class _Module:
@@ -84,8 +85,10 @@ class _Module:
             return None
         # By name, so that moving a helper changes nothing.
         names = sorted(self._reachable(root))
-        parts = (each.text() for name in names for each in self.affecting.get(name, ()))
-        return digest_text("\n".join([root.text(), *parts]))
+        parts = [root, *(each for name in names for each in self.affecting.get(name, ()))]
+        # One definition may read another's docstring, as a rubric.
+        docstrings = any(reads_docstrings(each.node) for each in parts)
+        return digest_text("\n".join(each.text(docstrings=docstrings) for each in parts))
 
     def _reachable(self, root: _Statement) -> set[str]:
         found = root.uses() | bound_names(root.node)

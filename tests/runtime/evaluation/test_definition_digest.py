@@ -96,8 +96,15 @@ def test_an_assignment_takes_in_its_class_and_later_changes_to_it():
     assert len({digest(each, "x: B") for each in edits}) == 3
 
 
-def test_a_docstring_counts_when_the_code_reads_it():
-    source = 'class A:\n    "Be brief."\n    def rubric(self): return self.__doc__\n'
+@pytest.mark.parametrize(
+    "source",
+    [
+        'class A:\n    "Be brief."\n    def rubric(self): return self.__doc__\n',
+        'def f(): return A.__doc__\nclass A:\n    "Be brief."\n',
+        'def f(): return RUBRIC\ndef g():\n    "Be brief."\nRUBRIC = inspect.getdoc(g)\n',
+    ],
+)
+def test_a_docstring_counts_when_the_code_reads_it(source):
     assert definition_digest(source, 1) != definition_digest(source.replace("brief", "kind"), 1)
 
 
