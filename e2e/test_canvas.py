@@ -104,7 +104,9 @@ def test_nodes_and_edges_are_added_removed_and_undone_each_with_its_diff(open_st
     studio.save()
     expect(studio.edge("answer", "End")).to_have_count(0)
 
-    studio.canvas.get_by_role("button", name="Undo").click()
+    undo = studio.canvas.get_by_role("button", name="Undo")
+    expect(undo).to_have_attribute("title", "Undo removing the edge from answer to End")
+    undo.click()
     expect(diff.locator(".added").last).to_have_text('builder.add_edge("answer", END)')
     studio.save()
     assert studio.read(GRAPH) == connected

@@ -36,7 +36,10 @@ def list_versions(
     elif versions:
         output.print_table(
             ["ID", "File", "Time", "As it was before"],
-            ([str(v.id), v.path, f"{_time(v):%Y-%m-%d %H:%M:%S}", v.replaced_by] for v in versions),
+            (
+                [str(v.id), v.path, f"{_time(v):%Y-%m-%d %H:%M:%S}", v.replaced_by.words]
+                for v in versions
+            ),
         )
     else:
         output.say("No earlier versions. Each save in Studio keeps the one that it replaces.")
@@ -92,7 +95,7 @@ def _version_json(version: Version) -> dict[str, object]:
         "file": version.path,
         "checksum": version.checksum,
         "time": _time(version).isoformat(timespec="seconds"),
-        "replaced_by": version.replaced_by,
+        "replaced_by": version.replaced_by.words,
     }
 
 

@@ -22,6 +22,9 @@ class FileVersion(Table, table=True):
     recorded_at: float
     replaced_at: float | None = None
     replaced_by: str | None = None
+    """What replaced it, in words for a person. Code reads the next two instead."""
+    change_kind: str | None = None
+    wired_node: str | None = None
 
 
 class RunRow(Table, table=True):

@@ -12,13 +12,13 @@ from graph_ir import EditRefused, FunctionRef, Graph, Node, Patch, SourceError, 
 from studio.workspace.errors import Conflict, InvalidInput, NotFound, Refused, UnsafeEdit
 from studio.workspace.files import SourceFile
 from studio.workspace.flow import Flow
-from studio.workspace.history import compare_version, list_changes, read_version
+from studio.workspace.history import Cause, compare_version, list_changes, read_version
 from studio.workspace.policy import STARTER_POLICY, create_policy, require_free_name
 from studio.workspace.project import Project
 from studio.workspace.reading import Reading
 from studio.workspace.saving import Saved, restore, save_text
 from studio.workspace.survey import survey_project
-from studio.workspace.undoing import REDOING, UNDOING, find_steps
+from studio.workspace.undoing import find_steps
 
 RECENT_VERSIONS = 8
 _P = ParamSpec("_P")
@@ -29,7 +29,7 @@ class Plan:
     patch: Patch
     checksum: str
     """Of the file that the patch was made for."""
-    cause: str
+    cause: Cause
     new_policy: Patch | None = None
     """The policy file to create first, when the project has none."""
     version: int | None = None
@@ -86,7 +86,7 @@ class FlowEdit:
         for version, _ in reversed(list_changes(self._project, {patch.file}, RECENT_VERSIONS)):
             with suppress(Refused):
                 old = SourceFile(patch.file, read_version(self._project, version.id)[1].content)
-                if old.text == patch.after or not version.replaced_by.endswith(f" {path}"):
+                if old.text == patch.after or version.replaced_by.wired_node != path:
                     break
                 then = FlowEdit(self._project, self.flow.name, old)
                 if then.node(path).wiring == wanted:
@@ -96,7 +96,7 @@ class FlowEdit:
 
     def _patch_wiring(self, path: str, wanted: Wiring) -> Plan:
         current = self.node(path).wiring
-        cause = _describe(path, current, wanted)
+        cause = Cause(_describe(path, current, wanted), wired_node=path)
         policy = self.flow.catalog.file
         attaches = not set(wanted.evaluators) <= set(current.evaluators)
         for problem in self.flow.diagnostics:
@@ -110,17 +110,15 @@ class FlowEdit:
         return replace(plan, new_policy=Patch(policy, "", STARTER_POLICY))
 
     def add_node(self, scope: str, name: str, function: FunctionRef | None) -> Plan:
-        graph = self._graph(scope)
-        return self._plan(
-            f"adding the node {name}", graph_ir.add_node, self._sources, graph, name, function
-        )
+        cause, graph = Cause(f"adding the node {name}"), self._graph(scope)
+        return self._plan(cause, graph_ir.add_node, self._sources, graph, name, function)
 
     def delete_node(self, scope: str, name: str) -> Plan:
-        cause = f"deleting the node {name}"
+        cause = Cause(f"deleting the node {name}")
         return self._plan(cause, graph_ir.delete_node, self._sources, self._graph(scope), name)
 
     def add_edge(self, scope: str, source: str, target: str) -> Plan:
-        cause = f"connecting {end_name(source)} to {end_name(target)}"
+        cause = Cause(f"connecting {end_name(source)} to {end_name(target)}")
         return self._plan(
             cause, graph_ir.add_edge, self._sources, self._graph(scope), source, target
         )
@@ -130,25 +128,25 @@ class FlowEdit:
         ends = f"from {end_name(source)} to {end_name(target)}"
         for edge in graph.edges:
             if (edge.source, edge.target, edge.kind, edge.label) == (source, target, kind, label):
-                return self._plan(
-                    f"removing the edge {ends}", graph_ir.remove_edge, self._sources, graph, edge
-                )
+                cause = Cause(f"removing the edge {ends}")
+                return self._plan(cause, graph_ir.remove_edge, self._sources, graph, edge)
         raise NotFound(f"The flow {self.flow.name} has no edge {ends}.")
 
     def step(self, direction: Literal["undo", "redo"]) -> Plan:
         steps = find_steps(self._project, self.flow.graph)
-        step, prefix = (steps.undo, UNDOING) if direction == "undo" else (steps.redo, REDOING)
+        step = steps.undo if direction == "undo" else steps.redo
         if step is None:
             raise NotFound(f"There is nothing to {direction}. History has every earlier version.")
         version, old, current = compare_version(self._project, step.version.id)
         patch = Patch(version.path, current.text if current else "", old.text)
-        return Plan(patch, step.expected, prefix + step.change, version=version.id)
+        cause = replace(step.change, words=f"{direction}ing {step.change.words}", kind=direction)
+        return Plan(patch, step.expected, cause, version=version.id)
 
     def _graph(self, scope: str) -> Graph:
         return find_graph(self.flow, scope)
 
     def _plan(
-        self, cause: str, edit: Callable[_P, Patch], *args: _P.args, **kwargs: _P.kwargs
+        self, cause: Cause, edit: Callable[_P, Patch], *args: _P.args, **kwargs: _P.kwargs
     ) -> Plan:
         for error in self._survey.broken:
             if error.file in self.flow.essential_files:

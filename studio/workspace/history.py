@@ -2,6 +2,7 @@
 
 import time
 from dataclasses import dataclass
+from typing import Literal, cast
 
 from sqlalchemy.orm import defer
 from sqlmodel import Session, col, func, select
@@ -11,8 +12,21 @@ from studio.workspace.errors import NotFound
 from studio.workspace.files import SourceFile
 from studio.workspace.project import Project
 
-OUTSIDE_EDIT = "an edit outside Studio"
+ChangeKind = Literal["edit", "undo", "redo", "outside"]
 _MAX_ID = 2**63 - 1
+
+
+@dataclass(frozen=True, slots=True)
+class Cause:
+    """Why a version was replaced. `words` are for a person, and nothing depends on them."""
+
+    words: str
+    kind: ChangeKind = "edit"
+    wired_node: str | None = None
+    """The node whose evaluation the change set, if it did."""
+
+
+OUTSIDE_EDIT = Cause("an edit outside Studio", "outside")
 
 
 @dataclass(frozen=True, slots=True)
@@ -21,7 +35,7 @@ class Version:
     path: str
     checksum: str
     time: float
-    replaced_by: str
+    replaced_by: Cause
 
 
 def list_versions(
@@ -58,7 +72,7 @@ def list_changes(project: Project, paths: set[str], limit: int) -> list[tuple[Ve
     later: dict[str, str] = {}
     with project.database.session() as session:
         for row in session.exec(query.order_by(col(FileVersion.id).desc()).limit(limit)):
-            if row.path in later and row.replaced_by not in (None, OUTSIDE_EDIT):
+            if row.path in later and _cause(row).kind != "outside":
                 changes.append((_version(row), later[row.path]))
             later[row.path] = row.checksum
     return sorted(changes, key=lambda change: change[0].time)
@@ -80,16 +94,16 @@ def compare_version(
     return version, old, project.files.find(version.path)
 
 
-def record_replaced(project: Project, path: str, old: SourceFile | None, cause: str) -> None:
+def record_replaced(project: Project, path: str, old: SourceFile | None, cause: Cause) -> None:
     """Keep `old`, which is about to be replaced. It is on disk when this returns."""
     with project.database.session() as session:
         row = _last_written(session, path)
         if row and (old is None or row.checksum != old.checksum):
-            row.replaced_at, row.replaced_by = row.recorded_at, OUTSIDE_EDIT
+            _mark_replaced(row, row.recorded_at, OUTSIDE_EDIT)
             row = None
         if old:
             row = row or _row(old)
-            row.replaced_at, row.replaced_by = time.time(), cause
+            _mark_replaced(row, time.time(), cause)
             session.add(row)
 
 
@@ -110,6 +124,17 @@ def _row(file: SourceFile) -> FileVersion:
     )
 
 
+def _mark_replaced(row: FileVersion, when: float, cause: Cause) -> None:
+    row.replaced_at, row.replaced_by = when, cause.words
+    row.change_kind, row.wired_node = cause.kind, cause.wired_node
+
+
+def _cause(row: FileVersion) -> Cause:
+    if row.replaced_by is None:
+        return OUTSIDE_EDIT
+    return Cause(row.replaced_by, cast(ChangeKind, row.change_kind), row.wired_node)
+
+
 def _version(row: FileVersion) -> Version:
     when = row.replaced_at or row.recorded_at
-    return Version(row.id, row.path, row.checksum, when, row.replaced_by or OUTSIDE_EDIT)
+    return Version(row.id, row.path, row.checksum, when, _cause(row))

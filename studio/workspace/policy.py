@@ -5,6 +5,7 @@ from collections.abc import Collection
 import graph_ir
 from graph_ir import Catalog, Sources
 from studio.workspace.errors import NameTaken
+from studio.workspace.history import Cause
 from studio.workspace.project import Project
 from studio.workspace.saving import Saved, save_text
 
@@ -46,4 +47,4 @@ def require_free_name(project: Project, path: str) -> None:
 
 def create_policy(project: Project, path: str) -> Saved:
     require_free_name(project, path)
-    return save_text(project, path, STARTER_POLICY, None, "creating the policy file")
+    return save_text(project, path, STARTER_POLICY, None, Cause("creating the policy file"))

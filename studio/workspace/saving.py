@@ -17,6 +17,7 @@ from studio.store.errors import StoreError
 from studio.workspace import history
 from studio.workspace.errors import BadSyntax, Conflict, FileAccessFailed
 from studio.workspace.files import SourceFile, require_size
+from studio.workspace.history import Cause
 from studio.workspace.project import Project
 from studio.workspace.syntax import check_syntax
 from studio.workspace.text import encode
@@ -30,7 +31,7 @@ class Saved:
     changed: bool
 
 
-def save_text(project: Project, path: str, text: str, expected: str | None, cause: str) -> Saved:
+def save_text(project: Project, path: str, text: str, expected: str | None, cause: Cause) -> Saved:
     """Save `text` as typed, in the file's own encoding and line ends."""
     path = project.files.real_path(path)
     current = project.files.find(path)
@@ -42,12 +43,14 @@ def save_text(project: Project, path: str, text: str, expected: str | None, caus
     return _save(project, new, expected, cause)
 
 
-def restore(project: Project, version_id: int, expected: str | None, cause: str = "") -> Saved:
+def restore(
+    project: Project, version_id: int, expected: str | None, cause: Cause | None = None
+) -> Saved:
     """Bring back a version's exact bytes. What they replace goes into history in turn."""
     _, old = history.read_version(project, version_id)
     new = SourceFile(project.files.real_path(old.path), old.content)
     try:
-        return _save(project, new, expected, cause or f"restoring version {version_id}")
+        return _save(project, new, expected, cause or Cause(f"restoring version {version_id}"))
     except BadSyntax as error:
         raise BadSyntax(
             f"Version {version_id} can't be restored, as its line {error.line} doesn't parse "
@@ -55,7 +58,7 @@ def restore(project: Project, version_id: int, expected: str | None, cause: str 
         ) from None
 
 
-def _save(project: Project, new: SourceFile, expected: str | None, cause: str) -> Saved:
+def _save(project: Project, new: SourceFile, expected: str | None, cause: Cause) -> Saved:
     require_size(new.path, len(new.content))
     check_syntax(new.path, new.text)
     try:

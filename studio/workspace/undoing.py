@@ -7,8 +7,8 @@ from graph_ir import Graph
 from studio.workspace import history
 from studio.workspace.project import Project
 
-UNDOING, REDOING = "undoing ", "redoing "
 DEPTH = 500
+_FORGOTTEN = history.Cause("an earlier edit")
 
 
 @dataclass(frozen=True, slots=True)
@@ -17,7 +17,8 @@ class Step:
 
     version: history.Version
     expected: str
-    change: str
+    change: history.Cause
+    """The edit that the step takes back or makes again."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,15 +36,12 @@ def find_steps(project: Project, graph: Graph) -> Steps:
     redo: list[Step] = []
     for version, result in history.list_changes(project, set(_files(graph)), DEPTH):
         cause = version.replaced_by
-        if cause.startswith(UNDOING):
-            redo.append(Step(version, result, cause.removeprefix(UNDOING)))
-            del undo[-1:]
-        elif cause.startswith(REDOING):
-            undo.append(Step(version, result, cause.removeprefix(REDOING)))
-            del redo[-1:]
-        else:
+        if cause.kind == "edit":
             undo.append(Step(version, result, cause))
             redo.clear()
+        else:
+            taken, opened = (undo, redo) if cause.kind == "undo" else (redo, undo)
+            opened.append(Step(version, result, taken.pop().change if taken else _FORGOTTEN))
     return Steps(_if_possible(project, undo), _if_possible(project, redo))
 
 

@@ -1,12 +1,14 @@
 import json
 import subprocess
 import sys
+from dataclasses import replace
 
 import pytest
 
 from graph_ir import END, FunctionRef, Wiring
 from studio.workspace.editing import FlowEdit, apply, read_timeout
 from studio.workspace.errors import Conflict, InvalidInput, NotFound, Refused, UnsafeEdit
+from studio.workspace.history import Cause
 from studio.workspace.live import LiveSurvey
 from studio.workspace.policy import STARTER_POLICY
 from studio.workspace.survey import survey_project
@@ -155,6 +157,25 @@ def test_undo_and_redo_walk_through_history(project, root):
     with pytest.raises(NotFound, match="nothing to redo"):
         step(project, "redo")
     assert step(project, "undo") == states[2]
+
+
+def test_undo_and_redo_do_not_depend_on_how_history_words_a_change(project, root):
+    before = (root / "app/graph.py").read_bytes()
+    plan = FlowEdit(project, None).add_node("", "review", None)
+    (saved,) = apply(project, replace(plan, cause=Cause("undoing the damage")))
+    for direction, content in [("undo", before), ("redo", saved.file.content), ("undo", before)]:
+        words = FlowEdit(project, None).step(direction).cause.words
+        assert (words, step(project, direction)) == (f"{direction}ing undoing the damage", content)
+
+
+def test_detaching_after_an_undo_and_a_redo_keeps_an_import_that_was_there(make_project, root):
+    graph = f"from app.evaluation import short\n{GRAPH}"
+    project = make_project(PLAIN | {"app/graph.py": graph})
+    wire(project, "short")
+    step(project, "undo")
+    step(project, "redo")
+    wire(project)
+    assert (root / "app/graph.py").read_text() == graph
 
 
 def test_undo_never_steps_over_an_outside_edit(project, root):

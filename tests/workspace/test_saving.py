@@ -10,7 +10,9 @@ from studio.workspace.saving import restore, save_text
 
 
 def save(project, path, text):
-    return save_text(project, path, text, project.files.read(path).checksum, "a test")
+    return save_text(
+        project, path, text, project.files.read(path).checksum, history.Cause("a test")
+    )
 
 
 def versions(project):
@@ -90,7 +92,7 @@ def test_a_same_length_edit_with_the_same_time_is_a_conflict(make_project, root)
     (root / "a.py").write_text("a = 0.7\n")
     os.utime(root / "a.py", ns=(stat.st_atime_ns, stat.st_mtime_ns))
     with pytest.raises(Conflict):
-        save_text(project, "a.py", "a = 0.9\n", checksum, "a test")
+        save_text(project, "a.py", "a = 0.9\n", checksum, history.Cause("a test"))
     assert (root / "a.py").read_text() == "a = 0.7\n"
 
 
@@ -99,7 +101,7 @@ def test_of_many_writers_with_one_checksum_one_wins(make_project, root):
     checksum = project.files.read("a.py").checksum
     with ThreadPoolExecutor(8) as pool:
         saves = [
-            pool.submit(save_text, project, "a.py", f"a = {n}\n", checksum, "")
+            pool.submit(save_text, project, "a.py", f"a = {n}\n", checksum, history.Cause("a test"))
             for n in range(1, 17)
         ]
     (winner,) = [each.result() for each in saves if not isinstance(each.exception(), Conflict)]

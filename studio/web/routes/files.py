@@ -8,6 +8,7 @@ from starlette.responses import JSONResponse, PlainTextResponse, Response
 from studio.web.errors import ChecksumRequired
 from studio.web.workbench import Bench
 from studio.workspace.errors import BadEncoding
+from studio.workspace.history import Cause
 from studio.workspace.saving import save_text
 
 router = APIRouter(prefix="/api/files")
@@ -41,7 +42,7 @@ def save_file(
     except UnicodeDecodeError as error:
         raise BadEncoding(f"The text must be sent as UTF-8: {error}.", file=path) from None
     expected = if_match.strip('"').lower() if if_match else None
-    saved = save_text(bench.project, path, text, expected, "saving in the editor")
+    saved = save_text(bench.project, path, text, expected, Cause("saving in the editor"))
     bench.saved(saved)
     checksum = saved.file.checksum
     reply = {"path": saved.file.path, "checksum": checksum, "changed": saved.changed}

@@ -17,6 +17,8 @@ def upgrade() -> None:
         sa.Column("recorded_at", sa.Float, nullable=False),
         sa.Column("replaced_at", sa.Float),
         sa.Column("replaced_by", sa.String),
+        sa.Column("change_kind", sa.String),
+        sa.Column("wired_node", sa.String),
     )
     op.create_table(
         "run",
