@@ -1,4 +1,4 @@
-"""Double clicks, second browser tabs and small windows."""
+"""Double clicks, second browser tabs, reloads and small windows."""
 
 from playwright.sync_api import expect
 
@@ -56,3 +56,12 @@ def test_half_a_laptop_screen_holds_the_whole_page(open_studio, page):
     assert page.evaluate("document.documentElement.scrollWidth") == 720
     page.get_by_role("button", name="Explorer").click()
     expect(studio.sidebar).to_be_visible()
+
+
+def test_a_chosen_theme_outlasts_a_reload_under_a_versioned_key(open_studio, page):
+    page.emulate_media(color_scheme="light")
+    open_studio()
+    page.locator("#theme-button").click()
+    page.reload()
+    expect(page.locator("html")).to_have_attribute("data-theme", "dark")
+    assert {key.split(":")[1] for key in page.evaluate("Object.keys(localStorage)")} == {"1"}

@@ -1,5 +1,6 @@
-// What the browser remembers of a project. Raise VERSION, and migrate, if a stored shape changes.
+// What the browser remembers. Raise VERSION, and migrate, if a stored shape changes.
 const VERSION = 1;
+export const THEME_KEY = `studio:${VERSION}:theme`;
 const PREFIX = `studio:${VERSION}:${document.documentElement.dataset.project}:`;
 
 export function recall<T>(key: string, storage = localStorage): T | undefined {

@@ -1,8 +1,9 @@
 // Loaded before the page is drawn, so that a chosen theme never flashes the other one.
-const KEY = "studio:theme";
+import { THEME_KEY } from "./storage";
+
 const root = document.documentElement;
 
-const chosen = localStorage.getItem(KEY);
+const chosen = localStorage.getItem(THEME_KEY);
 if (chosen) root.dataset.theme = chosen;
 
 document.addEventListener("click", (event) => {
@@ -11,8 +12,8 @@ document.addEventListener("click", (event) => {
   root.dataset.theme = (root.dataset.theme ?? system) === "dark" ? "light" : "dark";
   if (root.dataset.theme === system) {
     delete root.dataset.theme;
-    localStorage.removeItem(KEY);
+    localStorage.removeItem(THEME_KEY);
   } else {
-    localStorage.setItem(KEY, root.dataset.theme);
+    localStorage.setItem(THEME_KEY, root.dataset.theme);
   }
 });
