@@ -19,9 +19,9 @@ def changes(project):
 
 
 def reported(changes, path):
-    eventually(lambda: any(each.files is None or path in each.files for each in changes))
+    found = eventually(lambda: [c for c in changes if c.files is None or path in c.files])
     changes.clear()
-    return True
+    return found
 
 
 def test_saves_by_rename_are_noticed_again_and_again(changes, root):
