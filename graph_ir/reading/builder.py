@@ -18,7 +18,7 @@ from graph_ir.reading.steps import (
 )
 from graph_ir.sources import Sources
 from graph_ir.static.machine import Machine
-from graph_ir.static.operators import in_order
+from graph_ir.static.operators import in_order, put
 from graph_ir.static.values import (
     ANY,
     MISSING,
@@ -33,6 +33,7 @@ from graph_ir.static.values import (
     Table,
     Value,
     Watched,
+    implied,
     options,
     present,
 )
@@ -58,19 +59,34 @@ class Builder(Watched):
     default_error_handler: Value = None
     compiled_steps: int | None = None
     """How many steps it had when it was last compiled."""
+    ordered: bool = True
+    """False once it has been wired in the order of a set."""
 
     def attribute(self, name: str) -> Value:
         method = _METHODS.get(name)
         if method is None:
-            return ANY
+            return self._nodes() if name == "nodes" else ANY
 
         def run(arguments: Arguments) -> Value:
             if arguments.site is None:
                 return ANY
+            self.ordered &= self.recorder.machine.ordered
             self.recorder.users.setdefault(arguments.site.call, set()).add(self.site.call)
             return method(self, arguments, arguments.site) or self
 
         return Native(run)
+
+    def _nodes(self) -> Table:
+        m, table = self.recorder.machine, Table({})
+        m.budget.spend(len(self.steps) // 4)
+        for step in self.steps:
+            if isinstance(step, Gap):
+                put(table, ANY, ANY)
+            elif isinstance(step, NodeStep):
+                name = m.attribute(step.action, "__name__") if step.name is MISSING else step.name
+                put(table, name, ANY, doubtful=not implied(step.site.guards, m.guards))
+        table.ordered = self.ordered
+        return table
 
     def escape(self, site: Site) -> None:
         self.steps.append(Gap(site, "the builder is passed to code that can't be followed"))

@@ -167,7 +167,7 @@ class Drafter:
             evaluation.wiring,
             tuple(evaluation.unknown),
             evaluation.locked or self._why_locked(name, step, evaluation),
-            uncertain or self._is_uncertain(step.site),
+            self._is_uncertain(step.site) or uncertain,
             inner.graph if inner else None,
             tuple(evaluation.undefined),
             _seconds(step.arguments.keywords.get("timeout") or self._builder.default_timeout),
@@ -191,12 +191,15 @@ class Drafter:
     def _add_again(self, name: str, step: NodeStep) -> None:
         first = self._placed[name]
         guards = first.step.site.guards, step.site.guards
-        if (implied(*guards) or implied(*reversed(guards))) and not isinstance(step.name, Choice):
+        overlaps = implied(*guards) or implied(*reversed(guards))
+        instead = any(guard.failed and guard not in guards[0] for guard in guards[1])
+        if overlaps and not instead and not isinstance(step.name, Choice):
             message = (
                 f"The node {name!r} was already added on line {first.node.location.line}, and "
                 "LangGraph refuses a second. Rename or remove one."
             )
-            self._problems.append(error("duplicate_node", message, step.site.location))
+            report = error if guards[0] == guards[1] else warning
+            self._problems.append(report("duplicate_node", message, step.site.location))
         first.node = replace(first.node, locked=_not_editable("is added twice", step.site))
 
     def _add_commands(self, name: str, step: NodeStep, action: Action) -> None:
@@ -268,7 +271,7 @@ class Drafter:
         return [name for name in names if name is not None]
 
     def _add_route(self, step: Step, source: str, route: Route, *, uncertain: bool = False) -> None:
-        uncertain = uncertain or route.uncertain or self._is_uncertain(step.site)
+        uncertain = self._is_uncertain(step.site) or uncertain or route.uncertain
         edge = Edge(
             source, route.target, route.kind, route.origin, route.location, route.label, uncertain
         )

@@ -90,7 +90,7 @@ def enter(m: Machine, function: Function, arguments: Arguments) -> Scope | None:
     frame = Scope(
         _parameters(function, arguments), m.budget.steps, source, function.scope, function
     )
-    frame.yields = Items([], guards=m.guards)
+    frame.yields = Items([], "view", m.guards)
     on_topic = not m.later and (m.budget.on_topic(source) or bool(_watched(arguments)))
     outer = m.guards, m.loops
     m.stack.append(node)

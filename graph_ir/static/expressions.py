@@ -7,7 +7,7 @@ import re
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any
 
-from graph_ir.static import bindings, definitions, operators
+from graph_ir.static import bindings, comparisons, definitions, operators
 from graph_ir.static.budget import LOOP_STEPS
 from graph_ir.static.values import (
     ANY,
@@ -155,6 +155,7 @@ def _comprehension(m: Machine, node: _Comprehension, scope: Scope) -> Value:
     if isinstance(node, ast.SetComp):
         return Items(operators.distinct(items.values), "set", outer, ordered=False)
     table.ordered = items.ordered
+    items.kind = "view" if isinstance(node, ast.GeneratorExp) else "list"
     return table if isinstance(node, ast.DictComp) else items
 
 
@@ -238,7 +239,7 @@ def _compare(m: Machine, node: ast.Compare, scope: Scope) -> Value:
     values = [m.evaluate(operand, scope) for operand in (node.left, *node.comparators)]
     m.budget.spend(sum(len(value.values) // 8 for value in values if isinstance(value, Items)))
     verdicts = [
-        operators.truth(operators.compare(op, left, right))
+        operators.truth(comparisons.compare(op, left, right))
         for op, left, right in zip(node.ops, values, values[1:], strict=False)
     ]
     return False if False in verdicts else (ANY if None in verdicts else True)

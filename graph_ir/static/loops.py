@@ -5,6 +5,7 @@ from __future__ import annotations
 import ast
 from collections.abc import Iterable, Iterator
 from functools import partial
+from types import UnionType
 from typing import TYPE_CHECKING
 
 from graph_ir.static import operators
@@ -17,10 +18,14 @@ from graph_ir.static.values import (
     REST,
     Exit,
     Guard,
+    Items,
     Maybe,
     Scope,
+    Table,
     Value,
+    Watched,
     join,
+    options,
     present,
 )
 
@@ -28,28 +33,59 @@ if TYPE_CHECKING:
     from graph_ir.static.machine import Machine
 
 _Loop = ast.For | ast.AsyncFor | ast.While
+_SCOPES = ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef | ast.Lambda
+MAX_SOURCES = 8
+"""A loop over one of several collections is read once for each, up to this many."""
 
 
 def for_loop(m: Machine, node: ast.For | ast.AsyncFor, scope: Scope) -> Exit | None:
     source = m.evaluate(node.iter, scope)
+    sources = options(source) if len(options(source)) <= MAX_SOURCES else (source,)
+    return m.fork([partial(_over, m, node, each, scope) for each in sources], scope)
+
+
+def _over(m: Machine, node: ast.For | ast.AsyncFor, source: Value, scope: Scope) -> Exit | None:
     elements = operators.elements(source)
-    if operators.is_ordered(source):
+    merged = any(isinstance(e, Maybe) and e.repeats and e.value is not ANY for e in elements)
+    if operators.is_ordered(source) and (m.later or not merged):
         return _loop(m, node, elements, scope)
-    names = (part for part in ast.walk(node) if isinstance(part, ast.Name))
-    assigned = {name.id for name in names if isinstance(name.ctx, ast.Store)}
-    stops_early = any(isinstance(part, ast.Break | ast.Return) for part in ast.walk(node))
+    carried, stops_early = _carried(node, scope), _stops_early(node)
 
     def shuffled() -> Iterator[Value]:
         """No round can know what the one before it left behind."""
         for element in elements:
-            for name in assigned:
+            for name in carried:
                 bind(m, name, ANY, scope)
             yield Maybe(element) if stops_early and not isinstance(element, Maybe) else element
-        for name in assigned:
+        for name in carried:
             bind(m, name, ANY, scope)
 
     with m.looping_over(source):
         return _loop(m, node, shuffled(), scope)
+
+
+def _carried(loop: _Loop, scope: Scope) -> set[str]:
+    """The names that a round leaves to the next, but for a builder or a collection that grows."""
+    parts = list(_parts(loop, _SCOPES))
+    grown = {part.target for part in parts if isinstance(part, ast.AugAssign)}
+    return {
+        part.id
+        for part in parts
+        if isinstance(part, ast.Name) and isinstance(part.ctx, ast.Store)
+        if not isinstance(scope.variables.get(part.id), Items | Table if part in grown else Watched)
+    }
+
+
+def _stops_early(loop: _Loop) -> bool:
+    returns = any(isinstance(part, ast.Return) for part in _parts(loop, _SCOPES))
+    return returns or any(isinstance(part, ast.Break) for part in _parts(loop, _SCOPES | _Loop))
+
+
+def _parts(code: ast.AST, skipped: UnionType) -> Iterator[ast.AST]:
+    pending = list(ast.iter_child_nodes(code))
+    while pending:
+        yield (part := pending.pop())
+        pending += () if isinstance(part, skipped) else ast.iter_child_nodes(part)
 
 
 def while_loop(m: Machine, node: ast.While, scope: Scope) -> Exit | None:

@@ -6,7 +6,7 @@ import re
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
-from graph_ir.static import operators
+from graph_ir.static import operators, ordering
 from graph_ir.static.bindings import forget
 from graph_ir.static.values import (
     ANY,
@@ -103,9 +103,28 @@ def _of_items(m: Machine, items: Items, name: str, arguments: Arguments) -> Valu
         items.values = [*items.values[:first], arguments.get(1), *items.values[first:]]
         items.values, items.display = operators.bounded(items.values), None
         items.ordered &= m.ordered
-    elif name in _MUTATORS:
+    elif name in _MUTATORS and not _rearrange(m, items, name, arguments):
         forget(items)
     return ANY
+
+
+def _rearrange(m: Machine, items: Items, name: str, arguments: Arguments) -> bool:
+    """Make a change that adds nothing, if its outcome is known."""
+    values, first = list(items.values), arguments.get(0)
+    is_certain = implied(m.guards, items.guards)
+    if name in ("remove", "discard") and all(map(operators.is_key, [first, *values])):
+        if first in values:
+            at = values.index(first)
+            values[at : at + 1] = [] if is_certain else [Maybe(first)]
+    elif name == "sort" and is_certain:
+        found = ordering.sort(m, items, arguments)
+        values, items.ordered = found.values, found.ordered
+    elif name == "reverse" and is_certain:
+        values.reverse()
+    else:
+        return False
+    items.values, items.display = values, None
+    return True
 
 
 def _has_known_places(items: Items) -> bool:

@@ -16,7 +16,6 @@ from graph_ir.static.values import (
     Choice,
     Class,
     Function,
-    Instance,
     Items,
     Maybe,
     Member,
@@ -42,13 +41,6 @@ _ARITHMETIC: dict[type[ast.AST], Callable[[Any, Any], Any]] = {
     ast.FloorDiv: operator.floordiv,
     ast.Mod: operator.mod,
 }
-_ORDER: dict[type[ast.AST], Callable[[Any, Any], bool]] = {
-    ast.Lt: operator.lt,
-    ast.LtE: operator.le,
-    ast.Gt: operator.gt,
-    ast.GtE: operator.ge,
-}
-_OBJECTS = (Items, Table, Function, Class, Instance, Member, Watched)
 
 
 def truth(value: Value) -> bool | None:
@@ -142,6 +134,8 @@ def _binary(op: ast.operator, left: Value, right: Value) -> Value:
             ordered = is_ordered(left) and is_ordered(right)
             return Items(bounded(elements(left) + elements(right)), kind, ordered=ordered)
         return concatenate(left, right)
+    if isinstance(left, Items) and isinstance(op, ast.BitOr | ast.BitAnd | ast.Sub):
+        return Items(_set_operation(op, left.values, elements(right)), "set", ordered=False)
     if isinstance(op, ast.BitOr) and isinstance(left, Table):
         merged = Table(dict(left.entries), left.others, ordered=left.ordered)
         update(merged, right)
@@ -155,6 +149,21 @@ def _binary(op: ast.operator, left: Value, right: Value) -> Value:
             except (TypeError, ValueError, OverflowError):
                 return ANY
     return ANY
+
+
+def _set_operation(op: ast.operator, left: list[Value], right: list[Value]) -> list[Value]:
+    if isinstance(op, ast.BitOr):
+        return bounded(distinct(left + right))
+    certain = set(filter(is_key, right))
+    is_closed = all(map(is_key, right))
+    kept: list[Value] = []
+    for value in left:
+        member = present(value)
+        if not (member in certain or (is_closed and is_key(member))):
+            kept.append(value if isinstance(value, Maybe) else Maybe(value))
+        elif (member in certain) == isinstance(op, ast.BitAnd):
+            kept.append(value)
+    return kept
 
 
 def concatenate(left: Value, right: Value) -> Value:
@@ -198,41 +207,6 @@ def put(table: Table, key: Value, value: Value, *, doubtful: bool = False) -> No
         old = table.entries.get(key, Maybe(MISSING))
         merged = join([old, value])
         table.entries[key] = Maybe(merged) if isinstance(old, Maybe) else merged
-
-
-def compare(op: ast.cmpop, left: Value, right: Value) -> Value:
-    return across(lambda a, b: _compare(op, a, b), left, right)
-
-
-def _compare(op: ast.cmpop, left: Value, right: Value) -> Value:
-    if isinstance(op, ast.In | ast.NotIn):
-        found = _contains(right, left)
-        return ANY if found is None else found == isinstance(op, ast.In)
-    if rule := _ORDER.get(type(op)):
-        numbers = isinstance(left, int | float) and isinstance(right, int | float)
-        return rule(left, right) if numbers else ANY
-    wanted = isinstance(op, ast.Eq | ast.Is)
-    if is_key(left) and is_key(right):
-        comparable = isinstance(op, ast.Eq | ast.NotEq) or _may_be_one_object(left, right)
-        return (comparable and left == right) == wanted
-    if (left is None or right is None) and isinstance(left or right, _OBJECTS):
-        return not wanted
-    return ANY
-
-
-def _may_be_one_object(left: Value, right: Value) -> bool:
-    return left is right if isinstance(left, Member) else type(left) is type(right)
-
-
-def _contains(container: Value, item: Value) -> bool | None:
-    if isinstance(container, str) and isinstance(item, str):
-        return item in container
-    if not is_key(item) or not isinstance(container, Items | Table):
-        return None
-    found = elements(container)
-    if item in found:
-        return True
-    return False if all(is_key(present(e)) and present(e) != item for e in found) else None
 
 
 def item(owner: Value, key: Value, default: Value = MISSING) -> Value:

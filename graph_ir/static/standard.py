@@ -6,7 +6,7 @@ from collections.abc import Callable
 from itertools import pairwise
 from typing import TYPE_CHECKING
 
-from graph_ir.static import operators
+from graph_ir.static import comparisons, operators, ordering
 from graph_ir.static.attributes import Super
 from graph_ir.static.values import (
     ANY,
@@ -60,10 +60,10 @@ def _collection(kind: str) -> _Rule:
 
 def _dict(m: Machine, arguments: Arguments) -> Value:
     table, given = Table({}, (ANY,) if arguments.open else (), m.guards), arguments.get(0)
+    table.ordered = operators.is_ordered(given)
     if isinstance(given, Table):
-        table.ordered = given.ordered
         given = Items(operators.table_view(given, lambda key, value: Items([key, value])))
-    for pair in _elements(m, given):
+    for pair in _members(m, given):
         key, value = (operators.item(present(pair), index) for index in (0, 1))
         operators.put(table, key, value, doubtful=isinstance(pair, Maybe))
     table.entries.update(arguments.keywords.items())
@@ -81,15 +81,16 @@ def _range(m: Machine, arguments: Arguments) -> Value:
 
 def _enumerate(m: Machine, arguments: Arguments) -> Value:
     start = arguments.get(1, "start")
-    index = 0 if start is MISSING else start
+    ordered = operators.is_ordered(arguments.get(0))
+    index = (0 if start is MISSING else start) if ordered else ANY
     rows: list[Value] = []
-    for value in _elements(m, arguments.get(0)):
+    for value in _members(m, arguments.get(0)):
         row = Items([index, present(value)], "tuple")
         if isinstance(value, Maybe):
             row.values[0] = index = ANY
         rows.append(Maybe(row, value.repeats) if isinstance(value, Maybe) else row)
         index = index + 1 if isinstance(index, int) else ANY
-    return Items(rows, "view")
+    return Items(rows, "view", ordered=ordered)
 
 
 def _zip(m: Machine, arguments: Arguments) -> Value:
@@ -112,12 +113,13 @@ def _chain(m: Machine, arguments: Arguments) -> Value:
     return Items(operators.bounded([*values, REST] if arguments.open else values), "view")
 
 
-def _sorted(m: Machine, arguments: Arguments) -> Value:
-    values = _members(m, arguments.get(0))
-    texts = [value for value in values if isinstance(value, str)]
-    if arguments.keywords or len(texts) < len(values):
-        return Items([Maybe(join(values), repeats=True)] if values else [])
-    return Items([*sorted(texts)], guards=m.guards)
+def _from_keys(m: Machine, arguments: Arguments) -> Value:
+    keys, value = arguments.get(0), arguments.get(1)
+    table = Table({}, guards=m.guards, ordered=operators.is_ordered(keys))
+    for key in _members(m, keys):
+        entry = None if value is MISSING else value
+        operators.put(table, present(key), entry, doubtful=isinstance(key, Maybe))
+    return table
 
 
 def _len(m: Machine, arguments: Arguments) -> Value:
@@ -159,17 +161,22 @@ def _type_arguments(m: Machine, arguments: Arguments) -> Value:
 
 RULES: dict[str, _Rule] = {
     "asyncio.run": lambda m, arguments: join([arguments.get(0)]),
+    "builtins.callable": lambda m, arguments: join(
+        map(comparisons.is_callable, options(arguments.get(0)))
+    ),
     "builtins.dict": _dict,
     "builtins.enumerate": _enumerate,
+    "builtins.fromkeys": _from_keys,
     "builtins.frozenset": _collection("set"),
     "builtins.getattr": _getattr,
+    "builtins.isinstance": lambda m, given: comparisons.is_instance(given.get(0), given.get(1)),
     "builtins.len": _len,
     "builtins.list": _collection("list"),
     "builtins.range": _range,
     "builtins.reversed": lambda m, arguments: Items(_elements(m, arguments.get(0))[::-1], "view"),
     "builtins.set": _collection("set"),
     "builtins.setattr": _setattr,
-    "builtins.sorted": _sorted,
+    "builtins.sorted": lambda m, arguments: ordering.sort(m, arguments.get(0), arguments),
     "builtins.str": lambda m, arguments: join(map(operators.to_text, options(arguments.get(0)))),
     "builtins.super": _super,
     "builtins.tuple": _collection("tuple"),

@@ -8,10 +8,10 @@ from collections.abc import Callable
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
-from graph_ir.static import definitions, loops, methods, operators
+from graph_ir.static import comparisons, definitions, loops, methods, operators
 from graph_ir.static.bindings import assign, bind, forget
 from graph_ir.static.modules import bound_by
-from graph_ir.static.values import ANY, Exit, Items, Scope, Value
+from graph_ir.static.values import ANY, Arguments, Exit, Guard, Items, Scope, Table, Value
 
 if TYPE_CHECKING:
     from graph_ir.static.machine import Machine
@@ -33,13 +33,20 @@ def _augment(m: Machine, node: ast.AugAssign, scope: Scope) -> None:
     if isinstance(old, Items) and old.kind == "list" and isinstance(node.op, ast.Add):
         methods.extend(m, old, value)
     else:
-        assign(m, node.target, operators.binary(node.op, old, value), scope)
+        new = operators.binary(node.op, old, value)
+        if isinstance(new, Items | Table):
+            new.ordered &= m.ordered
+        assign(m, node.target, new, scope)
 
 
 def _delete(m: Machine, node: ast.Delete, scope: Scope) -> None:
     for target in node.targets:
         if isinstance(target, ast.Subscript):
-            forget(m.evaluate(target.value, scope))
+            owner, key = m.evaluate(target.value, scope), m.evaluate(target.slice, scope)
+            if isinstance(owner, Table):
+                m.call(m.attribute(owner, "pop"), Arguments([key]))
+            else:
+                forget(owner)
         else:
             assign(m, target, ANY, scope)
 
@@ -113,7 +120,7 @@ def _matches(m: Machine, pattern: ast.pattern, subject: Value, scope: Scope) -> 
         return True if True in verdicts else (None if None in verdicts else False)
     if isinstance(pattern, ast.MatchValue):
         wanted = m.evaluate(pattern.value, scope)
-        return operators.truth(operators.compare(ast.Eq(), subject, wanted))
+        return operators.truth(comparisons.compare(ast.Eq(), subject, wanted))
     return None
 
 
@@ -132,7 +139,7 @@ def _try(m: Machine, node: ast.Try | ast.TryStar, scope: Scope) -> Exit | None:
     for handler in node.handlers:
         if handler.name:
             bind(m, handler.name, ANY, scope)
-    arms = [partial(m.run, handler.body, scope) for handler in node.handlers]
+    arms = [partial(_handle, m, handler, scope) for handler in node.handlers]
     if arms:
         outcome = stop
         stop = m.fork([lambda: outcome, *arms], scope)
@@ -141,6 +148,11 @@ def _try(m: Machine, node: ast.Try | ast.TryStar, scope: Scope) -> Exit | None:
             # A stand-in for a failed import would hide what the real name means.
             m.run([s for s in node.body if isinstance(s, ast.Import | ast.ImportFrom)], scope)
     return m.run(node.finalbody, scope) or stop
+
+
+def _handle(m: Machine, handler: ast.ExceptHandler, scope: Scope) -> Exit | None:
+    m.guards += (Guard(failed=True),)
+    return m.run(handler.body, scope)
 
 
 def _function(m: Machine, node: ast.FunctionDef | ast.AsyncFunctionDef, scope: Scope) -> None:

@@ -47,6 +47,8 @@ class Guard:
     skips: Exit | None = None
     """Set when the condition is that an earlier jump was not taken."""
     repeats: bool = False
+    failed: bool = False
+    """Set in an `except` block, where some of the `try` block has not happened after all."""
 
 
 Guards: TypeAlias = tuple[Guard, ...]
