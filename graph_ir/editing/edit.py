@@ -55,6 +55,16 @@ class Edit:
                 raise self.no_such_node(path)
         return self.drawing.placed[path]
 
+    def with_every_branch(self) -> Drawing:
+        """The graph with the wiring that its flags and arguments skip, if that is readable."""
+        try:
+            found = _descend(
+                redraw(self.sources, self._provenance, every_branch=True), self._inside
+            )
+        except SourceError:
+            found = None
+        return found if found and found.graph.location == self.graph.location else self.drawing
+
     def no_such_node(self, name: str) -> EditRefused:
         message = f"The flow has no node {name!r}. Choose one of its nodes."
         return refusal("no_such_node", message, self.graph.location)

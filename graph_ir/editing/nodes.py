@@ -1,5 +1,6 @@
 """Adding and deleting nodes."""
 
+from collections.abc import Iterable
 from dataclasses import replace
 
 from graph_ir.checks import name_mistake
@@ -9,6 +10,7 @@ from graph_ir.editing.edges import remove_steps, shown
 from graph_ir.editing.edit import Edit, not_as_intended
 from graph_ir.errors import refusal
 from graph_ir.model import UNKNOWN, FunctionRef, Graph, Location, Patch
+from graph_ir.parsing import Span
 from graph_ir.reading.steps import NodeStep, Step
 from graph_ir.sources import Sources
 from graph_ir.static.operators import elements
@@ -62,6 +64,7 @@ def delete_node(sources: Sources, graph: Graph, node_id: str) -> Patch:
     for edge, steps in edit.drawing.origins.items():
         if name in (edge.source, edge.target):
             removals |= dict.fromkeys(steps, None if edge.target == name else name)
+    _refuse_if_skipped_code_names(edit, name, removals)
 
     def without_it(graph: Graph) -> Graph:
         nodes = tuple(node for node in graph.nodes if node.id != name)
@@ -90,6 +93,28 @@ def _refuse_bad_name(edit: Edit, name: str) -> None:
     if placed := edit.drawing.placed.get(name):
         message = f"The flow already has a node {name!r}. Choose another name."
         raise refusal("duplicate_node", message, placed.node.location)
+    if placed := edit.with_every_branch().placed.get(name):
+        message = f"Code that this flow skips adds a node {name!r}. Choose another name."
+        raise refusal("duplicate_node", message, placed.node.location)
+
+
+def _refuse_if_skipped_code_names(edit: Edit, name: str, removed: Iterable[Step]) -> None:
+    """Another call of the same factory, or a flag that is turned on, would no longer compile."""
+    blueprint = edit.drawing.blueprint
+    # A loop's own conditions are no flags: its calls were read with every value that they get.
+    looped = [step for step in blueprint.steps if step.site.loops > blueprint.builder.site.loops]
+    settled = set(map(_place, (*removed, *looped)))
+    for edge, steps in edit.with_every_branch().origins.items():
+        if name in (edge.source, edge.target) and not settled.issuperset(map(_place, steps)):
+            message = (
+                f"Code that this flow skips names {name!r}, and would break when it does run. "
+                "Remove it there first."
+            )
+            raise refusal("unsafe_edit", message, edge.location)
+
+
+def _place(step: Step) -> tuple[str, Span]:
+    return step.site.source.path, step.site.source.span(step.site.call)
 
 
 def _refuse_if_named(edit: Edit, name: str) -> None:

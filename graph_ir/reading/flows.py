@@ -15,7 +15,7 @@ def read_graphs(sources: Sources, path: str) -> tuple[Graph, ...]:
 
     Raises `SourceError` if the file is missing, doesn't parse, or is past a limit.
     """
-    drawings = _draw_all(sources, path)
+    drawings = _draw_all(Recorder(sources), path)
     nested = {inner.blueprint.steps[:1] for outer in drawings for inner in outer.descendants()}
     sites = {inner.graph.location for outer in drawings for inner in outer.descendants()}
     return tuple(
@@ -31,19 +31,22 @@ def read_graph(sources: Sources, path: str, name: str) -> Graph | None:
 
     Raises `SourceError` as `read_graphs` does, and for a broken module that may hide the builder.
     """
-    drawing = _draw_named(sources, path, name)
+    drawing = _draw_named(Recorder(sources), path, name)
     return drawing.graph if drawing else None
 
 
-def redraw(sources: Sources, provenance: Provenance) -> Drawing | None:
+def redraw(
+    sources: Sources, provenance: Provenance, *, every_branch: bool = False
+) -> Drawing | None:
     """Read again the flow that a graph is, or is inside."""
-    if provenance.listed:
-        return next(iter(_draw_all(sources, provenance.file, only=provenance.name)), None)
-    return _draw_named(sources, provenance.file, provenance.name)
-
-
-def _draw_all(sources: Sources, path: str, only: str | None = None) -> list[Drawing]:
     recorder = Recorder(sources)
+    recorder.machine.every_branch = every_branch
+    if provenance.listed:
+        return next(iter(_draw_all(recorder, provenance.file, only=provenance.name)), None)
+    return _draw_named(recorder, provenance.file, provenance.name)
+
+
+def _draw_all(recorder: Recorder, path: str, only: str | None = None) -> list[Drawing]:
     with recorder.machine.within_limits(path):
         flows = Search(recorder, recorder.machine.modules.load(path)).run()
         return [
@@ -53,8 +56,7 @@ def _draw_all(sources: Sources, path: str, only: str | None = None) -> list[Draw
         ]
 
 
-def _draw_named(sources: Sources, path: str, name: str) -> Drawing | None:
-    recorder = Recorder(sources)
+def _draw_named(recorder: Recorder, path: str, name: str) -> Drawing | None:
     modules = recorder.machine.modules
     with recorder.machine.within_limits(path):
         flows = behind(recorder, modules.load(path), name)

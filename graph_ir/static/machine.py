@@ -51,6 +51,8 @@ class Machine:
         self.entered: set[FunctionNode] = set()
         self.later = False
         """Whether the code being read runs at some later time, when state may have changed."""
+        self.every_branch = False
+        """Take both ways at a condition even where it is known, to see what else could be."""
         self.current: Scope | None = None
         self._journal: list[tuple[Namespace, str, Value]] = []
         self._fork_step = -1
@@ -79,7 +81,8 @@ class Machine:
         return attributes.attribute(self, owner, name)
 
     def decide(self, test: ast.expr, scope: Scope) -> bool | None:
-        return self.verdict(self.evaluate(test, scope), test, scope)
+        verdict = self.verdict(self.evaluate(test, scope), test, scope)
+        return None if self.every_branch and self.budget.on_topic(scope.source) else verdict
 
     def verdict(self, value: Value, test: ast.expr, scope: Scope) -> bool | None:
         verdict = operators.truth(value)

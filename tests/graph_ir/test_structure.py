@@ -253,3 +253,49 @@ def test_an_edge_that_closes_a_loop_of_plain_edges_is_refused():
         "b.add_edge(START, 'a')\n"
     )
     assert "never ends" in refused(graph_ir.add_edge, text, "c", "a").message
+
+
+@pytest.mark.parametrize(
+    "wiring",
+    [
+        'if ON:\n    b.add_edge("a", "c")  # here',
+        'b.add_edge("a", "c" if ON else END)  # here',
+        'if ON:\n    b.add_conditional_edges("c", f, ["a"])  # here',
+        'def more(g):\n    g.add_edge("a", "c")  # here\nif ON:\n    more(b)',
+        'for name in ["a", "b"]:\n    if ON:\n        b.add_edge(name, "c")  # here',
+    ],
+)
+def test_a_node_that_switched_off_code_names_is_not_deleted(wiring):
+    text = f"{PRELUDE}ON = False\n{NODES}{wiring}\ngraph = b.compile()\n"
+    found = refused(delete_node, text, "c")
+    assert (found.code, found.line) == ("unsafe_edit", line_of(text, "# here"))
+
+
+def test_switched_off_code_about_other_nodes_blocks_nothing():
+    wiring = (
+        'if ON:\n    b.add_edge("a", "b")\n'
+        'for name in ["a", "c"]:\n    if name != "c":\n        b.add_edge(name, "b")\n'
+    )
+    text = f"{PRELUDE}ON = False\n{NODES}{wiring}"
+    assert edit(delete_node, text, "c") == text.replace('b.add_node("c", f)\n', "")
+
+
+def test_one_call_of_a_factory_cannot_be_edited_so_that_another_breaks():
+    text = f"""{PRELUDE}def build(careful=False):
+    b = StateGraph(State)
+    b.add_node("review", f)
+    if careful:
+        b.add_node("check", f)
+        b.add_edge("check", "review")
+    return b.compile()
+fast, slow = build(), build(careful=True)
+"""
+    sources = project(text)
+    for fast in (
+        graph_ir.read_graph(sources, GRAPH, "fast"),
+        graph_ir.read_graphs(sources, GRAPH)[0],
+    ):
+        with pytest.raises(graph_ir.EditRefused, match="skips names 'review'"):
+            delete_node(sources, fast, "review")
+        with pytest.raises(graph_ir.EditRefused, match="skips adds a node 'check'"):
+            add_node(sources, fast, "check", None)
