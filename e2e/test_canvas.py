@@ -58,6 +58,7 @@ def test_outside_edits_reach_it_and_clean_tabs_and_a_broken_file_leaves_it_stale
     studio.edit_outside(GRAPH, "compile()", "compile(")
     expect(studio.canvas.get_by_role("alert")).to_contain_text("Stale")
     expect(studio.node("reply")).to_be_visible()
+    expect(studio.canvas.get_by_role("button", name="Add a node")).to_be_disabled()
     studio.edit_outside(GRAPH, "compile(", "compile()")
     expect(studio.canvas.get_by_role("alert")).to_have_count(0)
 
@@ -126,3 +127,16 @@ def test_an_unsafe_edit_is_refused_with_a_link_to_the_code(open_studio):
     expect(studio.inspector.get_by_role("button", name="Save")).to_be_disabled()
     studio.inspector.get_by_role("alert").get_by_role("button").click()
     expect(studio.editor.locator(".cm-activeLine")).to_contain_text("conditional_edge")
+
+
+def test_an_undo_that_was_proposed_cannot_be_saved_once_the_drawing_is_stale(open_studio):
+    studio = open_studio()
+    studio.select("answer")
+    studio.attach("conciseness")
+    studio.save()
+    studio.canvas.get_by_role("button", name="Undo").click()
+    save = studio.inspector.get_by_role("button", name="Save", exact=True)
+    expect(save).to_be_enabled()
+    studio.edit_outside("app/nodes.py", "def answer(", "def answer((")
+    expect(save).to_be_disabled()
+    expect(studio.canvas.get_by_role("button", name="Undo")).to_be_disabled()

@@ -16,7 +16,7 @@ from studio.workspace.history import Cause, compare_version, list_changes, read_
 from studio.workspace.policy import STARTER_POLICY, create_policy, require_free_name
 from studio.workspace.project import Project
 from studio.workspace.reading import Reading
-from studio.workspace.saving import Saved, restore, save_text
+from studio.workspace.saving import Saved, require_restorable, restore, save_text
 from studio.workspace.survey import survey_project
 from studio.workspace.undoing import find_steps
 
@@ -96,7 +96,7 @@ class FlowEdit:
 
     def _patch_wiring(self, path: str, wanted: Wiring) -> Plan:
         current = self.node(path).wiring
-        cause = Cause(_describe(path, current, wanted), wired_node=path)
+        cause = Cause(_describe(path, current, wanted), "flow", path)
         policy = self.flow.catalog.file
         attaches = not set(wanted.evaluators) <= set(current.evaluators)
         for problem in self.flow.diagnostics:
@@ -110,15 +110,15 @@ class FlowEdit:
         return replace(plan, new_policy=Patch(policy, "", STARTER_POLICY))
 
     def add_node(self, scope: str, name: str, function: FunctionRef | None) -> Plan:
-        cause, graph = Cause(f"adding the node {name}"), self._graph(scope)
+        cause, graph = Cause(f"adding the node {name}", "flow"), self._graph(scope)
         return self._plan(cause, graph_ir.add_node, self._sources, graph, name, function)
 
     def delete_node(self, scope: str, name: str) -> Plan:
-        cause = Cause(f"deleting the node {name}")
+        cause = Cause(f"deleting the node {name}", "flow")
         return self._plan(cause, graph_ir.delete_node, self._sources, self._graph(scope), name)
 
     def add_edge(self, scope: str, source: str, target: str) -> Plan:
-        cause = Cause(f"connecting {end_name(source)} to {end_name(target)}")
+        cause = Cause(f"connecting {end_name(source)} to {end_name(target)}", "flow")
         return self._plan(
             cause, graph_ir.add_edge, self._sources, self._graph(scope), source, target
         )
@@ -128,19 +128,30 @@ class FlowEdit:
         ends = f"from {end_name(source)} to {end_name(target)}"
         for edge in graph.edges:
             if (edge.source, edge.target, edge.kind, edge.label) == (source, target, kind, label):
-                cause = Cause(f"removing the edge {ends}")
+                cause = Cause(f"removing the edge {ends}", "flow")
                 return self._plan(cause, graph_ir.remove_edge, self._sources, graph, edge)
         raise NotFound(f"The flow {self.flow.name} has no edge {ends}.")
 
     def step(self, direction: Literal["undo", "redo"]) -> Plan:
-        steps = find_steps(self._project, self.flow.graph)
+        steps = find_steps(self._project, self.flow)
         step = steps.undo if direction == "undo" else steps.redo
         if step is None:
             raise NotFound(f"There is nothing to {direction}. History has every earlier version.")
         version, old, current = compare_version(self._project, step.version.id)
+        require_restorable(version.id, old)
+        self._refuse_lost_evaluators(old)
         patch = Patch(version.path, current.text if current else "", old.text)
         cause = replace(step.change, words=f"{direction}ing {step.change.words}", kind=direction)
         return Plan(patch, step.expected, cause, version=version.id)
+
+    def _refuse_lost_evaluators(self, old: SourceFile) -> None:
+        """An earlier version may wire an evaluator that has since been renamed or removed."""
+        then = survey_project(self._project, Reading(self._project.files, old))
+        known = {problem.message for problem in self._survey.diagnostics}
+        for problem in then.diagnostics:
+            is_lost = (problem.code, problem.severity) == ("unresolved_evaluator", "error")
+            if is_lost and problem.message not in known:
+                raise UnsafeEdit(problem)
 
     def _graph(self, scope: str) -> Graph:
         return find_graph(self.flow, scope)

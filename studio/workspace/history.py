@@ -12,7 +12,8 @@ from studio.workspace.errors import NotFound
 from studio.workspace.files import SourceFile
 from studio.workspace.project import Project
 
-ChangeKind = Literal["edit", "undo", "redo", "outside"]
+ChangeKind = Literal["text", "flow", "undo", "redo", "outside"]
+"""`flow` is a patch of Studio's own making, and `text` a whole file that was saved or restored."""
 _MAX_ID = 2**63 - 1
 
 
@@ -21,7 +22,7 @@ class Cause:
     """Why a version was replaced. `words` are for a person, and nothing depends on them."""
 
     words: str
-    kind: ChangeKind = "edit"
+    kind: ChangeKind = "text"
     wired_node: str | None = None
     """The node whose evaluation the change set, if it did."""
 

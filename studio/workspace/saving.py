@@ -49,8 +49,13 @@ def restore(
     """Bring back a version's exact bytes. What they replace goes into history in turn."""
     _, old = history.read_version(project, version_id)
     new = SourceFile(project.files.real_path(old.path), old.content)
+    require_restorable(version_id, new)
+    return _save(project, new, expected, cause or Cause(f"restoring version {version_id}"))
+
+
+def require_restorable(version_id: int, file: SourceFile) -> None:
     try:
-        return _save(project, new, expected, cause or Cause(f"restoring version {version_id}"))
+        check_syntax(file.path, file.text)
     except BadSyntax as error:
         raise BadSyntax(
             f"Version {version_id} can't be restored, as its line {error.line} doesn't parse "

@@ -1,10 +1,11 @@
-"""Undo and redo for a flow's file, read from its history, so that they outlast a restart."""
+"""Undo and redo for a flow's files, read from their history, so that they outlast a restart."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
 
 from graph_ir import Graph
 from studio.workspace import history
+from studio.workspace.flow import Flow
 from studio.workspace.project import Project
 
 DEPTH = 500
@@ -30,19 +31,31 @@ class Steps:
 NO_STEPS = Steps(None, None)
 
 
-def find_steps(project: Project, graph: Graph) -> Steps:
+def find_steps(project: Project, flow: Flow) -> Steps:
     """An edit made outside Studio is never stepped over: it would be lost."""
+    paths = set(map(project.files.real_path, _files(flow.graph)))
+    changes = history.list_changes(project, paths | flow.files, DEPTH)
+    # A file whose last piece of wiring was removed is no longer seen in the graph.
+    paths |= {version.path for version, _ in changes if version.replaced_by.kind == "flow"}
     undo: list[Step] = []
     redo: list[Step] = []
-    for version, result in history.list_changes(project, set(_files(graph)), DEPTH):
+    for version, result in (change for change in changes if change[0].path in paths):
         cause = version.replaced_by
-        if cause.kind == "edit":
+        if cause.kind in ("undo", "redo"):
+            taken, opened = (undo, redo) if cause.kind == "undo" else (redo, undo)
+            opened.append(Step(version, result, _take(taken, version.path)))
+        else:
             undo.append(Step(version, result, cause))
             redo.clear()
-        else:
-            taken, opened = (undo, redo) if cause.kind == "undo" else (redo, undo)
-            opened.append(Step(version, result, taken.pop().change if taken else _FORGOTTEN))
     return Steps(_if_possible(project, undo), _if_possible(project, redo))
+
+
+def _take(steps: list[Step], path: str) -> history.Cause:
+    """Remove this file's last step. Taken in a flow that shares the file, it needn't be on top."""
+    for index in reversed(range(len(steps))):
+        if steps[index].version.path == path:
+            return steps.pop(index).change
+    return _FORGOTTEN
 
 
 def _if_possible(project: Project, steps: list[Step]) -> Step | None:

@@ -11,6 +11,7 @@ from studio.workspace.errors import Conflict, InvalidInput, NotFound, Refused, U
 from studio.workspace.history import Cause
 from studio.workspace.live import LiveSurvey
 from studio.workspace.policy import STARTER_POLICY
+from studio.workspace.saving import save_text
 from studio.workspace.survey import survey_project
 from tests.projects import GRAPH, PLAIN, POLICY
 
@@ -176,6 +177,49 @@ def test_detaching_after_an_undo_and_a_redo_keeps_an_import_that_was_there(make_
     step(project, "redo")
     wire(project)
     assert (root / "app/graph.py").read_text() == graph
+
+
+def test_undo_brings_back_the_last_edge_that_a_helper_made(make_project, root):
+    helper = "def connect(b):\n    b.add_edge('answer', '__end__')\n"
+    graph = GRAPH.replace('builder.add_edge("answer", END)', "connect(builder)")
+    files = {"app/graph.py": f"from app.parts import connect\n{graph}", "app/parts.py": helper}
+    project = make_project(PLAIN | files)
+    wire(project, "short")
+    apply(project, FlowEdit(project, None).remove_edge("", "answer", END, "direct", ""))
+    step(project, "undo")
+    assert (root / "app/parts.py").read_text() == helper
+    assert FlowEdit(project, None).node("answer").wiring.evaluators == ("short",)
+
+
+def test_an_undo_in_a_shared_subgraph_leaves_the_other_flows_steps_in_order(make_project):
+    outer = "from app.graph import graph as inner\n" + GRAPH.replace('", answer)', '", inner)')
+    graphs = {"inner": "./app/graph.py:graph", "outer": "./app/outer.py:graph"}
+    files = {"app/outer.py": outer, "langgraph.json": json.dumps({"graphs": graphs})}
+    project = make_project(PLAIN | files)
+    apply(project, FlowEdit(project, "inner").wire("answer", Wiring(("short",))))
+    apply(project, FlowEdit(project, "outer").add_node("", "review", None))
+    apply(project, FlowEdit(project, "inner").step("undo"))
+    plans = [FlowEdit(project, "outer").step(direction) for direction in ("undo", "redo")]
+    assert [(plan.cause.words, plan.patch.file) for plan in plans] == [
+        ("undoing adding the node review", "app/outer.py"),
+        ("redoing attaching short to answer", "app/graph.py"),
+    ]
+
+
+def test_a_step_back_to_a_syntax_error_is_refused_before_it_is_shown(project, root):
+    (root / "app/graph.py").write_text("x = (")
+    broken = project.files.read("app/graph.py").checksum
+    save_text(project, "app/graph.py", GRAPH, broken, Cause("mending it"))
+    with pytest.raises(Refused, match="line 1 doesn't parse"):
+        FlowEdit(project, None).step("undo")
+
+
+def test_redo_does_not_wire_an_evaluator_that_is_gone(project, root):
+    wire(project, "short")
+    step(project, "undo")
+    (root / "app/evaluation.py").write_text(POLICY.replace("def short", "def brief"))
+    with pytest.raises(UnsafeEdit, match="`short` on 'answer' is not defined"):
+        FlowEdit(project, None).step("redo")
 
 
 def test_undo_never_steps_over_an_outside_edit(project, root):

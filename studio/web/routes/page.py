@@ -91,7 +91,7 @@ def canvas(bench: Bench, view: PageView) -> Response:
         return render("canvas/empty.html", problems=bench.survey.current().diagnostics[:3])
     overlay = gather(bench, view, flow)
     try:
-        steps = find_steps(bench.project, flow.graph)
+        steps = NO_STEPS if flow.stale else find_steps(bench.project, flow)
     except StoreError:
         steps = NO_STEPS
     chosen = overlay.run if view.run else None

@@ -10,7 +10,7 @@ from studio.web.rendering import render
 from studio.web.view import Focus, Form, join_path
 from studio.web.workbench import Bench, Workbench
 from studio.workspace.editing import FlowEdit, Plan, apply, find_graph
-from studio.workspace.errors import Refused
+from studio.workspace.errors import Refused, UnsafeEdit
 from studio.workspace.flow import Flow
 
 router = APIRouter(prefix="/_ui")
@@ -23,7 +23,7 @@ def edit(bench: Bench, form: Form) -> Response:
     if form.get("action") != "save":
         return show_proposal(bench, flow, focus, remember=True)
     try:
-        plan = _plan(FlowEdit(bench.project, flow.name), focus)
+        plan = _plan(_open(bench, flow), focus)
         saved = apply(bench.project, plan, shown=str(form.get("checksum")))
     except Refused as refusal:
         return show_proposal(bench, flow, focus, refusal)
@@ -50,7 +50,7 @@ def show_proposal(
     plan, problem = None, refusal
     functions: tuple[FunctionRef, ...] = ()
     try:
-        edit = FlowEdit(bench.project, flow.name)
+        edit = _open(bench, flow)
         if focus.kind == "add":
             functions = edit.functions(focus.scope)
         if focus.node or focus.kind != "add":
@@ -67,6 +67,12 @@ def show_proposal(
         plan=plan,
         problem=describe(problem) if problem else None,
     )
+
+
+def _open(bench: Workbench, flow: Flow) -> FlowEdit:
+    if flow.stale:
+        raise UnsafeEdit(flow.stale)
+    return FlowEdit(bench.project, flow.name)
 
 
 def _focus(form: FormData) -> Focus:
