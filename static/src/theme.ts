@@ -3,17 +3,20 @@ import { THEME_KEY } from "./storage";
 
 const root = document.documentElement;
 
-const chosen = localStorage.getItem(THEME_KEY);
-if (chosen) root.dataset.theme = chosen;
+function showChosen(): void {
+  const chosen = localStorage.getItem(THEME_KEY);
+  if (chosen) root.dataset.theme = chosen;
+  else delete root.dataset.theme;
+}
+
+showChosen();
+addEventListener("storage", showChosen);
 
 document.addEventListener("click", (event) => {
   if (!(event.target as Element).closest("#theme-button")) return;
   const system = matchMedia("(prefers-color-scheme: dark)").matches ? "dark" : "light";
-  root.dataset.theme = (root.dataset.theme ?? system) === "dark" ? "light" : "dark";
-  if (root.dataset.theme === system) {
-    delete root.dataset.theme;
-    localStorage.removeItem(THEME_KEY);
-  } else {
-    localStorage.setItem(THEME_KEY, root.dataset.theme);
-  }
+  const next = (root.dataset.theme ?? system) === "dark" ? "light" : "dark";
+  if (next === system) localStorage.removeItem(THEME_KEY);
+  else localStorage.setItem(THEME_KEY, next);
+  showChosen();
 });

@@ -222,7 +222,7 @@ export class CodeEditor extends HTMLElement {
     this.dispatchEvent(new Event("editor-state", { bubbles: true }));
   }
 
-  private render(): void {
+  render(): void {
     const isPolicy =
       document.querySelector<HTMLElement>("[data-policy]")?.dataset.policy === this.path;
     const button = (action: string) => find<HTMLButtonElement>(`[data-action=${action}]`, this);
