@@ -45,6 +45,7 @@ export class CodeEditor extends HTMLElement {
   connectedCallback(): void {
     this.append(fromTemplate("editor-template"));
     this.piece("path").textContent = this.path;
+    this.labelReload();
     this.addEventListener("click", (event) => {
       const action = closest(event, "[data-action]")?.dataset.action;
       if (action === "save") this.save(this.merge && this.disk);
@@ -72,6 +73,11 @@ export class CodeEditor extends HTMLElement {
     this.render();
     if (line) this.select(line);
     this.shown?.focus();
+  }
+
+  labelReload(): void {
+    const policy = document.querySelector<HTMLElement>("[data-policy]")?.dataset.policy;
+    this.piece("reload").textContent = policy === this.path ? "Reload policy" : "Reload";
   }
 
   /** A clean editor follows the disk. One with a draft is flagged instead. */
@@ -222,11 +228,8 @@ export class CodeEditor extends HTMLElement {
     this.dispatchEvent(new Event("editor-state", { bubbles: true }));
   }
 
-  render(): void {
-    const isPolicy =
-      document.querySelector<HTMLElement>("[data-policy]")?.dataset.policy === this.path;
+  private render(): void {
     const button = (action: string) => find<HTMLButtonElement>(`[data-action=${action}]`, this);
-    this.piece("reload").textContent = isPolicy ? "Reload policy" : "Reload";
     this.piece("state").textContent = this.state();
     button("save").textContent = this.merge ? "Save merged draft" : "Save";
     button("save").disabled = !this.editor || !(this.dirty || this.conflicted);

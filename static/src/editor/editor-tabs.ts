@@ -24,7 +24,8 @@ export class EditorTabs extends HTMLElement {
     document.addEventListener("editor-state", () => this.showStates());
     // The status bar says which file is the policy, and may load after an editor does.
     document.addEventListener("htmx:finally:request", ({ detail: { ctx } }) => {
-      if (ctx.target?.id === "status") for (const editor of this.editors.values()) editor.render();
+      if (ctx.target?.id !== "status") return;
+      for (const editor of this.editors.values()) editor.labelReload();
     });
     addEventListener("keydown", (event) => {
       if (event.key.toLowerCase() !== "s" || !(event.ctrlKey || event.metaKey)) return;
