@@ -1,8 +1,10 @@
 import os
+import re
 import shutil
 import signal
 import subprocess
 import sys
+from urllib.parse import urlsplit
 
 import pytest
 from playwright.sync_api import expect
@@ -31,11 +33,32 @@ def browser_context_args(browser_context_args):
 
 
 @pytest.fixture
-def open_studio(page, tmp_path):
+def complaints(context):
+    """Every journey fails on a console error, a CSP violation or a request to another origin."""
+    heard = []
+
+    def on_console(log):
+        # Chromium logs each refusal that the page asks for and handles, such as a stale save's 412.
+        refused = re.search(r"status of 4\d\d|net::ERR_(CONNECTION|INCOMPLETE)", log.text)
+        if (log.type == "error" and not refused) or "Content Security" in log.text:
+            heard.append(log.text)
+
+    def on_request(request):
+        origins = {urlsplit(page.url).netloc for page in context.pages}
+        if not request.is_navigation_request() and urlsplit(request.url).netloc not in origins:
+            heard.append(request.url)
+
+    context.on("weberror", lambda raised: heard.append(raised.error.message))
+    context.on("console", on_console)
+    context.on("request", on_request)
+    yield
+    assert heard == []
+
+
+@pytest.fixture
+def open_studio(page, tmp_path, complaints):
     """Start the real command on the demo, or on these files, and open the link that it prints."""
-    servers, complaints = [], []
-    page.on("pageerror", lambda error: complaints.append(error.message))
-    page.on("console", lambda log: "Content Security" in log.text and complaints.append(log.text))
+    servers = []
 
     def open_studio(files=None):
         root = tmp_path / "support-bot"
@@ -56,4 +79,3 @@ def open_studio(page, tmp_path):
     for server in servers:
         server.send_signal(signal.SIGTERM)
         server.communicate(timeout=30)
-    assert complaints == []

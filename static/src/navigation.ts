@@ -15,17 +15,19 @@ export interface Destination extends Partial<View> {
 export function go({ line, of, toggle, closeVersion, ...changes }: Destination): void {
   const tabs = find<EditorTabs>("editor-tabs");
   if (changes.flow && changes.flow !== view.flow) {
-    changes = { focus: null, opened: [], run: null, ...changes };
+    changes = { focus: null, opened: [], run: null, thread: null, ...changes };
   }
+  if ("run" in changes || "focus" in changes) changes = { visit: null, ...changes };
   if (toggle !== undefined) {
     const others = view.opened.filter((path) => path !== toggle);
     changes.opened = others.length < view.opened.length ? others : [...others, toggle];
   }
   if (changes.version) {
     tabs.openVersion(changes.version, of ?? "");
-    changes.file = null;
-  } else if ("file" in changes || changes.focus) {
-    changes = { file: null, version: null, ...changes };
+  }
+  if (changes.page) tabs.openPage(changes.page);
+  if (changes.version || changes.page || "file" in changes || changes.focus || changes.visit) {
+    changes = { file: null, version: null, page: null, ...changes };
   }
   const editor = changes.file ? tabs.openFile(changes.file) : null;
   setView(changes);
@@ -43,6 +45,8 @@ export function startNavigation(): void {
     // Edges are SVG, which gets no click from the keyboard.
     if (event.target instanceof SVGElement && ["Enter", " "].includes(event.key)) follow(event);
   });
+  document.addEventListener("input", applyPageOptions);
+  document.addEventListener("submit", applyPageOptions);
   onViewChange(showChosenViews);
   showChosenViews();
 }
@@ -54,6 +58,15 @@ function follow(event: Event): void {
   const side = closest(event, "[data-side]")?.dataset.side;
   if (side) showSidebar(side !== view.side || document.body.classList.contains("no-sidebar"));
   go(JSON.parse(destination));
+}
+
+/** The fields of a form with `data-page-options` are the open page's options. */
+function applyPageOptions(event: Event): void {
+  const form = closest<HTMLFormElement>(event, "form[data-page-options]");
+  if (!form || !view.page) return;
+  if (event.type === "submit") event.preventDefault();
+  const fields = [...new FormData(form)].filter(([, value]) => value !== "");
+  go({ page: { ...view.page, options: Object.fromEntries(fields) as Record<string, string> } });
 }
 
 /** The first click of two may start a run, or put another action under the pointer. */

@@ -8,15 +8,25 @@ export interface Focus {
   target?: string;
 }
 
+/** A tab that the server renders. `kind` and `subject` say which; `options` change within it. */
+export interface Page {
+  kind: string;
+  subject?: string;
+  options?: Record<string, string>;
+}
+
 export interface View {
   flow: string | null;
   side: string;
   panel: string;
   file: string | null;
   version: number | null;
+  page: Page | null;
   focus: Focus | null;
   opened: string[];
   run: string | null;
+  visit: [node: string, number: number] | null;
+  thread: string | null;
 }
 
 const START: View = {
@@ -25,12 +35,15 @@ const START: View = {
   panel: "playground",
   file: null,
   version: null,
+  page: null,
   focus: null,
   opened: [],
   run: null,
+  visit: null,
+  thread: null,
 };
 
-export const view: View = { ...START, ...recallInTab<View>("view"), run: null };
+export const view: View = { ...START, ...recallInTab<View>("view"), run: null, visit: null };
 
 const firstFlow = document.documentElement.dataset.firstFlow || null;
 if (firstFlow !== (recall<string>("first-flow") ?? null)) {

@@ -9,7 +9,7 @@ from starlette.staticfiles import StaticFiles
 
 from studio.web import assets, errors
 from studio.web.guard import Guard
-from studio.web.routes import files, history, inspector, page, panel, structure, wiring
+from studio.web.routes import files, history, inspector, page, pages, panel, structure, wiring
 from studio.web.workbench import Workbench
 
 
@@ -24,7 +24,7 @@ def create_app(workbench: Workbench, token: str) -> Guard:
 
     app = FastAPI(lifespan=lifespan, openapi_url=None, redirect_slashes=False)
     app.state.workbench = workbench
-    for routes in (files, history, inspector, page, panel, structure, wiring):
+    for routes in (files, history, inspector, page, pages, panel, structure, wiring):
         app.include_router(routes.router)
     app.mount("/static", StaticFiles(directory=assets.bundle_folder()))
     errors.install(app)

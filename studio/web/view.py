@@ -31,6 +31,16 @@ class Focus(BaseModel):
         return join_path(self.scope, self.node)
 
 
+class Page(BaseModel):
+    """A tab that the server renders. `kind` and `subject` say which; `options` change within it."""
+
+    model_config = ConfigDict(frozen=True)
+
+    kind: str
+    subject: str = ""
+    options: dict[str, str] = {}
+
+
 class View(BaseModel):
     model_config = ConfigDict(frozen=True)
 
@@ -38,10 +48,15 @@ class View(BaseModel):
     side: Literal["explorer", "evaluation", "runs", "history"] = "explorer"
     file: str | None = None
     version: int | None = None
+    page: Page | None = None
     focus: Focus | None = None
     opened: frozenset[str] = frozenset()
     run: str | None = None
     """Without one, the flow's latest run is shown."""
+    visit: tuple[str, int] | None = None
+    """The node and the number of the run's visit that the inspector shows."""
+    thread: str | None = None
+    """The chat's conversation. Without one, the next message starts a new one."""
     draft: Draft | None = None
     drafted: frozenset[tuple[str, str]] = frozenset()
     """The scope and id of each node whose settings have unsaved changes."""

@@ -2,16 +2,25 @@ import { closest, find, findAll, fromTemplate } from "../dom";
 import { saveInspector } from "../inspector";
 import { type Destination, go } from "../navigation";
 import { keepInTab, recallInTab } from "../storage";
-import { onViewChange, view } from "../view";
+import { onViewChange, type Page, view } from "../view";
 import { CodeEditor } from "./code-editor";
 import { draftedPaths } from "./draft";
+
+/** Each kind of page's icon, and its title if that isn't its subject. */
+const PAGES: Record<string, [icon: string, title?: string]> = {
+  runs: ["list-unordered", "Runs"],
+  compare: ["diff", "Compare runs"],
+  evaluator: ["graph"],
+  trial: ["beaker", "Try on recent runs"],
+};
 
 /** The row of tabs, and which pane shows: the canvas, a file, or a version of one. */
 export class EditorTabs extends HTMLElement {
   private readonly editors = new Map<string, CodeEditor>();
 
   connectedCallback(): void {
-    for (const { file, version, of } of recallInTab<Destination[]>("tabs") ?? []) {
+    for (const { file, version, of, page } of recallInTab<Destination[]>("tabs") ?? []) {
+      if (page) this.openPage(page);
       if (file) this.openFile(file);
       if (version) this.openVersion(version, of ?? "");
     }
@@ -58,6 +67,13 @@ export class EditorTabs extends HTMLElement {
       `${path}, version ${version}`,
     ];
     this.addTab(`version:${version}`, "history", label, title, { version, of: path });
+  }
+
+  openPage(page: Page): void {
+    const [icon, title] = PAGES[page.kind] ?? ["preview", page.kind];
+    const tab = this.tab(pageKey(page));
+    if (tab) find("[role=tab]", tab).dataset.go = JSON.stringify({ page });
+    else this.addTab(pageKey(page), icon, title ?? page.subject ?? "", title ?? "", { page });
   }
 
   closeVersion(version: number): void {
@@ -107,13 +123,16 @@ export class EditorTabs extends HTMLElement {
       ? `version:${view.version}`
       : view.file
         ? `file:${view.file}`
-        : "canvas";
+        : view.page
+          ? pageKey(view.page)
+          : "canvas";
     for (const tab of findAll(".tab", this)) {
       const isChosen = tab.classList.toggle("chosen", tab.dataset.key === chosen);
       find("[role=tab]", tab).ariaSelected = String(isChosen);
       if (isChosen) tab.scrollIntoView({ block: "nearest", inline: "nearest" });
     }
     find("flow-canvas").hidden = chosen !== "canvas";
+    find("#page-pane").hidden = !view.page;
     find("#version-pane").hidden = !view.version;
     for (const [path, editor] of this.editors) editor.hidden = chosen !== `file:${path}`;
   }
@@ -129,6 +148,10 @@ export class EditorTabs extends HTMLElement {
 
 function destination(tab: Element): Destination {
   return JSON.parse(find("[role=tab]", tab).dataset.go ?? "{}");
+}
+
+function pageKey({ kind, subject = "" }: Page): string {
+  return `page:${kind}:${subject}`;
 }
 
 function fileName(path: string): string {

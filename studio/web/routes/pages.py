@@ -1,0 +1,24 @@
+"""The tabs that the server renders, by their kind."""
+
+from collections.abc import Callable
+
+from fastapi import APIRouter
+from starlette.responses import Response
+
+from studio.web.rendering import render
+from studio.web.view import Page, PageView, View
+from studio.web.workbench import Bench, Workbench
+from studio.workspace.errors import NotFound
+
+_KINDS: dict[str, Callable[[Workbench, View, Page], Response]] = {}
+
+router = APIRouter(prefix="/_ui")
+
+
+@router.get("/page")
+def page(bench: Bench, view: PageView) -> Response:
+    if view.page is None:
+        return render("nothing.html")
+    if view.page.kind not in _KINDS:
+        raise NotFound(f"Studio has no page of the kind {view.page.kind!r}.")
+    return _KINDS[view.page.kind](bench, view, view.page)
