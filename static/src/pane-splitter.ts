@@ -25,6 +25,8 @@ export class PaneSplitter extends HTMLElement {
 
     const kept = recall<number>(`size:${this.edge}`);
     if (kept) this.resize(kept);
+    this.ariaValueNow = "0";
+    new ResizeObserver(() => this.sayShare()).observe(this.parentElement as HTMLElement);
 
     this.addEventListener("pointerdown", (down) => {
       down.preventDefault();
@@ -35,6 +37,11 @@ export class PaneSplitter extends HTMLElement {
       const step = { ArrowLeft: -1, ArrowUp: -1, ArrowRight: 1, ArrowDown: 1 }[key];
       if (step) this.resize(this.size + growth * step * KEY_STEP);
     });
+  }
+
+  private sayShare(): void {
+    const whole = this.edge === "top" ? innerHeight : innerWidth;
+    this.ariaValueNow = String(Math.round((100 * this.size) / whole));
   }
 
   private resize(wanted: number): void {

@@ -46,6 +46,7 @@ export class EditorTabs extends HTMLElement {
       if ([...this.editors.values()].some((editor) => editor.atRisk)) event.preventDefault();
     });
     onViewChange(() => this.showChosen());
+    this.listTabs();
     this.showChosen();
   }
 
@@ -116,6 +117,12 @@ export class EditorTabs extends HTMLElement {
 
   private keepTabs(): void {
     keepInTab("tabs", findAll(".tab", this).map(destination));
+    this.listTabs();
+  }
+
+  private listTabs(): void {
+    const ids = findAll("[role=tab]", this).map((tab, index) => (tab.id = `editor-tab-${index}`));
+    find("[role=tablist]", this).setAttribute("aria-owns", ids.join(" "));
   }
 
   private showChosen(): void {
