@@ -1,12 +1,11 @@
 """Reading recorded runs."""
 
-from collections import Counter
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
 from pydantic import JsonValue, TypeAdapter
 from sqlalchemy import Select
-from sqlmodel import col, func, select
+from sqlmodel import col, select
 
 from studio.playground.claims import is_claimed
 from studio.playground.protocol import Ended, Failure, Place, Score
@@ -20,7 +19,6 @@ _SCORES = TypeAdapter(Score)
 _FAILURES: TypeAdapter[Failure | None] = TypeAdapter(Failure | None)
 _PLACES: TypeAdapter[Place | None] = TypeAdapter(Place | None)
 _ABANDONED = Ended("failed", failure=Failure("abandoned", "Studio stopped before the run ended."))
-_PREVIEW_CHARACTERS = 200
 
 
 @dataclass(frozen=True, slots=True)
@@ -52,24 +50,8 @@ class Run:
     scores: tuple[Score, ...]
 
 
-@dataclass(frozen=True, slots=True)
-class RunBrief:
-    id: str
-    status: str
-    input: str
-    started_at: float
-    outcomes: Counter[str]
-
-    @property
-    def verdict(self) -> str:
-        """How a completed run's scores went at worst, else the run's status."""
-        if self.status != "completed":
-            return "crashed" if self.status == "failed" else self.status
-        return next((o for o in ("failed", "errored", "passed") if self.outcomes[o]), "completed")
-
-
 def read_run(project: Project, run_id: str) -> Run:
-    _close_abandoned(project)
+    close_abandoned(project)
     with project.database.session() as session:
         row = session.exec(select(RunRow).where(RunRow.id == run_id)).first()
         if row is None:
@@ -111,25 +93,6 @@ def latest_run(project: Project, graph: str | None) -> Run | None:
     return read_run(project, run_id) if run_id else None
 
 
-def list_runs(project: Project, graph: str | None, limit: int) -> list[RunBrief]:
-    """Newest first."""
-    if not project.has_records:
-        return []
-    _close_abandoned(project)
-    preview = func.substr(RunRow.input, 1, _PREVIEW_CHARACTERS)
-    query = select(  # type: ignore[call-overload]
-        RunRow.number, RunRow.id, RunRow.status, preview, RunRow.started_at
-    )
-    with project.database.session() as session:
-        rows = session.exec(newest_runs(query, graph, limit)).all()
-        outcomes: dict[int, Counter[str]] = {row[0]: Counter() for row in rows}
-        counts = select(ScoreRow.run, ScoreRow.outcome, func.count())
-        counts = counts.where(col(ScoreRow.run).in_(outcomes))
-        for run, outcome, count in session.exec(counts.group_by(col(ScoreRow.run), "outcome")):
-            outcomes[run][outcome] = count
-    return [RunBrief(*fields, outcomes=outcomes[number]) for number, *fields in rows]  # type: ignore[misc]
-
-
 def newest_runs(query: _Query, graph: str | None, limit: int) -> _Query:
     """Narrow a query of runs to the newest of one flow or, without `graph`, of all."""
     if graph is not None:
@@ -145,7 +108,7 @@ def _seconds(row: RunRow | VisitRow) -> float | None:
     return None if row.ended_at is None else max(row.ended_at - row.started_at, 0.0)
 
 
-def _close_abandoned(project: Project) -> None:
+def close_abandoned(project: Project) -> None:
     running = RunRow.status == "running"
     with project.database.session() as session:
         unclaimed = [
