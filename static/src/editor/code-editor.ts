@@ -49,6 +49,10 @@ export class CodeEditor extends HTMLElement {
     this.addEventListener("click", (event) => {
       const action = closest(event, "[data-action]")?.dataset.action;
       if (action === "save") this.save(this.merge && this.disk);
+      if (action === "try") {
+        const detail = { path: this.path, text: this.text };
+        this.dispatchEvent(new CustomEvent("try-policy", { bubbles: true, detail }));
+      }
       if (action === "merge") this.inTurn(async () => this.showBoth());
       if (action === "reload" || action === "take-disk") void this.reload();
     });
@@ -78,6 +82,7 @@ export class CodeEditor extends HTMLElement {
   labelReload(): void {
     const policy = document.querySelector<HTMLElement>("[data-policy]")?.dataset.policy;
     this.piece("reload").textContent = policy === this.path ? "Reload policy" : "Reload";
+    find("[data-action=try]", this).hidden = policy !== this.path;
   }
 
   /** A clean editor follows the disk. One with a draft is flagged instead. */
