@@ -6,15 +6,13 @@ from starlette.responses import Response
 
 from studio.playground.run_list import list_runs
 from studio.store.errors import StoreError
-from studio.web.board import draw, every_node
+from studio.web.board import every_node
 from studio.web.errors import describe
-from studio.web.overlay import gather
 from studio.web.rendering import render
 from studio.web.tree import as_tree
 from studio.web.view import PageView
 from studio.web.workbench import Bench
 from studio.workspace.history import list_versions
-from studio.workspace.undoing import NO_STEPS, find_steps
 from studio.workspace.watching import Changes
 
 LISTED_FILES = 2000
@@ -82,21 +80,6 @@ def files(bench: Bench, view: PageView) -> Response:
         tree=as_tree(listed, {flow.graph.location.file, flow.catalog.file} if flow else ()),
         unlisted=len(paths) - len(listed),
     )
-
-
-@router.get("/_ui/canvas")
-def canvas(bench: Bench, view: PageView) -> Response:
-    flow = bench.flow(view.flow)
-    if flow is None:
-        return render("canvas/empty.html", problems=bench.survey.current().diagnostics[:3])
-    overlay = gather(bench, view, flow)
-    try:
-        steps = NO_STEPS if flow.stale else find_steps(bench.project, flow)
-    except StoreError:
-        steps = NO_STEPS
-    chosen = overlay.run if view.run else None
-    board = draw(flow.graph, overlay)
-    return render("canvas/flow.html", flow=flow, board=board, chosen_run=chosen, steps=steps)
 
 
 @router.get("/_ui/status")
