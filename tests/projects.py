@@ -55,3 +55,22 @@ def one_node(definition, wiring=""):
         graph = builder.compile()
         """
     return PLAIN | {"app/graph.py": graph, "app/nodes.py": definition}
+
+
+# A model that says two words, and the third once the project has a file named `go`.
+STREAMING = """\
+import pathlib, time
+
+from langchain_core.language_models import GenericFakeChatModel
+
+class Model(GenericFakeChatModel):
+    def _stream(self, *args, **kwargs):
+        for chunk in super()._stream(*args, **kwargs):
+            while chunk.text == "three" and not pathlib.Path("go").exists():
+                time.sleep(0.01)
+            yield chunk
+
+def work(state):
+    Model(messages=iter(["A private draft"])).with_config(tags=["nostream"]).invoke("")
+    return {"messages": [Model(messages=iter(["One two three"])).invoke(state["messages"])]}
+"""

@@ -1,5 +1,7 @@
 """Whether a run is still being seen through, and asking it to stop, from any Studio process."""
 
+from pathlib import Path
+
 from filelock import FileLock, Timeout
 
 from studio.workspace.project import Project
@@ -8,11 +10,11 @@ from studio.workspace.project import Project
 class Claim:
     """A lock held for the life of a run. The system frees it if Studio dies."""
 
-    def __init__(self, project: Project, run_id: str) -> None:
+    def __init__(self, project: Project, run_id: str, wait_seconds: float = 0) -> None:
         self._file = project.state_file(f"run-{run_id}.lock")
         self._cancel = project.state_file(f"run-{run_id}.cancel")
         self._lock = FileLock(self._file, thread_local=False)
-        self._lock.acquire(blocking=False)
+        self._lock.acquire(wait_seconds)
 
     @property
     def cancel_requested(self) -> bool:
@@ -22,6 +24,11 @@ class Claim:
         self._lock.release()
         self._file.unlink(missing_ok=True)
         self._cancel.unlink(missing_ok=True)
+
+
+def journal_path(project: Project, run_id: str) -> Path:
+    """Where the run's worker keeps its states. Only whoever holds the claim may change it."""
+    return project.state_file(f"run-{run_id}.states")
 
 
 def is_claimed(project: Project, run_id: str) -> bool:

@@ -5,10 +5,12 @@ import os
 import secrets
 from dataclasses import dataclass
 from pathlib import Path
+from typing import cast
 
 from dotenv import dotenv_values
 from pydantic import JsonValue
 
+from studio.playground.claims import journal_path
 from studio.playground.interpreter import Interpreter, project_interpreter
 from studio.playground.protocol import Request
 from studio.workspace.errors import BadSettings, InvalidInput, NotRunnable, TooLarge
@@ -49,6 +51,9 @@ class Launch:
     folder: Path
     environment: dict[str, str]
     timeout_seconds: float
+    previous: str | None = None
+    """The run that was the chat's turn before."""
+    rerun_of: str | None = None
 
     @property
     def command(self) -> list[str]:
@@ -67,9 +72,8 @@ def prepare_launch(
             line=at.line,
         )
     run_id = secrets.token_hex(6)
-    request = Request(
-        str(project.root), flow.roots, entry.file, entry.name, read_input(typed), run_id
-    )
+    given, journal = read_input(typed), str(journal_path(project, run_id))
+    request = Request(str(project.root), flow.roots, entry.file, entry.name, given, run_id, journal)
     return Launch(
         flow.name,
         typed,
@@ -83,23 +87,31 @@ def prepare_launch(
 
 def read_input(typed: str) -> str | dict[str, JsonValue]:
     """What starts with `{` is a JSON object. Anything else is text."""
-    try:
-        if len(typed.encode()) > MAX_INPUT_BYTES:
-            raise TooLarge("The input is over 1 MiB, the limit for a run.")
-    except UnicodeEncodeError:
-        raise InvalidInput("The input is not valid UTF-8.") from None
-    text = typed.removeprefix("\ufeff").strip()
+    text = require_size(typed, "input")
     if not text:
         raise InvalidInput("The input is empty. Give text, or a JSON object such as {}.")
-    if not text.startswith("{"):
-        return text
+    return cast("dict[str, JsonValue]", read_json(text, "input")) if text[0] == "{" else text
+
+
+def require_size(typed: str, what: str) -> str:
+    """The text, without a BOM or the blanks around it."""
     try:
-        value: dict[str, JsonValue] = json.loads(text, parse_constant=_refuse_constant)
+        if len(typed.encode()) > MAX_INPUT_BYTES:
+            raise TooLarge(f"The {what} is over 1 MiB, the limit for a run.")
+    except UnicodeEncodeError:
+        raise InvalidInput(f"The {what} is not valid UTF-8.") from None
+    return typed.removeprefix("\ufeff").strip()
+
+
+def read_json(text: str, what: str) -> JsonValue:
+    try:
+        value: JsonValue = json.loads(text, parse_constant=_refuse_constant)
         _require_depth(value, MAX_INPUT_DEPTH)
     except RecursionError:
-        raise TooLarge(f"The input is nested more than {MAX_INPUT_DEPTH} levels deep.") from None
+        raise TooLarge(f"The {what} is nested more than {MAX_INPUT_DEPTH} levels deep.") from None
     except ValueError as error:
-        raise InvalidInput(f"The input starts with {{ but is not valid JSON: {error}.") from None
+        starts = f"starts with {text[0]} but " if text.startswith(("{", "[")) else ""
+        raise InvalidInput(f"The {what} {starts}is not valid JSON: {error}.") from None
     return value
 
 

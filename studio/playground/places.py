@@ -16,4 +16,8 @@ def project_file(root: Path, filename: str) -> str | None:
     if not path.is_relative_to(root) or (path.is_relative_to(_OURS) and _OURS.is_relative_to(root)):
         return None
     relative = path.relative_to(root)
-    return relative.as_posix() if _LIBRARY_FOLDERS.isdisjoint(relative.parts) else None
+    return None if is_installed(relative) else relative.as_posix()
+
+
+def is_installed(path: Path) -> bool:
+    return not _LIBRARY_FOLDERS.isdisjoint(path.parts)

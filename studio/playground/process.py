@@ -5,8 +5,8 @@ import re
 import selectors
 import signal
 import subprocess
-import threading
 from collections import deque
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
 
@@ -14,7 +14,7 @@ from pydantic import ValidationError
 
 from studio.playground.launch import Launch
 from studio.playground.places import project_file
-from studio.playground.protocol import EVENTS, Event, Place, encode
+from studio.playground.protocol import EVENTS, Event, Order, Place, encode
 
 MAX_LOG_BYTES = 200_000
 MAX_EVENT_BYTES = 32 * 1024 * 1024
@@ -43,8 +43,7 @@ class WorkerProcess:
         self._dropped = 0
         self._dump: deque[bytes] = deque(maxlen=5_000)
         # A large request doesn't fit the pipe, and a broken interpreter may never read it.
-        self._sender = threading.Thread(target=self._send, args=(encode(launch.request),))
-        self._sender.start()
+        self._sender = ThreadPoolExecutor(1)
 
     @property
     def exit_code(self) -> int | None:
@@ -67,6 +66,9 @@ class WorkerProcess:
                 return Place(file, int(frame[2]))
         return None
 
+    def send(self, order: Order) -> None:
+        self._sender.submit(self._write, encode(order))
+
     def read(self, timeout: float) -> list[Event] | None:
         """The events that arrive within `timeout`, or `None` if there was no output at all."""
         ready = self._selector.select(timeout)
@@ -88,12 +90,12 @@ class WorkerProcess:
 
     def close(self) -> None:
         self.signal(signal.SIGKILL)
-        self._sender.join()
+        self._sender.shutdown()
         self._selector.close()
         with self._process:
             pass
 
-    def _send(self, request: bytes) -> None:
+    def _write(self, request: bytes) -> None:
         assert self._process.stdin
         with suppress(BrokenPipeError):
             while request:

@@ -1,7 +1,8 @@
 """What Studio and its worker say to each other: one JSON object a line.
 
 The two may be different releases, as the worker is the one in the project's environment. So a field
-may be added with a default, and any other change raises `VERSION`.
+may be added with a default, as may a kind of event, which an older Studio skips. What an older
+worker can't do raises `LEVEL`, and isn't asked of it. Any other change raises `VERSION`.
 """
 
 import json
@@ -11,9 +12,57 @@ from typing import Annotated, Literal
 from pydantic import Field, JsonValue, TypeAdapter
 
 VERSION = 1
+LEVEL = 2
+"""1 runs a flow from its start. 2 also keeps a journal, starts from one, preloads and tries."""
 
 Outcome = Literal["passed", "failed", "unjudged", "not_evaluated", "errored"]
 VisitStatus = Literal["running", "completed", "failed", "interrupted", "stopped"]
+
+
+VisitKey = tuple[str, int]
+"""A node's path, and which of its visits in the run."""
+
+
+@dataclass(frozen=True, slots=True)
+class Edit:
+    """A visit's input as it was shown, and as it was typed. What is the same stays untouched."""
+
+    shown: JsonValue
+    typed: JsonValue
+
+
+@dataclass(frozen=True, slots=True)
+class Rerun:
+    journal: str
+    visit: VisitKey
+    edit: Edit | None = None
+    kind: Literal["rerun"] = "rerun"
+
+
+@dataclass(frozen=True, slots=True)
+class Resume:
+    journal: str
+    answers: dict[str, JsonValue]
+    """By the interrupt's id. A stop before or after a node takes none."""
+    nodes: tuple[str, ...]
+    kind: Literal["resume"] = "resume"
+
+
+@dataclass(frozen=True, slots=True)
+class Reply:
+    """New input, on the state that an earlier turn left."""
+
+    journal: str
+    kind: Literal["reply"] = "reply"
+
+
+Start = Annotated[Rerun | Resume | Reply, Field(discriminator="kind")]
+
+
+@dataclass(frozen=True, slots=True)
+class Turn:
+    thread: str
+    message_id: str
 
 
 @dataclass(frozen=True, slots=True)
@@ -24,6 +73,22 @@ class Request:
     variable: str
     input: str | dict[str, JsonValue]
     run_id: str
+    journal: str | None = None
+    """The file to keep the run's states in."""
+    start: Start | None = None
+    turn: Turn | None = None
+    """Set in a chat, whose tokens are streamed."""
+
+    @property
+    def level(self) -> int:
+        return 2 if self.start or self.turn else 1
+
+
+@dataclass(frozen=True, slots=True)
+class Preload:
+    """Sent to a spare worker, which imports these while it waits for its work."""
+
+    libraries: tuple[str, ...]
 
 
 @dataclass(frozen=True, slots=True)
@@ -66,6 +131,7 @@ class Score:
 @dataclass(frozen=True, slots=True)
 class Hello:
     version: int
+    level: int = 1
     kind: Literal["hello"] = "hello"
 
 
@@ -88,12 +154,71 @@ class Loaded:
 
 
 @dataclass(frozen=True, slots=True)
+class Imported:
+    """The installed modules that importing the project brought in."""
+
+    libraries: tuple[str, ...]
+    kind: Literal["imported"] = "imported"
+
+
+@dataclass(frozen=True, slots=True)
+class Stale:
+    """A spare worker might not do as a new one would. No node has run."""
+
+    cause: Literal["files", "variables"]
+    kind: Literal["stale"] = "stale"
+
+
+@dataclass(frozen=True, slots=True)
 class Visited:
+    """A visit's start brings `step`, `inside` and `input`; its end, `output` or `failure`."""
+
     node: str
     visit: int
     status: VisitStatus
     time: float
+    step: int | None = None
+    """Visits in one step of one graph run in parallel."""
+    inside: VisitKey | None = None
+    input: JsonValue = None
+    output: JsonValue = None
+    failure: Failure | None = None
     kind: Literal["visited"] = "visited"
+
+
+@dataclass(frozen=True, slots=True)
+class Change:
+    field: str
+    how: Literal["added", "replaced", "appended", "merged"]
+    """`appended` gives only a list's new items, and `merged` what was written for a reducer."""
+    before: JsonValue
+    after: JsonValue
+
+
+@dataclass(frozen=True, slots=True)
+class Changed:
+    """Sent when the visit's step has ended, as only then does the state change."""
+
+    visit: VisitKey
+    changes: tuple[Change, ...]
+    kind: Literal["changed"] = "changed"
+
+
+@dataclass(frozen=True, slots=True)
+class Printed:
+    visit: VisitKey
+    text: str
+    kind: Literal["printed"] = "printed"
+
+
+@dataclass(frozen=True, slots=True)
+class Streamed:
+    """More of a message that a node is writing."""
+
+    message_id: str
+    node: str
+    text: str
+    kind: Literal["streamed"] = "streamed"
 
 
 @dataclass(frozen=True, slots=True)
@@ -118,20 +243,54 @@ class Busy:
 
 
 @dataclass(frozen=True, slots=True)
+class Question:
+    """What a run waits for. With no `id` it is a stop before or after a node, and has no value."""
+
+    node: str
+    id: str | None = None
+    value: JsonValue = None
+
+
+@dataclass(frozen=True, slots=True)
+class Said:
+    role: Literal["human", "ai", "other"]
+    text: str
+    calls: JsonValue = None
+
+
+@dataclass(frozen=True, slots=True)
 class Ended:
     status: Literal["completed", "failed", "interrupted", "held", "cancelled"]
     output: JsonValue = None
     answer: str = ""
     failure: Failure | None = None
+    questions: tuple[Question, ...] = ()
+    said: tuple[Said, ...] = ()
+    """In a chat, the messages that follow the turn's own."""
     kind: Literal["ended"] = "ended"
 
 
-Event = Hello | Unusable | Loaded | Visited | Routed | Scored | Busy | Ended
+Event = (
+    Hello
+    | Unusable
+    | Loaded
+    | Imported
+    | Stale
+    | Visited
+    | Changed
+    | Printed
+    | Streamed
+    | Routed
+    | Scored
+    | Busy
+    | Ended
+)
+Order = Request | Preload
 
-REQUESTS = TypeAdapter(Request)
+ORDERS: TypeAdapter[Order] = TypeAdapter(Order)
 EVENTS: TypeAdapter[Event] = TypeAdapter(Annotated[Event, Field(discriminator="kind")])
 
 
-def encode(message: Request | Event) -> bytes:
+def encode(message: Order | Event) -> bytes:
     # A lone surrogate is legal in a Python string, and in neither UTF-8 nor SQLite.
     return json.dumps(asdict(message), ensure_ascii=False).encode(errors="replace") + b"\n"

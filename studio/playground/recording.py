@@ -4,26 +4,46 @@ import time
 from collections.abc import Sequence
 from dataclasses import asdict
 
-from sqlmodel import Session, col, update
+from sqlalchemy import Update
+from sqlmodel import Session, col, select, update
 
-from studio.playground.protocol import Busy, Ended, Event, Loaded, Place, Routed, Scored, Visited
+from studio.playground.launch import Launch
+from studio.playground.protocol import (
+    Busy,
+    Changed,
+    Ended,
+    Event,
+    Loaded,
+    Printed,
+    Rerun,
+    Resume,
+    Routed,
+    Scored,
+    Visited,
+    VisitKey,
+)
 from studio.store.tables import RunRow, ScoreRow, VisitRow
+from studio.workspace.errors import Conflict
 from studio.workspace.project import Project
 
 
 class Recording:
-    def __init__(self, project: Project, run_id: str, graph: str, typed: str) -> None:
+    """A resumed run goes on in its own record, on a clock that leaves out the time it waited."""
+
+    def __init__(self, project: Project, launch: Launch) -> None:
         self._database = project.database
-        self._run = RunRow(
-            id=run_id, graph=graph, status="running", input=typed, started_at=time.time()
-        )
-        self._open_visits: dict[tuple[str, int], VisitRow] = {}
-        self.position: Place | None = None
+        start = launch.request.start
+        self._resume = start if isinstance(start, Resume) else None
+        self._visits: dict[VisitKey, int] = {}
+        self._waited = 0.0
         with self._database.session() as session:
+            self._run = self._reopen(session, launch) if self._resume else _new_run(launch)
             session.add(self._run)
+        self._earlier_log = self._run.log
 
     def add(self, events: Sequence[Event], log: str) -> bool:
         """Return whether there was anything new."""
+        log = self._earlier_log + log
         if not events and log == self._run.log:
             return False
         with self._database.session() as session:
@@ -34,19 +54,45 @@ class Recording:
         return True
 
     def end(self, ended: Ended) -> None:
+        run, now = self._run, time.time() - self._waited
         with self._database.session() as session:
-            session.add(self._run)
-            close_run(session, self._run, ended, time.time())
+            session.add(run)
+            if self._resume and ended.failure:
+                # No node ran, so mending the code is all that it takes to answer again.
+                run.status, run.ended_at, run.position = "interrupted", now, None
+                run.failure = asdict(ended.failure)
+            else:
+                self._settle_answers()
+                close_run(session, run, ended, now)
+
+    def _reopen(self, session: Session, launch: Launch) -> RunRow:
+        run = session.exec(select(RunRow).where(RunRow.id == launch.request.run_id)).first()
+        if run is None or run.status != "interrupted":
+            raise Conflict("This run no longer waits for an answer.")
+        self._waited = time.time() - (run.ended_at or run.started_at)
+        run.status, run.ended_at, run.failure = "running", None, None
+        visits = select(VisitRow.node, VisitRow.visit, VisitRow.id).where(
+            VisitRow.run == run.number
+        )
+        self._visits = {(node, visit): id for node, visit, id in session.exec(visits)}
+        return run
+
+    def _settle_answers(self) -> None:
+        if self._resume:
+            given, run = self._resume.answers, self._run
+            answered = [
+                q | {"answer": given[id]} for q in run.questions if (id := q["id"]) in given
+            ]
+            run.answers, run.questions, self._resume = [*run.answers, *answered], [], None
 
     def _add(self, session: Session, event: Event) -> None:
         run = self._run
         match event:
             case Loaded():
                 run.digests = run.digests | {event.file: event.digest}
-            case Routed():
+            case Routed() if [event.source, event.target] not in run.routes:
                 run.routes = [*run.routes, [event.source, event.target]]
             case Busy():
-                self.position = event.place
                 run.position = asdict(event.place) if event.place else None
             case Scored():
                 fields = asdict(event.score)
@@ -54,22 +100,70 @@ class Recording:
                     ScoreRow(run=run.number, graph=run.graph, recorded_at=time.time(), **fields)
                 )
             case Visited(status="running"):
-                self._open_visits[event.node, event.visit] = started = VisitRow(
-                    run=run.number,
-                    node=event.node,
-                    visit=event.visit,
+                self._settle_answers()
+                self._begin(session, event)
+            case Visited():
+                failure = asdict(event.failure) if event.failure else None
+                ending = self._visit((event.node, event.visit)).values(
                     status=event.status,
-                    started_at=event.time,
+                    ended_at=event.time - self._waited,
+                    output=event.output,
+                    failure=failure,
                 )
-                session.add(started)
-            case Visited() if visit := self._open_visits.pop((event.node, event.visit), None):
-                visit.status, visit.ended_at = event.status, event.time
-                session.add(visit)
+                session.exec(ending)
+            case Changed():
+                changes = [asdict(change) for change in event.changes]
+                session.exec(self._visit(event.visit).values(changes=changes))
+            case Printed():
+                session.exec(self._visit(event.visit).values(prints=VisitRow.prints + event.text))
+
+    def _begin(self, session: Session, event: Visited) -> None:
+        at = event.time - self._waited
+        key = (event.node, event.visit)
+        if key in self._visits:
+            session.exec(self._visit(key).values(status="running", started_at=at, ended_at=None))
+            return
+        row = VisitRow(
+            run=self._run.number,
+            node=event.node,
+            visit=event.visit,
+            status="running",
+            started_at=at,
+            step=event.step,
+            inside=list(event.inside) if event.inside else None,
+            input=event.input,
+        )
+        session.add(row)
+        session.flush()
+        self._visits[key] = row.id
+
+    def _visit(self, key: VisitKey) -> Update:
+        statement = update(VisitRow).where(col(VisitRow.id) == self._visits.get(key))
+        return statement.execution_options(synchronize_session=False)
 
 
 def close_run(session: Session, run: RunRow, ended: Ended, now: float | None) -> None:
     run.status, run.ended_at, run.position = ended.status, now, None
     run.output, run.answer = ended.output, ended.answer
     run.failure = asdict(ended.failure) if ended.failure else None
+    run.questions = [asdict(question) for question in ended.questions]
+    run.said = [asdict(message) for message in ended.said]
     unfinished = (col(VisitRow.run) == run.number) & (col(VisitRow.status) == "running")
     session.exec(update(VisitRow).where(unfinished).values(status="stopped", ended_at=now))
+
+
+def _new_run(launch: Launch) -> RunRow:
+    request = launch.request
+    run = RunRow(
+        id=request.run_id,
+        graph=launch.graph,
+        status="running",
+        input=launch.typed,
+        started_at=time.time(),
+        thread=request.turn.thread if request.turn else None,
+        previous=launch.previous,
+        rerun_of=launch.rerun_of,
+    )
+    if isinstance(request.start, Rerun):
+        run.rerun_from, run.edited = list(request.start.visit), request.start.edit is not None
+    return run

@@ -1,42 +1,57 @@
-"""Seeing one run through, from starting its worker to recording how it ended."""
+"""A run under way: claimed, followed on a thread of its own, and recorded as it goes."""
 
-import signal
 import threading
-import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
-from studio.playground import protocol
+from filelock import Timeout
+
 from studio.playground.claims import Claim, request_cancel
 from studio.playground.launch import Launch
-from studio.playground.process import WorkerProcess
-from studio.playground.protocol import Ended, Event, Failure, Hello, Unusable
+from studio.playground.protocol import Event, Streamed
 from studio.playground.recording import Recording
+from studio.playground.spare import Spare
+from studio.playground.supervision import Supervision
+from studio.workspace.errors import Conflict
 from studio.workspace.project import Project
 
-TICK_SECONDS = 0.05
-GRACE_SECONDS = 1.0
+MAX_STREAMED_MESSAGES = 50
+MAX_STREAMED_CHARACTERS = 100_000
+_CLAIM_SECONDS = 1.0
 
 
 class ActiveRun:
-    """Starts at once. `on_change` is called, from another thread, whenever more is recorded."""
+    """Starts at once. `on_change` is called, from another thread, whenever more is recorded, and
+    `on_tokens` whenever `streamed` grows."""
 
     def __init__(
-        self, project: Project, launch: Launch, on_change: Callable[[], None] = lambda: None
+        self,
+        project: Project,
+        launch: Launch,
+        on_change: Callable[[], None] = lambda: None,
+        on_tokens: Callable[[], None] = lambda: None,
+        spare: Spare | None = None,
     ) -> None:
         self.id = launch.request.run_id
+        self.streamed: dict[str, Streamed] = {}
+        """The messages being written, by id. They are in no record until the run has ended."""
         self._project = project
-        self._launch = launch
         self._on_change = on_change
-        self._claim = Claim(project, self.id)
+        self._on_tokens = on_tokens
         try:
-            self._recording = Recording(project, self.id, launch.graph, launch.typed)
+            # Whoever only asks whether a run is claimed holds its claim for a moment.
+            self._claim = Claim(project, self.id, _CLAIM_SECONDS)
+        except Timeout:
+            raise Conflict("This run has been resumed already.") from None
+        try:
+            self._recording = Recording(project, launch)
         except BaseException:
             self._claim.release()
             raise
         self._error: Exception | None = None
         self._done = threading.Event()
-        threading.Thread(target=self._see_through, name=f"run-{self.id}").start()
+        supervision = Supervision(launch, self._hear, lambda: self._claim.cancel_requested, spare)
+        threading.Thread(target=self._run, args=(supervision,), name=f"run-{self.id}").start()
 
     @property
     def done(self) -> bool:
@@ -51,9 +66,12 @@ class ActiveRun:
         if self._error:
             raise self._error
 
-    def _see_through(self) -> None:
+    def _run(self, supervision: Supervision) -> None:
         try:
-            self._recording.end(self._run_worker())
+            ended = supervision.see_through()
+            if ended.failure and self.streamed:
+                ended = replace(ended, answer=[*self.streamed.values()][-1].text)
+            self._recording.end(ended)
         except Exception as error:
             self._error = error
         finally:
@@ -61,81 +79,20 @@ class ActiveRun:
             self._done.set()
             self._on_change()
 
-    def _run_worker(self) -> Ended:
-        try:
-            worker = WorkerProcess(self._launch)
-        except (OSError, ValueError) as error:
-            path = self._launch.interpreter.path
-            return _failed("interpreter_unusable", f"Can't start {path}: {error}.")
-        try:
-            return self._follow(worker)
-        finally:
-            worker.close()
-
-    def _follow(self, worker: WorkerProcess) -> Ended:
-        deadline = time.monotonic() + self._launch.timeout_seconds
-        while True:
-            exited = worker.exit_code is not None
-            if ended := self._listen(worker, GRACE_SECONDS if exited else TICK_SECONDS, exited):
-                self._listen(worker, TICK_SECONDS, until_quiet=True)  # The last of its log.
-                return ended
-            if exited:
-                return self._crashed(worker)
-            if self._claim.cancel_requested:
-                return self._stop(worker, "cancelled", "The run was cancelled.")
-            if time.monotonic() > deadline:
-                message = (
-                    f"The run was stopped after {self._launch.timeout_seconds:g} seconds. To allow "
-                    "more, set run_timeout_seconds under [tool.studio] in pyproject.toml."
-                )
-                return self._stop(worker, "timed_out", message)
-
-    def _listen(self, worker: WorkerProcess, seconds: float, until_quiet: bool) -> Ended | None:
-        """Record what the worker says in the next `seconds`, in one transaction."""
-        until = time.monotonic() + seconds
-        events: list[Event] = []
-        ended = None
-        while ended is None and (left := until - time.monotonic()) > 0:
-            heard = worker.read(0 if until_quiet else left)
-            if heard is None:
-                break
-            events += heard
-            ended = next(filter(None, map(self._ending, heard)), None)
-        if self._recording.add(events, worker.log):
+    def _hear(self, events: Sequence[Event], log: str) -> None:
+        if tokens := [event for event in events if isinstance(event, Streamed)]:
+            self.streamed = _joined(self.streamed, tokens)
+            self._on_tokens()
+        if self._recording.add([e for e in events if not isinstance(e, Streamed)], log):
             self._on_change()
-        return ended
-
-    def _ending(self, event: Event) -> Ended | None:
-        python = self._launch.interpreter
-        match event:
-            case Ended():
-                return event
-            case Unusable(python_version=(major, minor)) if (major, minor) < (3, 11):
-                message = f"{python.path} is Python {major}.{minor}; flows need 3.11 or later."
-                return _failed("interpreter_unusable", f"{message} Name another with --python.")
-            case Unusable():
-                problem = f"{python.path} can't load flow-eval-studio ({event.error})."
-            case Hello() if event.version != protocol.VERSION:
-                problem = f"{python.path} has another release of flow-eval-studio."
-            case _:
-                return None
-        return _failed("runtime_missing", f"{problem} Install it with: {python.install_command()}")
-
-    def _stop(self, worker: WorkerProcess, code: str, message: str) -> Ended:
-        worker.signal(signal.SIGTERM)
-        until = time.monotonic() + GRACE_SECONDS
-        while worker.exit_code is None and time.monotonic() < until:
-            self._listen(worker, TICK_SECONDS, until_quiet=False)
-        self._listen(worker, TICK_SECONDS, until_quiet=True)
-        ended = _failed(code, message, self._recording.position or worker.dumped_place)
-        return replace(ended, status="cancelled") if code == "cancelled" else ended
-
-    def _crashed(self, worker: WorkerProcess) -> Ended:
-        code = worker.exit_code or 0
-        how = f"was killed ({signal.strsignal(-code)})" if code < 0 else f"exited with code {code}"
-        message = f"The flow's process {how} before the run had ended."
-        return _failed("crashed", message, worker.dumped_place)
 
 
-def _failed(code: str, message: str, place: protocol.Place | None = None) -> Ended:
-    return Ended("failed", failure=Failure(code, message, place))
+def _joined(messages: dict[str, Streamed], tokens: Sequence[Streamed]) -> dict[str, Streamed]:
+    """A new dict, as other threads are reading the old one."""
+    joined = dict(messages)
+    for token in tokens:
+        text = joined[token.message_id].text if token.message_id in joined else ""
+        joined[token.message_id] = replace(
+            token, text=(text + token.text)[:MAX_STREAMED_CHARACTERS]
+        )
+    return dict(list(joined.items())[-MAX_STREAMED_MESSAGES:])

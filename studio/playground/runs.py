@@ -1,14 +1,16 @@
 """Reading recorded runs."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
 from pydantic import JsonValue, TypeAdapter
 from sqlalchemy import Select
+from sqlalchemy.orm import defer
 from sqlmodel import col, select
 
 from studio.playground.claims import is_claimed
-from studio.playground.protocol import Ended, Failure, Place, Score
+from studio.playground.protocol import Ended, Failure, Place, Question, Score, VisitKey
 from studio.playground.recording import close_run
 from studio.store.tables import RunRow, ScoreRow, VisitRow
 from studio.workspace.errors import NotFound
@@ -16,8 +18,6 @@ from studio.workspace.project import Project
 
 _Query = TypeVar("_Query", bound=Select[Any])
 _SCORES = TypeAdapter(Score)
-_FAILURES: TypeAdapter[Failure | None] = TypeAdapter(Failure | None)
-_PLACES: TypeAdapter[Place | None] = TypeAdapter(Place | None)
 _ABANDONED = Ended("failed", failure=Failure("abandoned", "Studio stopped before the run ended."))
 
 
@@ -28,6 +28,24 @@ class Visit:
     status: str
     seconds: float | None
     scores: tuple[Score, ...]
+    offset: float
+    """The seconds from the start of the run's first visit to the start of this one."""
+    step: int | None
+    """`None` in a run of a release that recorded no more of a visit than its time and scores."""
+    inside: VisitKey | None
+    failure: Failure | None
+
+    @property
+    def key(self) -> VisitKey:
+        return self.node, self.visit
+
+
+@dataclass(frozen=True, slots=True)
+class Answer:
+    node: str
+    value: JsonValue
+    """What was asked."""
+    answer: JsonValue
 
 
 @dataclass(frozen=True, slots=True)
@@ -48,6 +66,21 @@ class Run:
     log: str
     visits: tuple[Visit, ...]
     scores: tuple[Score, ...]
+    thread: str | None
+    previous: str | None
+    rerun_of: str | None
+    rerun_from: VisitKey | None
+    edited: bool
+    """Whether a re-run was given an edited state."""
+    questions: tuple[Question, ...]
+    answers: tuple[Answer, ...]
+
+    def find(self, key: VisitKey | None) -> Visit | None:
+        return next((visit for visit in self.visits if visit.key == key), None)
+
+
+_RUNS = TypeAdapter(Run)
+_DETAILS = ("prints", "changes", "output", "input")
 
 
 def read_run(project: Project, run_id: str) -> Run:
@@ -57,32 +90,30 @@ def read_run(project: Project, run_id: str) -> Run:
         if row is None:
             raise NotFound(f"There is no run {run_id!r}.")
         scores = session.exec(select(ScoreRow).where(ScoreRow.run == row.number)).all()
-        visits = session.exec(
-            select(VisitRow).where(VisitRow.run == row.number).order_by(col(VisitRow.id))
-        ).all()
+        query = select(VisitRow).options(*(defer(getattr(VisitRow, name)) for name in _DETAILS))
+        visits = session.exec(query.where(VisitRow.run == row.number).order_by(col(VisitRow.id)))
+        return _run_of(row, visits.all(), scores)
+
+
+def _run_of(row: RunRow, visits: Sequence[VisitRow], scores: Sequence[ScoreRow]) -> Run:
     by_visit: dict[tuple[str, int], list[Score]] = {(v.node, v.visit): [] for v in visits}
     for score in sorted(map(score_of, scores), key=lambda score: score.position):
         by_visit.setdefault((score.node, score.visit), []).append(score)
-    return Run(
-        row.id,
-        row.graph,
-        row.status,
-        row.input,
-        row.started_at,
-        _seconds(row),
-        row.answer,
-        row.output,
-        _FAILURES.validate_python(row.failure),
-        _PLACES.validate_python(row.position),
-        row.digests,
-        frozenset((source, target) for source, target in row.routes),
-        row.log,
-        tuple(
-            Visit(v.node, v.visit, v.status, _seconds(v), tuple(by_visit[v.node, v.visit]))
-            for v in visits
-        ),
-        tuple(score for group in by_visit.values() for score in group),
-    )
+    first = min((visit.started_at for visit in visits), default=0.0)
+    derived = {
+        "seconds": _seconds(row),
+        "scores": [score for group in by_visit.values() for score in group],
+        "visits": [
+            {
+                **visit.model_dump(exclude=set(_DETAILS)),
+                "seconds": _seconds(visit),
+                "scores": by_visit[visit.node, visit.visit],
+                "offset": visit.started_at - first,
+            }
+            for visit in visits
+        ],
+    }
+    return _RUNS.validate_python(row.model_dump() | derived)
 
 
 def latest_run(project: Project, graph: str | None) -> Run | None:

@@ -13,7 +13,7 @@ from sqlmodel import Session, create_engine
 
 from studio.store.errors import StoreError
 
-SCHEMA_VERSION = "0001"
+SCHEMA_VERSION = "0002"
 BUSY_TIMEOUT_SECONDS = 30
 MIGRATIONS = Path(__file__).with_name("migrations")
 

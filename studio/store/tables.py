@@ -1,5 +1,7 @@
 """The tables. Times are seconds since the epoch. Any change here needs a migration."""
 
+from typing import Any
+
 from pydantic import JsonValue
 from sqlalchemy import JSON, Index, MetaData
 from sqlmodel import Field, SQLModel
@@ -38,6 +40,7 @@ class RunRow(Table, table=True):
     input: str
     started_at: float
     ended_at: float | None = None
+    """Like its visits' times, this leaves out the time that the run waited for a person."""
     answer: str = ""
     output: JsonValue = Field(default=None, sa_type=JSON)
     failure: JsonValue = Field(default=None, sa_type=JSON)
@@ -45,6 +48,15 @@ class RunRow(Table, table=True):
     digests: dict[str, str] = Field(default_factory=dict, sa_type=JSON)
     routes: list[list[str]] = Field(default_factory=list, sa_type=JSON)
     log: str = ""
+    thread: str | None = Field(default=None, index=True)
+    previous: str | None = None
+    """The id of the chat turn before this one. Like `rerun_of`, that run may have been deleted."""
+    rerun_of: str | None = None
+    edited: bool = False
+    rerun_from: JsonValue = Field(default=None, sa_type=JSON)
+    questions: list[dict[str, Any]] = Field(default_factory=list, sa_type=JSON)
+    answers: list[dict[str, Any]] = Field(default_factory=list, sa_type=JSON)
+    said: list[dict[str, Any]] = Field(default_factory=list, sa_type=JSON)
 
 
 class VisitRow(Table, table=True):
@@ -57,6 +69,14 @@ class VisitRow(Table, table=True):
     status: str
     started_at: float
     ended_at: float | None = None
+    step: int | None = None
+    inside: JsonValue = Field(default=None, sa_type=JSON)
+    failure: JsonValue = Field(default=None, sa_type=JSON)
+    # The large ones come last, where SQLite needn't read past them.
+    prints: str = ""
+    changes: JsonValue = Field(default=None, sa_type=JSON)
+    output: JsonValue = Field(default=None, sa_type=JSON)
+    input: JsonValue = Field(default=None, sa_type=JSON)
 
 
 class ScoreRow(Table, table=True):

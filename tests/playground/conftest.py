@@ -8,12 +8,15 @@ from studio.workspace.survey import survey_project
 
 @pytest.fixture
 def start():
+    """`how` is one of the functions of `starts`, followed by its own arguments."""
     started = []
 
-    def start(project, typed="Hi", python=None):
+    def start(project, typed="Hi", *how, python=None, spare=None):
         survey = survey_project(project)
-        launch = prepare_launch(project, survey.settings, survey.flow(), typed, python)
-        started.append(ActiveRun(project, launch))
+        flow = survey.find("graph") or survey.flow()
+        launch = prepare_launch(project, survey.settings, flow, typed, python)
+        launch = how[0](project, launch, *how[1:]) if how else launch
+        started.append(ActiveRun(project, launch, spare=spare))
         return started[-1]
 
     yield start
@@ -24,8 +27,8 @@ def start():
 
 @pytest.fixture
 def run(start):
-    def run(project, typed="Hi", python=None):
-        active = start(project, typed, python)
+    def run(project, *arguments, **options):
+        active = start(project, *arguments, **options)
         active.wait()
         return read_run(project, active.id)
 

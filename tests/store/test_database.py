@@ -5,9 +5,12 @@ import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 
+from studio.playground.runs import read_run
+from studio.playground.visits import VisitDetail, read_visit
 from studio.store.database import SCHEMA_VERSION, Database
 from studio.store.errors import StoreError
 from studio.store.tables import Table
+from studio.workspace.project import Project
 
 
 def open_database(folder):
@@ -30,6 +33,33 @@ def test_a_new_database_has_a_version_and_a_write_ahead_log(tmp_path):
     with open_database(tmp_path):
         assert run_sql(tmp_path, "SELECT * FROM alembic_version") == [(SCHEMA_VERSION,)]
         assert run_sql(tmp_path, "PRAGMA journal_mode") == [("wal",)]
+
+
+def test_what_the_first_schema_stored_opens_whole(tmp_path, monkeypatch):
+    folder = tmp_path / ".studio"
+    folder.mkdir()
+    with monkeypatch.context() as patch:
+        patch.setattr("studio.store.database.SCHEMA_VERSION", "0001")
+        with open_database(folder):
+            pass
+    run_sql(
+        folder,
+        "INSERT INTO run VALUES (1, 'old', 'graph', 'interrupted', '안녕', 1, 3, 'Hi',"
+        " '{\"a\": 1}', 'null', 'null', '{}', '[[\"a\", \"b\"]]', 'log')",
+    )
+    run_sql(folder, "INSERT INTO visit VALUES (1, 1, 'a', 1, 'completed', 1, 2)")
+    run_sql(
+        folder,
+        "INSERT INTO score VALUES (1, 1, 'graph', 'a', 1, 0, 'short', 'p', NULL, 'v1', 0.5, 0.75,"
+        " 1, 'passed', NULL, 'null', 'why', 'null', 0.1, 2)",
+    )
+    with Project(tmp_path) as project:
+        run = read_run(project, "old")
+        detail = read_visit(project, "old", ("a", 1))
+    assert (run.input, run.answer, run.output, run.log) == ("안녕", "Hi", {"a": 1}, "log")
+    assert (run.routes, run.seconds, run.questions, run.thread) == ({("a", "b")}, 2, (), None)
+    assert [(v.key, v.step, v.scores[0].score) for v in run.visits] == [(("a", 1), None, 0.75)]
+    assert detail == VisitDetail(None, None, None, "")
 
 
 def make_newer(folder):

@@ -6,7 +6,7 @@ import signal
 import threading
 from collections.abc import Callable
 
-from studio.playground.protocol import REQUESTS, Event, Request, encode
+from studio.playground.protocol import ORDERS, Event, Order, Preload, encode
 
 Send = Callable[[Event], None]
 
@@ -24,10 +24,14 @@ class Channel:
         faulthandler.enable(self._events)
         faulthandler.register(signal.SIGTERM, self._events, chain=True)
 
-    def receive(self) -> Request:
-        request = REQUESTS.validate_json(self._requests.readline())
-        threading.Thread(target=self._end_with_studio, daemon=True).start()
-        return request
+    def receive(self) -> Order:
+        line = self._requests.readline()
+        if not line:
+            os._exit(0)
+        order = ORDERS.validate_json(line)
+        if not isinstance(order, Preload):
+            threading.Thread(target=self._end_with_studio, daemon=True).start()
+        return order
 
     def send(self, event: Event) -> None:
         line = encode(event)

@@ -1,28 +1,72 @@
-"""The Playground's checkpointer. It stands in for the project's own, and sees each route taken."""
+"""The Playground's checkpointer. It stands in for the project's own, and keeps the journal."""
 
-from collections.abc import Iterator, Sequence
-from typing import Any
+from collections.abc import Iterable, Sequence
+from typing import Any, cast
 
 from langchain_core.runnables import RunnableConfig
+from langgraph.checkpoint.base import (
+    ChannelVersions,
+    Checkpoint,
+    CheckpointMetadata,
+    CheckpointTuple,
+    copy_checkpoint,
+)
 from langgraph.checkpoint.memory import InMemorySaver
-from langgraph.constants import END, START
-from langgraph.types import Send as SendToNode
+from langgraph.store.base import BaseStore
+from langgraph.store.memory import InMemoryStore
 
-from studio.playground.protocol import Routed
-from studio.playground.worker.channel import Send
-from studio.playground.worker.visits import Visits, node_path
+from studio.playground.worker.code import RunProblem
+from studio.playground.worker.journal import Entry, Journal, Remembered, Saved, Wrote
+from studio.playground.worker.packing import Lost, unpack
+from studio.playground.worker.steps import Steps
 
-_UNFINISHED = {"__error__", "__interrupt__"}
+MAX_STORE_ITEMS = 100_000
 
 
-class RouteWatchingSaver(InMemorySaver):
-    """A task's writes are the only record of which node led to which."""
-
-    def __init__(self, visits: Visits, send: Send) -> None:
+class JournalSaver(InMemorySaver):
+    def __init__(self, journal: Journal, steps: Steps) -> None:
         super().__init__(serde=_ByReference())
-        self._visits = visits
-        self._send = send
-        self._seen: set[Routed] = set()
+        self._journal = journal
+        self._steps = steps
+
+    def restore(self, thread: str, entries: Iterable[Entry]) -> None:
+        for entry in entries:
+            if isinstance(entry, Saved):
+                values = {name: unpack(name, value) for name, value in entry.values.items()}
+                checkpoint = cast(Checkpoint, entry.checkpoint | {"channel_values": values})
+                config = address(thread, entry.namespace, entry.parent_id)
+                super().put(config, checkpoint, unpack("metadata", entry.metadata), entry.versions)
+                self._steps.saved(entry.namespace, values, entry.versions)
+            elif isinstance(entry, Wrote):
+                writes = [(name, unpack(name, value)) for name, value in entry.writes]
+                config = address(thread, entry.namespace, entry.checkpoint_id)
+                super().put_writes(config, writes, entry.task_id, entry.task_path)
+
+    def get_tuple(self, config: RunnableConfig) -> CheckpointTuple | None:
+        """LangGraph changes the checkpoint that it loads, and ours are held by reference."""
+        saved = super().get_tuple(config)
+        return saved and saved._replace(checkpoint=copy_checkpoint(saved.checkpoint))
+
+    def put(
+        self,
+        config: RunnableConfig,
+        checkpoint: Checkpoint,
+        metadata: CheckpointMetadata,
+        new_versions: ChannelVersions,
+    ) -> RunnableConfig:
+        stored = super().put(config, checkpoint, metadata, new_versions)
+        at, values, pack = config["configurable"], checkpoint["channel_values"], self._journal.pack
+        saved = Saved(
+            at["checkpoint_ns"],
+            at.get("checkpoint_id"),
+            {**checkpoint, "channel_values": {}},
+            pack(metadata),
+            dict(new_versions),
+            {name: pack(values[name]) for name in new_versions if name in values},
+        )
+        self._journal.add(saved)
+        self._steps.saved(saved.namespace, values, new_versions)
+        return stored
 
     def put_writes(
         self,
@@ -32,16 +76,36 @@ class RouteWatchingSaver(InMemorySaver):
         task_path: str = "",
     ) -> None:
         super().put_writes(config, writes, task_id, task_path)
-        scope = node_path(config["configurable"].get("checkpoint_ns", ""))
-        prefix = f"{scope}/" if scope else ""
-        visit = self._visits.of_task(task_id)
-        source = visit[0] if visit else prefix + START if task_path.endswith(START) else None
-        if source is None or any(channel in _UNFINISHED for channel, _ in writes):
-            return
-        for target in list(_targets(writes)) or [END]:
-            if (route := Routed(source, prefix + target)) not in self._seen:
-                self._seen.add(route)
-                self._send(route)
+        at = config["configurable"]
+        namespace = at.get("checkpoint_ns", "")
+        # An exception may not unpickle, and LangGraph's own savers keep only its text too.
+        packed = [
+            (name, self._journal.pack(repr(value) if name == "__error__" else value))
+            for name, value in writes
+        ]
+        self._journal.add(Wrote(namespace, at["checkpoint_id"], task_id, task_path, packed))
+        self._steps.wrote(namespace, task_id, task_path, writes)
+
+
+def address(thread: str, namespace: str, checkpoint_id: str | None = None) -> RunnableConfig:
+    at = {"thread_id": thread, "checkpoint_ns": namespace, "checkpoint_id": checkpoint_id}
+    return {"configurable": at}
+
+
+def restore_store(store: BaseStore | None, entries: Iterable[Entry]) -> None:
+    """A store in memory would forget between turns, as each has a process of its own."""
+    remembered = [entry for entry in entries if isinstance(entry, Remembered)]
+    if isinstance(store, InMemoryStore) and remembered:
+        for namespace, key, packed in remembered[-1].items:
+            value, present = _needed(unpack(key, packed)), store.get(namespace, key)
+            if present is None or present.value != value:  # A put may pay for an embedding.
+                store.put(namespace, key, value)
+
+
+def keep_store(store: BaseStore | None, journal: Journal) -> None:
+    if isinstance(store, InMemoryStore):
+        items = store.search((), limit=MAX_STORE_ITEMS)
+        journal.add(Remembered([(i.namespace, i.key, journal.pack(i.value)) for i in items]))
 
 
 class _ByReference:
@@ -56,12 +120,10 @@ class _ByReference:
         return "reference", key
 
     def loads_typed(self, data: tuple[str, bytes]) -> Any:
-        return self._values[data[1]]
+        return _needed(self._values[data[1]])
 
 
-def _targets(writes: Sequence[tuple[str, Any]]) -> Iterator[str]:
-    for channel, value in writes:
-        if channel.startswith(("branch:to:", "join:")):
-            yield channel.rpartition(":")[2]
-        elif isinstance(value, SendToNode):
-            yield value.node
+def _needed(value: Any) -> Any:
+    if isinstance(value, Lost):
+        raise RunProblem("state_not_kept", f"The state's {value}. Run the flow from its start.")
+    return value

@@ -1,94 +1,141 @@
-"""Running the graph once, with the Playground listening."""
+"""Running the graph once, from its start or from where an earlier run stood."""
 
 import asyncio
-from collections.abc import Mapping
 from contextlib import AsyncExitStack, suppress
 from typing import Any
 
 from langchain_core.runnables import RunnableConfig
+from langgraph.pregel import Pregel
 from langgraph.store.memory import InMemoryStore
+from langgraph.types import Command, StateSnapshot
 
-from studio.playground.protocol import Ended, Request, Score, Scored
+from studio.playground.protocol import Ended, Question, Request, Rerun, Resume, Scored
+from studio.playground.worker import chat
 from studio.playground.worker.channel import Send
-from studio.playground.worker.checkpoints import RouteWatchingSaver
-from studio.playground.worker.code import ProjectCode
+from studio.playground.worker.checkpoints import JournalSaver, address, keep_store, restore_store
+from studio.playground.worker.code import ProjectCode, RunProblem
+from studio.playground.worker.edits import apply_edit
+from studio.playground.worker.history import inherit, is_call
 from studio.playground.worker.inputs import graph_input
-from studio.playground.worker.loading import Runnable, compiled, import_entry
+from studio.playground.worker.journal import Journal, Saved
+from studio.playground.worker.listening import listening, score_of
+from studio.playground.worker.loading import Runnable, compiled
+from studio.playground.worker.steps import Steps
 from studio.playground.worker.values import to_json
 from studio.playground.worker.visits import Visits, node_path
-from studio.runtime.evaluation.messages import newest_first
-from studio.runtime.tracing import (
-    EvaluationReport,
-    TraceBackend,
-    set_trace_backend,
-    trace,
-    use_trace_backend,
-)
-
-MAX_ANSWER = 100_000
+from studio.runtime.tracing import EvaluationReport
 
 
-class _Listener(TraceBackend):
-    local = True
-
-    def __init__(self, visits: Visits, code: ProjectCode, send: Send) -> None:
-        self._visits = visits
+class Execution:
+    def __init__(self, request: Request, code: ProjectCode, send: Send) -> None:
+        self._request = request
         self._code = code
         self._send = send
+        self._thread = request.turn.thread if request.turn else request.run_id
+        self._history = inherit(request.start)
+        self._journal = Journal(request.journal, self._history.entries)
+        self._visits = Visits(self._history.visits, self._journal, code, send)
+        self._saver = JournalSaver(self._journal, Steps(self._visits, send))
 
-    def on_evaluation(self, report: EvaluationReport) -> None:
+    def run(self, entry: object, loop: asyncio.AbstractEventLoop) -> Ended:
+        with listening(self._scored):
+            return loop.run_until_complete(self._run(entry))
+
+    async def _run(self, entry: object) -> Ended:
+        config: RunnableConfig = {"configurable": {"thread_id": self._thread}}
+        store = InMemoryStore()
+        offers: dict[str, object] = {"config": config, "checkpointer": self._saver, "store": store}
+        async with AsyncExitStack() as stack:
+            graph = await compiled(entry, self._request, offers, stack)
+            graph = graph.copy({"checkpointer": self._saver, "store": graph.store or store})
+            self._saver.restore(self._thread, self._history.entries)
+            restore_store(graph.store, self._history.entries)
+            given = self._prepare(graph)
+            output = await self._stream(graph, given, self._replay_address() or config)
+            keep_store(graph.store, self._journal)
+            state = await graph.aget_state(config, subgraphs=True)
+        questions = tuple(self._questions(state, ""))
+        turn = self._request.turn
+        return Ended(
+            "interrupted" if questions else "completed",
+            to_json(output),
+            chat.answer_in(output),
+            questions=questions,
+            said=chat.said_after(output, turn.message_id) if turn else (),
+        )
+
+    def _prepare(self, graph: Runnable) -> object:
+        """Check that the start still fits the flow, and return what to give the graph."""
+        start, target, turn = self._request.start, self._history.target, self._request.turn
+        if isinstance(start, Resume):
+            for node in start.nodes:
+                _graph_around(graph, node)
+            return Command(resume=start.answers) if start.answers else None
+        if isinstance(start, Rerun) and target:
+            around = None if is_call(target) else _graph_around(graph, target.visit[0])
+            if start.edit:
+                apply_edit(self._saver, self._thread, around, target, start.edit)
+            return None
+        return graph_input(graph, self._request.input, turn.message_id if turn else None)
+
+    def _replay_address(self) -> RunnableConfig | None:
+        """A subgraph that keeps its state between calls would take a re-run for a resumption of
+        its last call, unless the checkpoint is named. Its parallel branches then run again too."""
+        target, entries = self._history.target, self._history.entries
+        if target and any(isinstance(e, Saved) and e.namespace == target.visit[0] for e in entries):
+            saved = self._saver.get_tuple(address(self._thread, ""))
+            return saved.config if saved else None
+        return None
+
+    async def _stream(self, graph: Runnable, given: object, config: RunnableConfig) -> object:
+        options: dict[str, Any] = {
+            "config": {**config, "callbacks": [self._visits]},
+            "context": _default_context(graph),
+            # So that the journal holds a step's checkpoint before the step begins.
+            "durability": "sync",
+        }
+        if self._request.turn is None:
+            return await graph.ainvoke(given, **options)
+        # Only in a chat: asking for tokens makes a model's client use its streaming API.
+        options |= {"stream_mode": ["values", "messages"], "output_keys": graph.output_channels}
+        output = None
+        async for namespace, mode, payload in graph.astream(given, subgraphs=True, **options):
+            if mode == "values" and not namespace:
+                output = payload
+            elif mode == "messages" and (event := chat.streamed(*payload)):
+                self._send(event)
+        return output
+
+    def _questions(self, state: StateSnapshot, prefix: str) -> list[Question]:
+        questions = []
+        for task in state.tasks:
+            inner = task.state if isinstance(task.state, StateSnapshot) else None
+            asked = [i for i in task.interrupts if i.id in self._visits.askers]
+            if asked:
+                questions += [
+                    Question(self._visits.askers[i.id], i.id, to_json(i.value)) for i in asked
+                ]
+            elif task.name in state.next and task.result is None:
+                found = self._questions(inner, f"{prefix}{task.name}/") if inner else []
+                questions += found or [Question(prefix + task.name)]
+        return questions
+
+    def _scored(self, report: EvaluationReport) -> None:
         namespace = report.langgraph_checkpoint_ns or ""
-        node, visit = self._visits.of_task(namespace.rpartition(":")[2]) or (
-            node_path(namespace),
-            1,
-        )
-        score = Score(
-            name=report.name,
-            policy_id=report.policy_id,
-            node=node,
-            visit=visit,
-            position=report.position,
-            outcome=report.outcome,
-            duration_seconds=report.duration_seconds,
-            score=report.score,
-            pass_status=report.pass_status,
-            threshold=report.threshold,
-            version=report.version,
-            definition_digest=report.definition_digest,
-            reason=report.reason,
-            details=to_json(report.details),
-            error_code=report.error_code,
-            failure=self._code.failure(report.exception) if report.exception else None,
-        )
-        self._send(Scored(score))
+        visit = self._visits.of_task(namespace.rpartition(":")[2]) or (node_path(namespace), 1)
+        self._send(Scored(score_of(report, visit, self._code)))
 
 
-def execute(
-    request: Request, code: ProjectCode, loop: asyncio.AbstractEventLoop, send: Send
-) -> Ended:
-    # Outside the loop, as a module may call `asyncio.run` while it is imported.
-    entry = import_entry(request)
-    visits = Visits(send)
-    listener = _Listener(visits, code, send)
-    # Both, so that neither a thread of the project's nor a backend that it sets escapes us.
-    set_trace_backend(listener)
-    with use_trace_backend(listener), trace("playground"):
-        return loop.run_until_complete(_run(entry, request, visits, send))
-
-
-async def _run(entry: object, request: Request, visits: Visits, send: Send) -> Ended:
-    config: RunnableConfig = {"configurable": {"thread_id": request.run_id}}
-    saver, store = RouteWatchingSaver(visits, send), InMemoryStore()
-    offers: dict[str, object] = {"config": config, "checkpointer": saver, "store": store}
-    async with AsyncExitStack() as stack:
-        graph = await compiled(entry, request, offers, stack)
-        graph = graph.copy({"checkpointer": saver, "store": graph.store or store})
-        given = graph_input(graph, request.input)
-        output = await graph.ainvoke(
-            given, {**config, "callbacks": [visits]}, context=_default_context(graph)
-        )
-        waiting = (await graph.aget_state(config)).next
-    return Ended("interrupted" if waiting else "completed", to_json(output), _answer(output))
+def _graph_around(graph: Runnable, path: str) -> Runnable | None:
+    """The graph that the node is in, unless a function hides it. The node must still be there."""
+    if path in graph.nodes:
+        return graph
+    for name, node in graph.nodes.items():
+        if path.startswith(f"{name}/"):
+            inner = next(iter(node.subgraphs), None)
+            is_known = isinstance(inner, Pregel) and len(node.subgraphs) == 1
+            return _graph_around(inner, path.removeprefix(f"{name}/")) if is_known else None  # type: ignore[arg-type]
+    raise RunProblem("node_gone", f"The flow no longer has the node {path}.")
 
 
 def _default_context(graph: Runnable) -> Any:
@@ -96,11 +143,3 @@ def _default_context(graph: Runnable) -> Any:
     with suppress(Exception):
         return graph.context_schema() if graph.context_schema else None
     return None
-
-
-def _answer(output: object) -> str:
-    """The reply, if the state ends in one."""
-    state = output if isinstance(output, Mapping) else {"messages": output}
-    last = next(newest_first(state.get("messages")), None)
-    text = last.text if last and last.role == "ai" else state.get("output_text")
-    return text[:MAX_ANSWER] if isinstance(text, str) else ""

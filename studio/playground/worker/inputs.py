@@ -14,7 +14,9 @@ from studio.playground.worker.loading import Runnable
 _WRAPPERS = (typing.Union, types.UnionType, typing.Annotated, typing.Required, typing.NotRequired)
 
 
-def graph_input(graph: Runnable, typed: str | dict[str, JsonValue]) -> object:
+def graph_input(
+    graph: Runnable, typed: str | dict[str, JsonValue], message_id: str | None = None
+) -> object:
     """Text goes to `messages` as a human message, else to the first string field."""
     if not isinstance(graph, CompiledStateGraph):
         return typed
@@ -22,11 +24,15 @@ def graph_input(graph: Runnable, typed: str | dict[str, JsonValue]) -> object:
     fields = {name: getattr(channel, "ValueType", None) for name, channel in channels.items()}
     if "__root__" in fields:
         is_list = (typing.get_origin(fields["__root__"]) or fields["__root__"]) is list
-        return [HumanMessage(typed)] if is_list and isinstance(typed, str) else typed
+        return [HumanMessage(typed, id=message_id)] if is_list and isinstance(typed, str) else typed
     if isinstance(typed, dict):
-        return _known_fields(typed, list(fields))
+        _require_known_fields(typed, list(fields))
+        text = typed.get("messages")
+        if isinstance(text, str) and not _is_text(fields.get("messages")):
+            return {**typed, "messages": [HumanMessage(text, id=message_id)]}
+        return typed
     if "messages" in fields:
-        return {"messages": [HumanMessage(typed)]}
+        return {"messages": [HumanMessage(typed, id=message_id)]}
     for name, annotation in fields.items():
         if _is_text(annotation):
             return {name: typed}
@@ -37,7 +43,7 @@ def graph_input(graph: Runnable, typed: str | dict[str, JsonValue]) -> object:
     )
 
 
-def _known_fields(typed: dict[str, JsonValue], fields: list[str]) -> dict[str, JsonValue]:
+def _require_known_fields(typed: dict[str, JsonValue], fields: list[str]) -> None:
     """LangGraph drops unknown keys without a word."""
     unknown = [key for key in typed if key not in fields]
     if unknown:
@@ -45,7 +51,6 @@ def _known_fields(typed: dict[str, JsonValue], fields: list[str]) -> dict[str, J
         if len(unknown) == len(typed):
             raise RunProblem("invalid_input", note)
         print(note, file=sys.stderr)
-    return typed
 
 
 def _is_text(annotation: object) -> bool:

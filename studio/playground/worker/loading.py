@@ -4,6 +4,7 @@ import importlib
 import importlib.util
 import inspect
 import sys
+from collections.abc import Iterable
 from contextlib import AbstractAsyncContextManager, AbstractContextManager, AsyncExitStack
 from pathlib import Path, PurePosixPath
 from types import ModuleType
@@ -19,7 +20,7 @@ Runnable = Pregel[Any, Any, Any, Any]
 
 
 def import_entry(request: Request) -> object:
-    module = _import(request)
+    module = import_file(request.root, request.import_roots, request.file)
     if not hasattr(module, request.variable):
         message = f"{request.file} has no `{request.variable}` once it is imported."
         raise RunProblem("flow_not_found", message, Place(request.file, 1))
@@ -67,15 +68,15 @@ def _arguments(factory: Any, request: Request, offers: dict[str, object]) -> dic
     return arguments
 
 
-def _import(request: Request) -> ModuleType:
-    file = PurePosixPath(request.file)
-    path = Path(request.root, file)
+def import_file(project: str, import_roots: Iterable[str], name_in_project: str) -> ModuleType:
+    file = PurePosixPath(name_in_project)
+    path = Path(project, file)
     # Scripts import their neighbours. Last on the path, these can hide no library.
-    sys.path += [str(Path(request.root, folder)) for folder in file.parents]
-    root = next((root for root in request.import_roots if file.is_relative_to(root)), "")
+    sys.path += [str(Path(project, folder)) for folder in file.parents]
+    root = next((root for root in import_roots if file.is_relative_to(root)), "")
     parts = file.relative_to(root).with_suffix("").parts
     name = ".".join(parts).removesuffix(".__init__")
-    if not any("." in part for part in parts) and _is_ours(parts[0], Path(request.root, root)):
+    if not any("." in part for part in parts) and _is_ours(parts[0], Path(project, root)):
         return importlib.import_module(name)
     # A file such as `queue.py` or `flow.v2.py` can't be imported by its name.
     spec = importlib.util.spec_from_file_location("__flow__", path)

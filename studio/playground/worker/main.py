@@ -1,4 +1,4 @@
-"""The worker's life: greet, read one request, run it, report, exit."""
+"""The worker's life: greet, perhaps wait as a spare, do one piece of work, report, exit."""
 
 import asyncio
 import os
@@ -6,31 +6,49 @@ import sys
 from contextlib import suppress
 from pathlib import Path
 
-from studio.playground.protocol import VERSION, Ended, Hello
+from studio.playground.protocol import LEVEL, VERSION, Ended, Event, Hello, Imported, Preload
 from studio.playground.worker.channel import Channel
 from studio.playground.worker.code import ProjectCode
+from studio.playground.worker.libraries import Libraries, Outdated
 from studio.playground.worker.position import report_position
 
 
 def main() -> None:
     channel = Channel()
-    channel.send(Hello(VERSION))
-    request = channel.receive()
-    code = ProjectCode(Path(request.root))
+    channel.send(Hello(VERSION, LEVEL))
+    last_word = _work(channel)
+    for stream in (sys.stdout, sys.stderr):
+        with suppress(Exception):
+            stream.flush()
+    channel.send(last_word)
+    # A thread that the project left running must not keep the run open.
+    os._exit(0)
+
+
+def _work(channel: Channel) -> Event:
+    code = ProjectCode(Path.cwd())
     loop = asyncio.new_event_loop()
     asyncio.set_event_loop(loop)
     try:
         # Before the project is on the path, where a file of its own could pass for a library.
-        from studio.playground.worker.execution import execute
+        from studio.playground.worker.execution import Execution
+        from studio.playground.worker.loading import import_entry
+        from studio.playground.worker.prints import attribute_prints
 
-        code.take_over_imports(request.import_roots, channel.send)
+        libraries = Libraries()
+        while isinstance(order := channel.receive(), Preload):
+            libraries.preload(order.libraries)
+        code = ProjectCode(Path(order.root))
+        libraries.require_current(code.root, order.import_roots)
+        code.take_over_imports(order.import_roots, channel.send)
         report_position(code, loop, channel.send)
-        ended = execute(request, code, loop, channel.send)
+        attribute_prints(channel.send)
+        # Outside the loop, as a module may call `asyncio.run` while it is imported.
+        entry = import_entry(order)
+        libraries.require_same_variables()
+        channel.send(Imported(libraries.loaded()))
+        return Execution(order, code, channel.send).run(entry, loop)
+    except Outdated as outdated:
+        return outdated.event
     except BaseException as error:
-        ended = Ended("failed", failure=code.failure(error))
-    for stream in (sys.stdout, sys.stderr):
-        with suppress(Exception):
-            stream.flush()
-    channel.send(ended)
-    # A thread that the project left running must not keep the run open.
-    os._exit(0)
+        return Ended("failed", failure=code.failure(error))

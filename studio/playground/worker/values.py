@@ -14,6 +14,7 @@ from langchain_core.messages import BaseMessage
 from pydantic import BaseModel, JsonValue
 
 MAX_CHARACTERS = 1_000_000
+VISIT_CHARACTERS, RUN_CHARACTERS, LEAST_CHARACTERS = 250_000, 20_000_000, 2_000
 MAX_DEPTH = 32
 CUT = "…"
 _ITEM_COST = 8
@@ -21,15 +22,29 @@ _ITEM_COST = 8
 
 def to_json(value: object) -> JsonValue:
     """What has no JSON form becomes its type's name, and what is past the limits becomes `…`."""
-    return _Converter().convert(value, 0)
+    return _Converter(MAX_CHARACTERS).convert(value, 0)
+
+
+class Allowance:
+    """Converts the values of a run's visits. Once they have had their share, each gets less."""
+
+    def __init__(self) -> None:
+        self._left = RUN_CHARACTERS
+
+    def to_json(self, value: object) -> JsonValue:
+        room = VISIT_CHARACTERS if self._left > 0 else LEAST_CHARACTERS
+        converter = _Converter(room)
+        converted = converter.convert(value, 0)
+        self._left -= room - converter.room
+        return converted
 
 
 class _Converter:
-    def __init__(self) -> None:
-        self._room = MAX_CHARACTERS
+    def __init__(self, room: int) -> None:
+        self.room = room
 
     def convert(self, value: object, depth: int) -> JsonValue:
-        self._room -= _ITEM_COST
+        self.room -= _ITEM_COST
         if depth > MAX_DEPTH:
             return CUT
         try:
@@ -54,7 +69,7 @@ class _Converter:
             case list() | tuple() | set() | frozenset() | deque():
                 items: list[JsonValue] = []
                 for item in value:
-                    if self._room <= 0:
+                    if self.room <= 0:
                         return [*items, CUT]
                     items.append(self.convert(item, depth + 1))
                 return items
@@ -64,7 +79,7 @@ class _Converter:
     def _mapping(self, fields: Mapping[object, object], depth: int) -> JsonValue:
         converted: dict[str, JsonValue] = {}
         for key, item in fields.items():
-            if self._room <= 0:
+            if self.room <= 0:
                 return converted | {CUT: CUT}
             name = str(self.convert(key, depth + 1))
             converted[name] = self.convert(item, depth + 1)
@@ -72,8 +87,8 @@ class _Converter:
 
     def _text(self, text: str) -> str:
         # One long text must leave room for the fields after it.
-        room = max(self._room // 2, 100)
-        self._room -= min(len(text), room)
+        room = max(self.room // 2, 100)
+        self.room -= min(len(text), room)
         return text if len(text) <= room else text[:room] + CUT
 
 

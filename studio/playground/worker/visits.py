@@ -1,8 +1,13 @@
 """Hearing each node start and end."""
 
+from __future__ import annotations
+
 import threading
 import time
 from collections import Counter
+from collections.abc import Iterable
+from contextvars import ContextVar
+from dataclasses import dataclass
 from typing import Any
 from uuid import UUID
 
@@ -10,13 +15,41 @@ from langchain_core.callbacks import BaseCallbackHandler
 from langgraph.constants import START
 from langgraph.errors import GraphInterrupt, ParentCommand
 
-from studio.playground.protocol import Visited, VisitStatus
+from studio.playground.protocol import Visited, VisitKey
 from studio.playground.worker.channel import Send
+from studio.playground.worker.code import ProjectCode
+from studio.playground.worker.journal import Began, Journal, Returned
+from studio.playground.worker.values import Allowance
+
+
+@dataclass(slots=True)
+class _Visit:
+    key: VisitKey
+    inside: _Visit | None
+    ended: bool = False
+
+
+_latest: ContextVar[_Visit | None] = ContextVar("visit", default=None)
+
+
+def current_visit() -> VisitKey | None:
+    """The visit that the calling code is part of. A node's evaluators are part of its visit."""
+    visit = _innermost_open()
+    return visit.key if visit else None
+
+
+def _innermost_open() -> _Visit | None:
+    # A visit's end is heard in another context than its start, so the variable can't be reset.
+    visit = _latest.get()
+    while visit and visit.ended:
+        visit = visit.inside
+    return visit
 
 
 def node_path(namespace: str) -> str:
     """`outer:<task>|inner:<task>` is `outer/inner`. A bare number counts calls, and is no node."""
-    return "/".join(part.partition(":")[0] for part in namespace.split("|") if ":" in part)
+    parts = (part for part in namespace.split("|") if part and not part.isdigit())
+    return "/".join(part.partition(":")[0] for part in parts)
 
 
 class Visits(BaseCallbackHandler):
@@ -24,14 +57,26 @@ class Visits(BaseCallbackHandler):
 
     run_inline = True
 
-    def __init__(self, send: Send) -> None:
+    def __init__(
+        self, earlier: Iterable[Began], journal: Journal, code: ProjectCode, send: Send
+    ) -> None:
+        self._journal = journal
+        self._code = code
         self._send = send
+        self._to_json = Allowance().to_json
         self._lock = threading.Lock()
         self._counts: Counter[str] = Counter()
-        self._open: dict[UUID, tuple[str, int]] = {}
-        self._by_task: dict[str, tuple[str, int]] = {}
+        self._open: dict[UUID, _Visit] = {}
+        self._by_task: dict[str, VisitKey] = {}
+        self._continued: dict[str, VisitKey] = {}
+        self.askers: dict[str, str] = {}
+        """The node that raised each interrupt, by the interrupt's id."""
+        # New visits are numbered after the earlier ones, and a task that goes on keeps its number.
+        for began in earlier:
+            node, number = self._continued[began.task_id] = began.visit
+            self._counts[node] = max(self._counts[node], number)
 
-    def of_task(self, task_id: str) -> tuple[str, int] | None:
+    def of_task(self, task_id: str) -> VisitKey | None:
         """The node and the number of the visit that a LangGraph task is."""
         return self._by_task.get(task_id)
 
@@ -49,28 +94,53 @@ class Visits(BaseCallbackHandler):
         is_step = any(tag.startswith("graph:step:") for tag in tags or ())
         if not (metadata and is_step and name == kwargs.get("name")) or name == START:
             return
-        namespace = metadata["langgraph_checkpoint_ns"]
-        node = node_path(namespace)
+        own = metadata["langgraph_checkpoint_ns"]
+        node, task_id = node_path(own), own.rpartition(":")[2]
         with self._lock:
-            self._counts[node] += 1
-            visit = (node, self._counts[node])
-            self._open[run_id] = self._by_task[namespace.rpartition(":")[2]] = visit
-        self._send(Visited(*visit, "running", time.time()))
+            key = self._continued.pop(task_id, None) or (node, self._counts[node] + 1)
+            self._counts[node] = max(self._counts[node], key[1])
+            self._by_task[task_id] = key
+        inside = current_visit()
+        self._open[run_id] = _Visit(key, _innermost_open())
+        _latest.set(self._open[run_id])
+        self._journal.add(
+            Began(
+                key,
+                inside,
+                own.rpartition("|")[0],
+                task_id,
+                tuple(metadata["langgraph_path"]),
+                tuple(metadata["langgraph_triggers"]),
+                self._journal.pack(inputs),
+            )
+        )
+        shown, step = self._to_json(inputs), metadata["langgraph_step"]
+        self._send(Visited(*key, "running", time.time(), step, inside, shown))
 
-    def on_chain_end(self, outputs: dict[str, Any], *, run_id: UUID, **kwargs: Any) -> None:
-        self._end(run_id, "completed")
+    def on_chain_end(self, outputs: Any, *, run_id: UUID, **kwargs: Any) -> None:
+        if key := self._close(run_id):
+            now = time.time()
+            self._journal.add(Returned(key, self._journal.pack(outputs)))
+            self._send(Visited(*key, "completed", now, output=self._to_json(outputs)))
 
     def on_chain_error(self, error: BaseException, *, run_id: UUID, **kwargs: Any) -> None:
-        self._end(run_id, _status(error))
+        key, now = self._close(run_id), time.time()
+        if key is None:
+            return
+        if isinstance(error, GraphInterrupt):
+            for interrupt in error.args[0] if error.args else ():
+                self.askers.setdefault(interrupt.id, key[0])
+            self._send(Visited(*key, "interrupted", now))
+        elif isinstance(error, ParentCommand):
+            self._send(Visited(*key, "completed", now, output=self._to_json(error.args[0])))
+        elif isinstance(error, Exception | SystemExit):
+            self._send(Visited(*key, "failed", now, failure=self._code.failure(error)))
+        else:
+            self._send(Visited(*key, "stopped", now))
 
-    def _end(self, run_id: UUID, status: VisitStatus) -> None:
-        if visit := self._open.pop(run_id, None):
-            self._send(Visited(*visit, status, time.time()))
-
-
-def _status(error: BaseException) -> VisitStatus:
-    if isinstance(error, GraphInterrupt):
-        return "interrupted"
-    if isinstance(error, ParentCommand):
-        return "completed"
-    return "failed" if isinstance(error, Exception | SystemExit) else "stopped"
+    def _close(self, run_id: UUID) -> VisitKey | None:
+        visit = self._open.pop(run_id, None)
+        if visit is None:
+            return None
+        visit.ended = True
+        return visit.key

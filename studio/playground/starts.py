@@ -1,0 +1,91 @@
+"""Launches that go on from a recorded run: resuming it, re-running it, and a chat's next turn."""
+
+import json
+import secrets
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+from pydantic import JsonValue
+
+from studio.playground.claims import journal_path
+from studio.playground.launch import Launch, read_json, require_size
+from studio.playground.protocol import Edit, Reply, Rerun, Resume, Turn, VisitKey
+from studio.playground.runs import Run
+from studio.playground.threads import read_thread
+from studio.playground.visits import read_visit
+from studio.workspace.errors import Conflict, InvalidInput, NotRunnable
+from studio.workspace.project import Project
+
+_WORDS: dict[str, JsonValue] = {"true": True, "false": False, "null": None, "none": None}
+
+
+def has_states(project: Project, run_id: str) -> bool:
+    return journal_path(project, run_id).is_file()
+
+
+def rerun(project: Project, launch: Launch, run: Run, visit: VisitKey, state: str | None) -> Launch:
+    """`state` is the visit's input as JSON text, if it may have been edited."""
+    if run.status == "running":
+        raise Conflict("The run is still under way. Wait for it, or cancel it.")
+    shown, edit = read_visit(project, run.id, visit).input, None
+    if state is not None:
+        typed = read_json(require_size(state, "edited state"), "edited state")
+        edit = Edit(shown, typed) if json.dumps(typed) != json.dumps(shown) else None
+    start = Rerun(_states_of(project, run), visit, edit)
+    launch = _with(launch, start=start, turn=_turn(run.thread, run.previous))
+    return replace(launch, previous=run.previous, rerun_of=run.id)
+
+
+def resume(project: Project, launch: Launch, run: Run, typed: Mapping[str, str]) -> Launch:
+    """`typed` holds answers by the interrupt's id. One that is blank goes on waiting."""
+    asked = [question.id for question in run.questions if question.id]
+    if run.status != "interrupted" or not typed.keys() <= set(asked):
+        raise Conflict("This run no longer waits for that answer.")
+    answers = {id: read_answer(text) for id, text in typed.items() if text.strip()}
+    if asked and not answers:
+        raise InvalidInput('The answer is empty. For an empty text, type "".')
+    journal = _states_of(project, run)
+    start = Resume(journal, answers, tuple(question.node for question in run.questions))
+    turn = _turn(run.thread, run.previous)
+    return _with(launch, run_id=run.id, journal=journal, start=start, turn=turn)
+
+
+def next_turn(project: Project, launch: Launch, thread: str | None) -> Launch:
+    """Without a `thread`, or with one that is gone, this starts a new one."""
+    turns = read_thread(project, launch.graph, thread) if thread else []
+    if turns and turns[-1].status == "running":
+        raise Conflict("The last turn is still under way. Wait for it, or cancel it.")
+    previous = turns[-1].id if turns else None
+    # A turn that failed as the project was imported left no state, and changed none.
+    last = next((turn.id for turn in reversed(turns) if has_states(project, turn.id)), None)
+    start = Reply(str(journal_path(project, last))) if last else None
+    turn = _turn(thread if turns else secrets.token_hex(6), previous)
+    return replace(_with(launch, start=start, turn=turn), previous=previous)
+
+
+def read_answer(typed: str) -> JsonValue:
+    """JSON if it reads as JSON, else text. `False` as text would count as a yes in most flows."""
+    text = require_size(typed, "answer")
+    if text.lower() in _WORDS:
+        return _WORDS[text.lower()]
+    try:
+        return read_json(text, "answer")
+    except InvalidInput:
+        if text.startswith(("{", "[")):
+            raise
+        return text
+
+
+def _states_of(project: Project, run: Run) -> str:
+    if not has_states(project, run.id):
+        raise NotRunnable("This run's states weren't kept. Run the flow from its start.")
+    return str(journal_path(project, run.id))
+
+
+def _turn(thread: str | None, previous: str | None) -> Turn | None:
+    return Turn(thread, f"{thread}-{previous or 'first'}") if thread else None
+
+
+def _with(launch: Launch, **fields: Any) -> Launch:
+    return replace(launch, request=replace(launch.request, **fields))

@@ -1,0 +1,41 @@
+"""What went into and came out of a run's visits. These are large, so a run is read without them."""
+
+from dataclasses import dataclass
+
+from pydantic import JsonValue, TypeAdapter
+from sqlmodel import col, select
+
+from studio.playground.protocol import Change, VisitKey
+from studio.store.tables import RunRow, VisitRow
+from studio.workspace.errors import NotFound
+from studio.workspace.project import Project
+
+
+@dataclass(frozen=True, slots=True)
+class VisitDetail:
+    input: JsonValue
+    output: JsonValue
+    changes: tuple[Change, ...] | None
+    """`None` if its step never ended, or if the release that ran it recorded none."""
+    prints: str
+
+
+_DETAILS = TypeAdapter(VisitDetail)
+_CHANGES: TypeAdapter[tuple[Change, ...] | None] = TypeAdapter(tuple[Change, ...] | None)
+
+
+def read_visit(project: Project, run_id: str, visit: VisitKey) -> VisitDetail:
+    node, number = visit
+    query = select(VisitRow).join(RunRow).where(RunRow.id == run_id, VisitRow.node == node)
+    with project.database.session() as session:
+        row = session.exec(query.where(VisitRow.visit == number)).first()
+    if row is None:
+        raise NotFound(f"The run has no visit {number} to {node}.")
+    return _DETAILS.validate_python(row.model_dump())
+
+
+def read_changes(project: Project, run_id: str) -> dict[VisitKey, tuple[Change, ...] | None]:
+    query = select(VisitRow.node, VisitRow.visit, col(VisitRow.changes)).join(RunRow)
+    with project.database.session() as session:
+        rows = session.exec(query.where(RunRow.id == run_id)).all()
+    return {(node, visit): _CHANGES.validate_python(changes) for node, visit, changes in rows}

@@ -1,0 +1,51 @@
+"""The Playground's trace backend: it sends each score to Studio."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+from studio.playground.protocol import Score, VisitKey
+from studio.playground.worker.code import ProjectCode
+from studio.playground.worker.values import to_json
+from studio.runtime.tracing import (
+    EvaluationReport,
+    TraceBackend,
+    set_trace_backend,
+    trace,
+    use_trace_backend,
+)
+
+
+@contextmanager
+def listening(hear: Callable[[EvaluationReport], None]) -> Iterator[None]:
+    class Listener(TraceBackend):
+        local = True
+
+        def on_evaluation(self, report: EvaluationReport) -> None:
+            hear(report)
+
+    listener = Listener()
+    # Both, so that neither a thread of the project's nor a backend that it sets escapes us.
+    set_trace_backend(listener)
+    with use_trace_backend(listener), trace("playground"):
+        yield
+
+
+def score_of(report: EvaluationReport, visit: VisitKey, code: ProjectCode) -> Score:
+    return Score(
+        name=report.name,
+        policy_id=report.policy_id,
+        node=visit[0],
+        visit=visit[1],
+        position=report.position,
+        outcome=report.outcome,
+        duration_seconds=report.duration_seconds,
+        score=report.score,
+        pass_status=report.pass_status,
+        threshold=report.threshold,
+        version=report.version,
+        definition_digest=report.definition_digest,
+        reason=report.reason,
+        details=to_json(report.details),
+        error_code=report.error_code,
+        failure=code.failure(report.exception) if report.exception else None,
+    )

@@ -1,0 +1,100 @@
+"""What the checkpointer hears of each step: which node led to which, and how the state changed."""
+
+import threading
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from copy import copy
+from typing import Any
+
+from langgraph.constants import END, START
+from langgraph.types import Send as SendToNode
+
+from studio.playground.protocol import Change, Changed, Routed, VisitKey
+from studio.playground.worker.channel import Send
+from studio.playground.worker.history import UNFINISHED
+from studio.playground.worker.values import Allowance
+from studio.playground.worker.visits import Visits, node_path
+
+_ABSENT = object()
+
+
+class Steps:
+    def __init__(self, visits: Visits, send: Send) -> None:
+        self._visits = visits
+        self._send = send
+        self._to_json = Allowance().to_json
+        self._lock = threading.Lock()
+        self._routes: set[Routed] = set()
+        self._states: dict[str, dict[str, object]] = defaultdict(dict)
+        self._written: dict[str, dict[VisitKey, dict[str, object]]] = defaultdict(dict)
+
+    def wrote(
+        self, namespace: str, task_id: str, task_path: str, writes: Sequence[tuple[str, Any]]
+    ) -> None:
+        scope = node_path(namespace)
+        prefix = f"{scope}/" if scope else ""
+        visit = self._visits.of_task(task_id)
+        source = visit[0] if visit else prefix + START if task_path.endswith(START) else None
+        if source is None or any(channel in UNFINISHED for channel, _ in writes):
+            return
+        with self._lock:
+            if visit:
+                self._written[namespace][visit] = {n: v for n, v in writes if _is_field(n)}
+            for target in list(_targets(writes)) or [END]:
+                if (route := Routed(source, prefix + target)) not in self._routes:
+                    self._routes.add(route)
+                    self._send(route)
+
+    def saved(self, namespace: str, values: Mapping[str, Any], new: Iterable[str]) -> None:
+        with self._lock:
+            state, written = self._states[namespace], self._written.pop(namespace, {})
+            writers = Counter(name for fields in written.values() for name in fields)
+            for visit, fields in written.items():
+                changes = (
+                    self._change(name, state.get(name, _ABSENT), values[name])
+                    if _is_whole(values, name) and writers[name] == 1
+                    else Change(name, "merged", None, self._to_json(value))
+                    for name, value in fields.items()
+                )
+                self._send(Changed(visit, tuple(filter(None, changes))))
+            for name in filter(_is_field, new):
+                value = values.get(name, _ABSENT)
+                # A node may append to the very list that it was given.
+                state[name] = copy(value) if type(value) in (list, dict, set) else value
+
+    def _change(self, name: str, before: object, after: object) -> Change | None:
+        if before is _ABSENT:
+            return Change(name, "added", None, self._to_json(after))
+        # A node may have changed an object in place, which would then equal itself.
+        if before is after and not isinstance(after, str | int | float | tuple | None):
+            return Change(name, "merged", None, self._to_json(after))
+        if _same(before, after):
+            return None
+        match before, after:
+            case list(old), list(new) if _same(old, new[: len(old)]):
+                return Change(name, "appended", None, self._to_json(new[len(old) :]))
+        return Change(name, "replaced", self._to_json(before), self._to_json(after))
+
+
+def _is_field(channel: str) -> bool:
+    return channel == "__root__" or not channel.startswith(("__", "branch:", "join:"))
+
+
+def _is_whole(values: Mapping[str, Any], name: str) -> bool:
+    """Some channels keep no value in a checkpoint, or a record of LangGraph's own."""
+    return name in values and not type(values[name]).__module__.startswith("langgraph.checkpoint")
+
+
+def _same(first: object, second: object) -> bool:
+    try:
+        return type(first) is type(second) and bool(first == second)
+    except Exception:  # An array has no one truth value.
+        return False
+
+
+def _targets(writes: Sequence[tuple[str, Any]]) -> Iterator[str]:
+    for channel, value in writes:
+        if channel.startswith(("branch:to:", "join:")):
+            yield channel.rpartition(":")[2]
+        elif isinstance(value, SendToNode):
+            yield value.node
