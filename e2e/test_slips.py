@@ -68,17 +68,3 @@ def test_a_chosen_theme_reaches_other_tabs_and_outlasts_a_reload(open_studio, pa
     page.reload()
     expect(page.locator("html")).to_have_attribute("data-theme", "dark")
     assert {key.split(":")[1] for key in page.evaluate("Object.keys(localStorage)")} == {"1"}
-
-
-def test_the_policy_is_known_as_such_when_the_status_bar_loads_last(open_studio, page):
-    studio = open_studio()
-    studio.open_file(POLICY)
-    held, released = [], False
-    page.route("**/_ui/status", lambda route: route.continue_() if released else held.append(route))
-    page.reload()
-    expect(studio.editor).to_contain_text("IDEAL_LENGTH")
-    expect(studio.editor.get_by_role("button", name="Reload", exact=True)).to_be_visible()
-    released = True
-    for route in held:
-        route.continue_()
-    expect(studio.editor.get_by_role("button", name="Reload policy")).to_be_visible()

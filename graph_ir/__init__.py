@@ -7,6 +7,7 @@ if TYPE_CHECKING:
     from graph_ir.catalog import read_catalog
     from graph_ir.checks import check_graph
     from graph_ir.editing.edges import add_edge, remove_edge
+    from graph_ir.editing.evaluators import EvaluatorStart, start_evaluator
     from graph_ir.editing.functions import node_functions
     from graph_ir.editing.nodes import add_node, delete_node
     from graph_ir.editing.wiring import wire
@@ -50,6 +51,7 @@ __all__ = [
     "EdgeKind",
     "EditRefused",
     "Entry",
+    "EvaluatorStart",
     "FunctionRef",
     "Graph",
     "Location",
@@ -72,12 +74,14 @@ __all__ = [
     "read_graph",
     "read_graphs",
     "remove_edge",
+    "start_evaluator",
     "to_mermaid",
     "wire",
 ]
 
 _HOMES = {
     "EditRefused": "errors",
+    "EvaluatorStart": "editing.evaluators",
     "SourceError": "errors",
     "Sources": "sources",
     "add_edge": "editing.edges",
@@ -89,6 +93,7 @@ _HOMES = {
     "read_graph": "reading.flows",
     "read_graphs": "reading.flows",
     "remove_edge": "editing.edges",
+    "start_evaluator": "editing.evaluators",
     "to_mermaid": "mermaid",
     "wire": "editing.wiring",
 }

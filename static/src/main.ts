@@ -1,4 +1,5 @@
 import { FlowCanvas } from "./canvas/flow-canvas";
+import { startAssistance } from "./editor/assistance";
 import { CodeEditor } from "./editor/code-editor";
 import { EditorTabs } from "./editor/editor-tabs";
 import { listenForChanges } from "./feed";
@@ -16,5 +17,6 @@ customElements.define("pane-splitter", PaneSplitter);
 startNavigation();
 keepInspectorDrafts();
 startPlayground();
+startAssistance();
 startRegions();
 listenForChanges();

@@ -11,6 +11,7 @@ from studio.web import assets, errors
 from studio.web.guard import Guard
 from studio.web.routes import (
     canvas,
+    code,
     files,
     history,
     inspector,
@@ -34,7 +35,7 @@ def create_app(workbench: Workbench, token: str) -> Guard:
 
     app = FastAPI(lifespan=lifespan, openapi_url=None, redirect_slashes=False)
     app.state.workbench = workbench
-    for routes in (canvas, files, history, inspector, page, pages, panel, structure, wiring):
+    for routes in (canvas, code, files, history, inspector, page, pages, panel, structure, wiring):
         app.include_router(routes.router)
     app.mount("/static", StaticFiles(directory=assets.bundle_folder()))
     errors.install(app)

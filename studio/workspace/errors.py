@@ -42,6 +42,18 @@ class BadEncoding(Refused):
 class BadSyntax(Refused):
     code = "syntax_error"
 
+    def __init__(
+        self,
+        message: str,
+        *,
+        file: str | None = None,
+        line: int | None = None,
+        column: int | None = None,
+    ) -> None:
+        super().__init__(message, file=file, line=line)
+        self.column = column
+        """In code points from 0, when the parser says."""
+
 
 class BadSettings(Refused):
     code = "bad_settings"

@@ -1,12 +1,13 @@
-"""The policy file that Studio writes for a project that has none."""
+"""The policy file that Studio writes for a project that has none, and a new evaluator's start."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 
 import graph_ir
-from graph_ir import Catalog, Sources
-from studio.workspace.errors import NameTaken
+from graph_ir import Catalog, EditRefused, EvaluatorStart, SourceError, Sources
+from studio.workspace.errors import NameTaken, UnsafeEdit
 from studio.workspace.history import Cause
 from studio.workspace.project import Project
+from studio.workspace.reading import Reading
 from studio.workspace.saving import Saved, save_text
 
 STARTER_POLICY = '''\
@@ -48,3 +49,14 @@ def require_free_name(project: Project, path: str) -> None:
 def create_policy(project: Project, path: str) -> Saved:
     require_free_name(project, path)
     return save_text(project, path, STARTER_POLICY, None, Cause("creating the policy file"))
+
+
+def start_evaluator(
+    project: Project, roots: Sequence[str], path: str, draft: str
+) -> EvaluatorStart:
+    """A free name, and the imports that the draft lacks. Nothing is written."""
+    sources = Sources(Reading(project.files).text, roots, path).with_text(path, draft)
+    try:
+        return graph_ir.start_evaluator(sources)
+    except (EditRefused, SourceError) as error:
+        raise UnsafeEdit(error.diagnostic) from None

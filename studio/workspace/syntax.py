@@ -1,5 +1,6 @@
 """The syntax check that comes before every save. It compiles, and never executes."""
 
+import ast
 import json
 import re
 import threading
@@ -23,6 +24,12 @@ def check_syntax(path: str, text: str) -> None:
         raise BadSyntax("Nested too deeply to be parsed.", file=path, line=1) from None
 
 
+def python_tree(text: str) -> ast.Module:
+    """A tree that is the caller's own to change, parsed without printing warnings."""
+    with _warnings_lock, warnings.catch_warnings(action="ignore"):
+        return ast.parse(text)
+
+
 def _check_python(path: str, text: str) -> None:
     try:
         with _warnings_lock, warnings.catch_warnings(action="ignore"):
@@ -30,16 +37,29 @@ def _check_python(path: str, text: str) -> None:
     except (SyntaxError, ValueError) as error:
         # A null byte is the one error that Python reports without a line.
         line = getattr(error, "lineno", None) or text.partition("\0")[0].count("\n") + 1
-        raise BadSyntax(getattr(error, "msg", str(error)), file=path, line=line) from None
+        message, column = getattr(error, "msg", str(error)), _column(error, text)
+        raise BadSyntax(message, file=path, line=line, column=column) from None
+
+
+def _column(error: Exception, text: str) -> int | None:
+    """The parser counts code points. The compiler, whose errors quote no text, counts bytes."""
+    if not isinstance(error, SyntaxError) or not error.lineno or (error.offset or 0) < 1:
+        return None
+    column = (error.offset or 1) - 1
+    if error.text is None:
+        line = "".join(text.split("\n")[error.lineno - 1 : error.lineno])
+        return len(line.encode()[:column].decode(errors="ignore"))
+    return column
 
 
 def _check_toml(path: str, text: str) -> None:
     try:
         tomllib.loads(text)
     except ValueError as error:
-        place = re.search(r"at line (\d+)", str(error))
+        place = re.search(r"at line (\d+), column (\d+)", str(error))
         line = int(place[1]) if place else text.rstrip("\n").count("\n") + 1
-        raise BadSyntax(f"Not valid TOML: {error}.", file=path, line=line) from None
+        column = int(place[2]) - 1 if place else None
+        raise BadSyntax(f"Not valid TOML: {error}.", file=path, line=line, column=column) from None
 
 
 def _check_json(path: str, text: str) -> None:
@@ -47,7 +67,8 @@ def _check_json(path: str, text: str) -> None:
         json.loads(text)
     except ValueError as error:
         message = f"Not valid JSON, which allows no comments or trailing commas: {error}."
-        raise BadSyntax(message, file=path, line=getattr(error, "lineno", 1)) from None
+        line, column = getattr(error, "lineno", 1), getattr(error, "colno", 1) - 1
+        raise BadSyntax(message, file=path, line=line, column=column) from None
 
 
 _CHECKS = {".py": _check_python, ".toml": _check_toml, ".json": _check_json}

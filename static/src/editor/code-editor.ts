@@ -1,11 +1,13 @@
-import { setDiagnostics } from "@codemirror/lint";
 import { diff, MergeView } from "@codemirror/merge";
 import { EditorState, Transaction } from "@codemirror/state";
-import { EditorView } from "@codemirror/view";
+import { EditorView, scrollPastEnd } from "@codemirror/view";
 import { closest, find, findAll, fromTemplate } from "../dom";
 import { ask, toast } from "../prompts";
+import { assistance } from "./assistance";
 import { KeptDraft } from "./draft";
 import { type DiskFile, readFile, Refusal, saveFile } from "./files";
+import { lenses } from "./lenses";
+import { markRefusal, reviewAgain } from "./review";
 import { editorSetup } from "./setup";
 
 /** One open file. What is typed is kept in the browser until it is saved or discarded. */
@@ -38,21 +40,16 @@ export class CodeEditor extends HTMLElement {
   }
 
   /** Where the user types: the draft's side of a merge, if one is open. */
-  private get shown(): EditorView | undefined {
+  get shown(): EditorView | undefined {
     return this.merge?.b ?? this.editor;
   }
 
   connectedCallback(): void {
     this.append(fromTemplate("editor-template"));
     this.piece("path").textContent = this.path;
-    this.labelReload();
     this.addEventListener("click", (event) => {
       const action = closest(event, "[data-action]")?.dataset.action;
       if (action === "save") this.save(this.merge && this.disk);
-      if (action === "try") {
-        const detail = { path: this.path, text: this.text };
-        this.dispatchEvent(new CustomEvent("try-policy", { bubbles: true, detail }));
-      }
       if (action === "merge") this.inTurn(async () => this.showBoth());
       if (action === "reload" || action === "take-disk") void this.reload();
     });
@@ -77,12 +74,6 @@ export class CodeEditor extends HTMLElement {
     this.render();
     if (line) this.select(line);
     this.shown?.focus();
-  }
-
-  labelReload(): void {
-    const policy = document.querySelector<HTMLElement>("[data-policy]")?.dataset.policy;
-    this.piece("reload").textContent = policy === this.path ? "Reload policy" : "Reload";
-    find("[data-action=try]", this).hidden = policy !== this.path;
   }
 
   /** A clean editor follows the disk. One with a draft is flagged instead. */
@@ -117,7 +108,6 @@ export class CodeEditor extends HTMLElement {
       try {
         this.base = this.disk = await saveFile(this.path, this.text, base ?? null);
         this.closeMerge();
-        this.markLine();
       } catch (error) {
         if (!(error instanceof Refusal && error.code === "conflict")) throw error;
         this.disk = await readFile(this.path);
@@ -148,15 +138,17 @@ export class CodeEditor extends HTMLElement {
       .then(action)
       .catch((error) => {
         this.refusal = error instanceof Refusal ? error : new Refusal("failed", String(error));
-        this.markLine(this.refusal);
+        markRefusal(this.shown, this.refusal);
       })
-      .then(() => this.changed());
+      .then(() => {
+        this.changed();
+        reviewAgain(this.shown);
+      });
   }
 
   private takeDisk(): void {
     this.base = this.disk;
     this.setText(this.disk?.text ?? "");
-    this.markLine();
   }
 
   private setText(text: string): void {
@@ -164,6 +156,9 @@ export class CodeEditor extends HTMLElement {
       parent: this.piece("text"),
       doc: text,
       extensions: [
+        assistance(this, () => this.forgetMistake()),
+        lenses,
+        scrollPastEnd(),
         editorSetup(this.path, text, this.path),
         EditorView.updateListener.of(({ docChanged }) => docChanged && this.changed()),
       ],
@@ -193,7 +188,10 @@ export class CodeEditor extends HTMLElement {
         doc: this.disk.text,
         extensions: [side("On disk"), EditorState.readOnly.of(true)],
       },
-      b: { doc: text, extensions: [side("Your draft"), follow] },
+      b: {
+        doc: text,
+        extensions: [assistance(this, () => this.forgetMistake()), side("Your draft"), follow],
+      },
       revertControls: "a-to-b",
       collapseUnchanged: { margin: 3, minSize: 6 },
     });
@@ -212,17 +210,10 @@ export class CodeEditor extends HTMLElement {
     editor.dispatch({ selection: { anchor: from }, effects });
   }
 
-  private markLine(refusal?: Refusal): void {
-    const editor = this.shown;
-    if (!editor) return;
-    const { doc } = editor.state;
-    const { from, to } = doc.line(Math.min(refusal?.line ?? 1, doc.lines));
-    const marks = refusal?.line
-      ? [{ from, to, severity: "error" as const, message: refusal.message }]
-      : [];
-    editor.dispatch(setDiagnostics(editor.state, marks));
-    if (refusal?.line)
-      editor.dispatch({ effects: EditorView.scrollIntoView(from, { y: "center" }) });
+  private forgetMistake(): void {
+    if (!this.refusal?.line) return;
+    this.refusal = undefined;
+    this.render();
   }
 
   private changed(): void {

@@ -31,11 +31,6 @@ export class EditorTabs extends HTMLElement {
     this.addEventListener("click", (event) => closest(event, ".close") && this.close(event));
     this.addEventListener("auxclick", (event) => event.button === 1 && this.close(event));
     document.addEventListener("editor-state", () => this.showStates());
-    // The status bar says which file is the policy, and may load after an editor does.
-    document.addEventListener("htmx:finally:request", ({ detail: { ctx } }) => {
-      if (ctx.target?.id !== "status") return;
-      for (const editor of this.editors.values()) editor.labelReload();
-    });
     addEventListener("keydown", (event) => {
       if (event.key.toLowerCase() !== "s" || !(event.ctrlKey || event.metaKey)) return;
       event.preventDefault();

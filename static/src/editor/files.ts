@@ -5,6 +5,8 @@ export interface DiskFile {
   checksum: string;
 }
 
+export const OFFLINE = "Studio didn't answer. Is it running?";
+
 export class Refusal extends Error {
   constructor(
     readonly code: string,
@@ -18,7 +20,7 @@ export class Refusal extends Error {
 async function request(path: string, init: RequestInit = {}): Promise<Response> {
   const address = `/api/files/${path.split("/").map(encodeURIComponent).join("/")}`;
   const response = await fetch(address, init).catch(() => {
-    throw new Refusal("offline", "Studio didn't answer. Is it running?");
+    throw new Refusal("offline", OFFLINE);
   });
   if (response.ok) return response;
   const { error } = await response.json().catch(() => ({}));

@@ -9,6 +9,7 @@ import {
   indentUnit,
   StreamLanguage,
   syntaxHighlighting,
+  syntaxTree,
 } from "@codemirror/language";
 import { toml } from "@codemirror/legacy-modes/mode/toml";
 import { lintGutter } from "@codemirror/lint";
@@ -26,6 +27,9 @@ import {
 import { tags } from "@lezer/highlight";
 import { find } from "../dom";
 
+const WORKBENCH_KEYS = ["Mod-Enter", "Ctrl-k"];
+const PROSE = ["Comment", "String", "FormatString", "Escape"];
+
 const highlighting = HighlightStyle.define([
   { tag: [tags.keyword, tags.bool, tags.null, tags.atom], class: "token-keyword" },
   { tag: [tags.string, tags.escape], class: "token-string" },
@@ -38,16 +42,36 @@ const highlighting = HighlightStyle.define([
   { tag: [tags.className, tags.meta], class: "token-type" },
 ]);
 
+/** Left to join the lines itself, Chromium styles them inline, which the CSP forbids. */
+const typingOverLines = EditorView.domEventHandlers({
+  beforeinput({ inputType, data }, editor) {
+    const { state } = editor;
+    const { from, to } = state.selection.main;
+    if (inputType !== "insertText" || !data || editor.compositionStarted) return false;
+    if (state.readOnly || to <= state.doc.lineAt(from).to) return false;
+    const typed = () =>
+      state.update(state.replaceSelection(data), { userEvent: "input.type", scrollIntoView: true });
+    const handlers = state.facet(EditorView.inputHandler);
+    if (!handlers.some((handle) => handle(editor, from, to, data, typed))) editor.dispatch(typed());
+    return true;
+  },
+});
+
 function language(path: string): Extension {
   if (path.endsWith(".py")) return [python(), closeBrackets()];
   if (path.endsWith(".toml")) return StreamLanguage.define(toml);
   return EditorView.lineWrapping;
 }
 
+/** Whether what precedes this position in Python is a comment or a string's text. */
+export function isProse(state: EditorState, position: number): boolean {
+  return PROSE.includes(syntaxTree(state).resolveInner(position, -1).name);
+}
+
 export function editorSetup(path: string, text: string, label: string): Extension {
   return [
     EditorView.cspNonce.of(find("meta[name=style-nonce]").nonce ?? ""),
-    EditorView.contentAttributes.of({ "aria-label": label }),
+    EditorView.contentAttributes.of({ "aria-label": label, tabindex: "0" }),
     EditorState.allowMultipleSelections.of(true),
     lintGutter(),
     lineNumbers(),
@@ -56,6 +80,7 @@ export function editorSetup(path: string, text: string, label: string): Extensio
     highlightSpecialChars(),
     highlightSelectionMatches(),
     drawSelection(),
+    typingOverLines,
     history(),
     bracketMatching(),
     indentOnInput(),
@@ -65,7 +90,7 @@ export function editorSetup(path: string, text: string, label: string): Extensio
     language(path),
     keymap.of([
       ...closeBracketsKeymap,
-      ...defaultKeymap,
+      ...defaultKeymap.filter(({ key, mac }) => !WORKBENCH_KEYS.includes(key ?? mac ?? "")),
       ...searchKeymap,
       ...historyKeymap,
       indentWithTab,

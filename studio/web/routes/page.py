@@ -89,7 +89,6 @@ def status(bench: Bench, view: PageView) -> Response:
     return render(
         "status.html",
         flow=flow,
-        policy=bench.catalog(flow).file,
         errors=severities.count("error"),
         warnings=severities.count("warning"),
         watch_error=bench.watch_error,

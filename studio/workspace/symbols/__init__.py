@@ -1,0 +1,1 @@
+"""Completion, hover and definitions, by jedi, in a process that can run no project code."""
