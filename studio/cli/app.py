@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from studio.cli import history, looking, running, serving, wiring
+from studio.cli import history, looking, running, scores, serving, wiring
 
 app = typer.Typer(
     name="studio",
@@ -22,7 +22,7 @@ app.command("catalog")(looking.catalog)
 app.command("check")(looking.check)
 app.command("wire")(wiring.wire)
 app.command("run")(running.run)
-app.command("scores")(running.scores)
+app.add_typer(scores.app)
 app.add_typer(history.app)
 
 

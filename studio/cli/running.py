@@ -1,4 +1,4 @@
-"""`run` and `scores`."""
+"""`run`."""
 
 from __future__ import annotations
 
@@ -25,7 +25,6 @@ from studio.workspace.survey import survey_project
 if TYPE_CHECKING:
     from studio.playground.protocol import Failure, Score
     from studio.playground.runs import Run
-    from studio.playground.scores import PolicySummary
 
 _EXIT_CODES = {"completed": 0, "interrupted": output.WAITING, "held": output.WAITING}
 
@@ -73,30 +72,6 @@ def run(
     raise typer.Exit(_EXIT_CODES.get(record.status, output.FAILED))
 
 
-def scores(
-    project: ProjectOption = HERE,
-    graph: GraphOption = None,
-    file: FileOption = None,
-    as_json: JsonOption = False,
-) -> None:
-    """Summarise the scores of recent runs, one row per policy."""
-    from studio.playground.scores import RECENT_RUNS, summarise
-
-    with output.opened(project, file, as_json) as opened:
-        rows = summarise(opened, graph)
-        if graph and not rows:
-            survey_project(opened).flow(graph)  # A misspelt name is not a flow without scores.
-    if as_json:
-        evaluators = [_summary_json(row) for row in rows]
-        output.print_json({"evaluators": evaluators, "recent_runs": RECENT_RUNS})
-    elif rows:
-        headings = ["Evaluator", "Policy", "Threshold", "Samples", "Mean", "Latest", "Passed"]
-        headings += ["Failed", "No verdict", "Errors", "Node", "Latest reason"]
-        output.print_table(headings, map(_summary_row, rows))
-    else:
-        output.say("No scores yet. Attach an evaluator with `studio wire`, then `studio run`.")
-
-
 def _run_json(run: Run) -> dict[str, object]:
     return {
         "run_id": run.id,
@@ -134,7 +109,7 @@ def _print_run(run: Run) -> None:
         output.print_table(
             ["Node", "Evaluator", "Score", "Outcome", "Reason"],
             (
-                [s.node, s.name, shown_score(s.score, s.threshold), s.outcome, _reason(s)]
+                [s.node, s.name, shown_score(s.score, s.threshold), s.outcome, reason_of(s)]
                 for s in run.scores
             ),
         )
@@ -144,45 +119,10 @@ def _print_run(run: Run) -> None:
     output.say(f"Run {run.id} {run.status}.")
 
 
-def _reason(score: Score) -> str:
+def reason_of(score: Score) -> str:
     return _located(score.failure) if score.failure else score.reason or score.error_code or ""
 
 
 def _located(failure: Failure) -> str:
     place = failure.place
     return f"{place.file}:{place.line}: {failure.message}" if place else failure.message
-
-
-def _summary_json(row: PolicySummary) -> dict[str, object]:
-    return {
-        "name": row.latest.name,
-        "policy_id": row.latest.policy_id,
-        "version": row.latest.version,
-        "threshold": row.latest.threshold,
-        "samples": row.samples,
-        "mean": row.mean,
-        "latest": row.latest.score,
-        "passed": row.passed,
-        "failed": row.failed,
-        "no_verdict": row.no_verdict,
-        "errors": row.errors,
-        "trend": row.trend,
-        "latest_node": row.latest.node,
-        "latest_duration_seconds": row.latest.duration_seconds,
-        "latest_reason": row.latest.reason,
-    }
-
-
-def _summary_row(row: PolicySummary) -> list[str]:
-    latest = row.latest
-    return [
-        latest.name,
-        latest.policy_id[:8],
-        "-" if latest.threshold is None else f"{latest.threshold:g}",
-        str(row.samples),
-        shown_score(row.mean),
-        shown_score(latest.score, latest.threshold),
-        *map(str, (row.passed, row.failed, row.no_verdict, row.errors)),
-        latest.node,
-        _reason(latest),
-    ]

@@ -9,6 +9,7 @@ from typer.testing import CliRunner
 
 from studio.cli.app import app
 from tests.projects import GRAPH, POLICY, one_node, write_files
+from tests.records import record, score
 
 
 @pytest.fixture
@@ -105,6 +106,7 @@ def test_wire_sets_the_whole_list_and_keeps_what_is_left_out(studio, root):
         ("wire", "answer", "unheard_of"),
         ("graph", "--graph", "other"),
         ("scores", "--graph", "other"),
+        ("scores", "export", "--output", "/no/such/folder/scores.csv"),
         ("run", "--input", "{broken"),
         ("history", "restore", "7"),
         ("history", "show", str(10**30)),
@@ -129,14 +131,30 @@ def test_run_then_scores(studio):
     assert studio("scores", "--json")["evaluators"] == []
     studio("wire", "answer", "short")
     run = studio("run", "--input", "-", "--json", stdin="Hi")
-    (score,) = run["scores"]
+    (given,) = run["scores"]
     assert (run["status"], run["output"]["messages"][0]["content"]) == ("completed", "Hi")
     fields = ("name", "graph", "node", "visit", "score", "pass_status", "outcome", "error_code")
-    assert some(score, *fields) == ("short", "graph", "answer", 1, 0.75, False, "failed", None)
+    assert some(given, *fields) == ("short", "graph", "answer", 1, 0.75, False, "failed", None)
     (row,) = studio("scores", "--json")["evaluators"]
     fields = ("policy_id", "samples", "mean", "latest", "passed", "failed", "no_verdict", "errors")
-    assert some(row, *fields) == (score["policy_id"], 1, 0.75, 0.75, 0, 1, 0, 0)
+    assert some(row, *fields) == (given["policy_id"], 1, 0.75, 0.75, 0, 1, 0, 0)
     assert "short" in studio("scores")
+
+
+def test_scores_export_writes_to_a_file_or_to_standard_output(studio, project, tmp_path):
+    assert "Wrote 0 scores" in studio("scores", "export")
+    assert not project.has_records
+    record(project, "환불", score(0.5), score(1.0, "other"))
+    target = tmp_path / "scores.jsonl"
+    said = studio("scores", "export", "--output", str(target), "--evaluator", "short", "--json")
+    assert said == {"file": str(target), "format": "jsonl", "scores": 1}
+    assert some(json.loads(target.read_bytes()), "input", "score") == ("환불", 0.5)
+    assert studio("scores", "export", "--format", "csv").startswith("\ufeffrun_id,time,")
+    studio("scores", "export", "--graph", "misspelt", "--output", str(target), status=1)
+    assert target.read_text().count("\n") == 1
+    studio("scores", "export", "--format", "xlsx", status=2)
+    early = ["scores", "--project", str(project.root), "export", "--format", "jsonl"]
+    assert CliRunner().invoke(app, early).stdout.count("\n") == 2
 
 
 def test_a_failed_run_exits_with_one_and_cannot_steer_the_terminal(studio, root):
@@ -160,5 +178,6 @@ def test_every_command_and_option_is_documented():
     manual = (Path(__file__).parents[2] / "docs/commands.md").read_text()
     commands = typer.main.get_command(app).commands
     commands |= {f"history {name}": each for name, each in commands.pop("history").commands.items()}
+    commands |= {f"scores {name}": each for name, each in commands["scores"].commands.items()}
     options = {o for each in commands.values() for p in each.params for o in p.opts if o[0] == "-"}
     assert [name for name in [*commands, *options] if f"`{name}" not in manual] == []

@@ -1,0 +1,159 @@
+"""`scores` and `scores export`."""
+
+from __future__ import annotations
+
+import shutil
+import sys
+import tempfile
+from collections.abc import Iterable
+from enum import StrEnum
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from studio.cli import output
+from studio.cli.options import HERE, FileOption, GraphOption, JsonOption, ProjectOption
+from studio.cli.running import reason_of
+from studio.playground.figures import shown_score
+from studio.workspace.errors import FileAccessFailed
+from studio.workspace.survey import survey_project
+
+if TYPE_CHECKING:
+    from studio.playground.scores import PolicySummary
+
+app = typer.Typer(name="scores", subcommand_metavar="[COMMAND]")
+
+
+class Format(StrEnum):
+    csv = "csv"
+    jsonl = "jsonl"
+
+
+@app.callback(invoke_without_command=True)
+def scores(
+    context: typer.Context,
+    project: ProjectOption = HERE,
+    graph: GraphOption = None,
+    file: FileOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Summarise the scores of recent runs, one row per policy."""
+    if context.invoked_subcommand:
+        # An option before the subcommand's name means what it would after it.
+        given = {"project": project, "graph": graph, "file": file, "as_json": as_json}
+        context.default_map = {context.invoked_subcommand: given}
+        return
+
+    from studio.playground.scores import RECENT_RUNS, summarise
+
+    with output.opened(project, file, as_json) as opened:
+        rows = summarise(opened, graph)
+        if graph and not rows:
+            survey_project(opened).flow(graph)  # A misspelt name is not a flow without scores.
+    if as_json:
+        evaluators = [_summary_json(row) for row in rows]
+        output.print_json({"evaluators": evaluators, "recent_runs": RECENT_RUNS})
+    elif rows:
+        headings = ["Evaluator", "Policy", "Threshold", "Samples", "Mean", "Latest", "Passed"]
+        headings += ["Failed", "No verdict", "Errors", "Node", "Latest reason"]
+        output.print_table(headings, map(_summary_row, rows))
+    else:
+        output.say("No scores yet. Attach an evaluator with `studio wire`, then `studio run`.")
+
+
+@app.command()
+def export(
+    form: Annotated[
+        Format | None,
+        typer.Option("--format", help="Default: jsonl if FILE ends in .jsonl, else csv."),
+    ] = None,
+    target: Annotated[
+        Path | None,
+        typer.Option("--output", metavar="FILE", help="Default: standard output.", readable=False),
+    ] = None,
+    name: Annotated[
+        str | None, typer.Option("--evaluator", metavar="NAME", help="Only scores of this name.")
+    ] = None,
+    project: ProjectOption = HERE,
+    graph: GraphOption = None,
+    file: FileOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Write the scores of all recorded runs, as CSV for a spreadsheet or as JSON Lines."""
+    from studio.playground.exporting import export_scores
+
+    if as_json and target is None:
+        raise typer.BadParameter(
+            "It needs --output. For the scores as JSON, use --format jsonl.", param_hint="--json"
+        )
+    form = form or (Format.jsonl if target and target.suffix == ".jsonl" else Format.csv)
+    with output.opened(project, file, as_json) as opened:
+        found = export_scores(opened, form.value, graph, name)
+        if graph and not found.scores:
+            survey_project(opened).flow(graph)
+        if target:
+            _write(target, found.chunks)
+        else:
+            _print(found.chunks)
+    if as_json:
+        output.print_json({"file": str(target), "format": form.value, "scores": found.scores})
+    elif target or not found.scores:
+        count = f"{found.scores:,} score{'s' * (found.scores != 1)}"
+        output.say(f"Wrote {count} to {target or 'standard output'}.", to_stderr=True)
+
+
+def _write(target: Path, chunks: Iterable[bytes]) -> None:
+    """An earlier file of that name is left alone until every score has been read."""
+    try:
+        with tempfile.TemporaryFile() as whole:
+            whole.writelines(chunks)
+            whole.seek(0)
+            with target.open("wb") as file:
+                shutil.copyfileobj(whole, file)
+    except OSError as error:
+        raise FileAccessFailed(f"Can't write {target}: {error.strerror}.") from None
+
+
+def _print(chunks: Iterable[bytes]) -> None:
+    for chunk in chunks:
+        if sys.stdout.isatty():
+            output.say(chunk.decode("utf-8-sig").replace("\r\n", "\n").removesuffix("\n"))
+        else:
+            sys.stdout.buffer.write(chunk)
+    sys.stdout.buffer.flush()
+
+
+def _summary_json(row: PolicySummary) -> dict[str, object]:
+    return {
+        "name": row.latest.name,
+        "policy_id": row.latest.policy_id,
+        "version": row.latest.version,
+        "threshold": row.latest.threshold,
+        "samples": row.samples,
+        "mean": row.mean,
+        "latest": row.latest.score,
+        "passed": row.passed,
+        "failed": row.failed,
+        "no_verdict": row.no_verdict,
+        "errors": row.errors,
+        "trend": row.trend,
+        "latest_node": row.latest.node,
+        "latest_duration_seconds": row.latest.duration_seconds,
+        "latest_reason": row.latest.reason,
+    }
+
+
+def _summary_row(row: PolicySummary) -> list[str]:
+    latest = row.latest
+    return [
+        latest.name,
+        latest.policy_id[:8],
+        "-" if latest.threshold is None else f"{latest.threshold:g}",
+        str(row.samples),
+        shown_score(row.mean),
+        shown_score(latest.score, latest.threshold),
+        *map(str, (row.passed, row.failed, row.no_verdict, row.errors)),
+        latest.node,
+        reason_of(latest),
+    ]

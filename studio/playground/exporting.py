@@ -1,0 +1,120 @@
+"""Every recorded score as CSV, for a spreadsheet, or as JSON Lines, for a program."""
+
+import codecs
+import csv
+import io
+import json
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from typing import Any, Literal
+
+from pydantic import JsonValue
+from sqlalchemy import select
+from sqlmodel import col, func
+
+from studio.store.tables import RunRow, ScoreRow
+from studio.workspace.project import Project
+
+Format = Literal["csv", "jsonl"]
+FORMAT_VERSION = 1
+
+_COLUMNS = {
+    "run_id": col(RunRow.id),
+    "time": col(ScoreRow.recorded_at),
+    "graph": col(ScoreRow.graph),
+    "node": col(ScoreRow.node),
+    "visit": col(ScoreRow.visit),
+    "name": col(ScoreRow.name),
+    "policy_id": col(ScoreRow.policy_id),
+    "version": col(ScoreRow.version),
+    "threshold": col(ScoreRow.threshold),
+    "score": col(ScoreRow.score),
+    "outcome": col(ScoreRow.outcome),
+    "error_code": col(ScoreRow.error_code),
+    "reason": col(ScoreRow.reason),
+    "details": col(ScoreRow.details),
+    "duration_seconds": col(ScoreRow.duration_seconds),
+    "input": col(RunRow.input),
+}
+_BATCH = 200
+# Excel holds 32,767 UTF-16 units in a cell, and spills the rest into new rows, unguarded.
+_CELL_UNITS = 32_000
+_FORMULA = re.compile(r"[\t\r\n]|[\s\x00-\x1f\u200b-\u200f\u2060\ufeff]*[=+\-@＝＋－＠]")
+# An id such as 12e345678901 or 004512783390, which a spreadsheet would turn into another number.
+_FALSE_NUMBER = re.compile(r"[0-9]+[eE][0-9]+|[0-9]{12,}|0[0-9]+")
+# JSON allows these as they are, but many readers end a line at them.
+_LINE_ENDS = {ord(end): f"\\u{ord(end):04x}" for end in "\x85\u2028\u2029"}
+
+_Record = dict[str, JsonValue]
+
+
+@dataclass(frozen=True, slots=True)
+class Export:
+    scores: int
+    chunks: Iterator[bytes]
+
+
+def export_scores(
+    project: Project, form: Format, graph: str | None = None, name: str | None = None
+) -> Export:
+    """The scores on record now, oldest first. They are read a few at a time, as they are sent."""
+    wanted = [
+        _COLUMNS[column] == value
+        for column, value in (("graph", graph), ("name", name))
+        if value is not None
+    ]
+    count, last = 0, 0
+    if project.has_records:
+        with project.database.session() as session:
+            extent = select(func.count(), func.coalesce(func.max(ScoreRow.id), 0)).where(*wanted)
+            count, last = session.connection().execute(extent).one()
+
+    def batches() -> Iterator[list[_Record]]:
+        # A range of ids at a time, so that no reader is held open while a slow client catches up.
+        query = select(*_COLUMNS.values()).join_from(ScoreRow, RunRow).order_by(col(ScoreRow.id))
+        for start in range(0, last, _BATCH):
+            ids = col(ScoreRow.id).between(start + 1, min(start + _BATCH, last))
+            with project.database.session() as session:
+                rows = session.connection().execute(query.where(ids, *wanted)).all()
+            if rows:
+                yield [_record(row) for row in rows]
+
+    return Export(count, _as_csv(batches()) if form == "csv" else _as_json_lines(batches()))
+
+
+def _record(row: Sequence[Any]) -> _Record:
+    record = dict(zip(_COLUMNS, row, strict=True))
+    moment = datetime.fromtimestamp(record["time"], UTC)
+    return record | {"time": moment.isoformat(timespec="microseconds")}
+
+
+def _as_json_lines(batches: Iterable[list[_Record]]) -> Iterator[bytes]:
+    for batch in batches:
+        lines = (_json({"format_version": FORMAT_VERSION} | record) + "\n" for record in batch)
+        yield "".join(lines).encode(errors="backslashreplace")
+
+
+def _as_csv(batches: Iterable[list[_Record]]) -> Iterator[bytes]:
+    # Without the mark, Excel reads the file in the system's own encoding and garbles Korean.
+    yield codecs.BOM_UTF8 + ",".join(_COLUMNS).encode() + b"\r\n"
+    for batch in batches:
+        text = io.StringIO()
+        writer = csv.writer(text, quoting=csv.QUOTE_NONNUMERIC)
+        writer.writerows(map(_cell, record.values()) for record in batch)
+        yield text.getvalue().encode()
+
+
+def _cell(value: JsonValue) -> str | float | None:
+    if value is None or isinstance(value, int | float):
+        return value
+    text = value if isinstance(value, str) else _json(value) if value else ""
+    units = text.encode("utf-16-le", errors="replace")
+    text = units[: 2 * _CELL_UNITS].decode("utf-16-le", errors="ignore")
+    text += "…" * (len(units) > 2 * _CELL_UNITS)
+    return f"'{text}" if _FORMULA.match(text) or _FALSE_NUMBER.fullmatch(text) else text
+
+
+def _json(value: JsonValue) -> str:
+    return json.dumps(value, ensure_ascii=False).translate(_LINE_ENDS)
