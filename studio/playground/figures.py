@@ -9,3 +9,16 @@ def shown_score(value: float | None, threshold: float | None = None) -> str:
         if threshold is None or (round(value, digits) >= threshold) == (value >= threshold):
             return f"{value:.{digits}f}"
     return repr(value)
+
+
+def shown_delta(value: float) -> str:
+    """Two decimals, or more where two would show a change as none."""
+    return (f"{value:+.2f}" if abs(value) >= 0.01 else f"{value:+.1g}").replace("-", "−")
+
+
+def shown_share(part: int, whole: int) -> str:
+    """A percentage that says 0 only for none, and 100 only for all."""
+    if not whole:
+        return "–"
+    percent = round(100 * part / whole)
+    return f"{min(max(percent, 1), 99) if 0 < part < whole else percent}%"

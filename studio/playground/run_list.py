@@ -1,31 +1,96 @@
-"""Listing recorded runs, with only what a row shows of each."""
+"""Finding recorded runs, with only what a row shows of each."""
 
-from collections import Counter
-from dataclasses import dataclass
+import sqlite3
+import time
+import unicodedata
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Literal, cast
 
-from sqlmodel import col, func, select
+from sqlalchemy import ColumnElement, Executable, Select, select
+from sqlmodel import Session, col, func
 
+from studio.playground.paging import Paging
+from studio.playground.protocol import Outcome
 from studio.playground.runs import close_abandoned, newest_runs
-from studio.store.tables import RunRow, ScoreRow
+from studio.playground.scores import RECENT_RUNS
+from studio.store.tables import RunRow, ScoreRow, VisitRow
 from studio.workspace.project import Project
 
-_PREVIEW_CHARACTERS = 200
+PAGE_SIZE = 50
+PREVIEW_CHARACTERS = 200
+WAITING = ("interrupted", "held")
+_WORST_FIRST = ("failed", "errored", "passed", "unjudged", "not_evaluated")
+_NUMBER = col(RunRow.number)
+
+Trouble = Literal["failed", "errored", "waiting"]
+
+
+@dataclass(frozen=True, slots=True)
+class RunFilter:
+    """A run must meet every part. `only`, `evaluator` and `node` describe the same event."""
+
+    graph: str | None = None
+    text: str = ""
+    only: Trouble | None = None
+    evaluator: str = ""
+    node: str = ""
+    beyond_newest: int | None = None
+    older_than_days: int | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class WorstScore:
+    """An evaluator's worst result in one run."""
+
+    name: str
+    outcome: Outcome
+    score: float | None
+    threshold: float | None
 
 
 @dataclass(frozen=True, slots=True)
 class RunBrief:
+    number: int
     id: str
+    graph: str
     status: str
     input: str
+    answer: str
+    error: str | None
     started_at: float
-    outcomes: Counter[str]
+    seconds: float | None
+    thread: str | None
+    rerun_of: str | None
+    edited: bool
+    scores: tuple[WorstScore, ...] = ()
+    """Worst first."""
 
     @property
     def verdict(self) -> str:
         """How a completed run's scores went at worst, else the run's status."""
         if self.status != "completed":
             return "crashed" if self.status == "failed" else self.status
-        return next((o for o in ("failed", "errored", "passed") if self.outcomes[o]), "completed")
+        worst = self.scores[0].outcome if self.scores else None
+        return worst if worst in ("failed", "errored", "passed") else "completed"
+
+
+@dataclass(frozen=True, slots=True)
+class FoundRuns:
+    runs: Sequence[RunBrief]
+    paging: Paging
+    newest: int = 0
+    """The number of the newest run found, on any page."""
+
+
+@dataclass(frozen=True, slots=True)
+class Choices:
+    """What the records offer to filter by."""
+
+    graphs: frozenset[str] = frozenset()
+    evaluators: frozenset[str] = frozenset()
+    nodes: frozenset[str] = frozenset()
 
 
 def list_runs(project: Project, graph: str | None, limit: int) -> list[RunBrief]:
@@ -33,15 +98,133 @@ def list_runs(project: Project, graph: str | None, limit: int) -> list[RunBrief]
     if not project.has_records:
         return []
     close_abandoned(project)
-    preview = func.substr(RunRow.input, 1, _PREVIEW_CHARACTERS)
-    query = select(  # type: ignore[call-overload]
-        RunRow.number, RunRow.id, RunRow.status, preview, RunRow.started_at
-    )
     with project.database.session() as session:
-        rows = session.exec(newest_runs(query, graph, limit)).all()
-        outcomes: dict[int, Counter[str]] = {row[0]: Counter() for row in rows}
-        counts = select(ScoreRow.run, ScoreRow.outcome, func.count())
-        counts = counts.where(col(ScoreRow.run).in_(outcomes))
-        for run, outcome, count in session.exec(counts.group_by(col(ScoreRow.run), "outcome")):
-            outcomes[run][outcome] = count
-    return [RunBrief(*fields, outcomes=outcomes[number]) for number, *fields in rows]  # type: ignore[misc]
+        return _briefs(session, session.scalars(newest_runs(select(_NUMBER), graph, limit)).all())
+
+
+def find_runs(project: Project, wanted: RunFilter, page: int = 1) -> FoundRuns:
+    if not project.has_records:
+        return FoundRuns((), Paging(0, PAGE_SIZE))
+    close_abandoned(project)
+    with project.database.session() as session:
+        # One pass gives both the count and the page, which matters when it has to read every text.
+        numbers = matching_numbers(session, wanted)
+        paging = Paging(len(numbers), PAGE_SIZE, page)
+        return FoundRuns(_briefs(session, paging.of(numbers)), paging, max(numbers, default=0))
+
+
+def run_digests(project: Project, run_id: str) -> dict[str, str]:
+    with project.database.session() as session:
+        return session.scalar(select(col(RunRow.digests)).where(col(RunRow.id) == run_id)) or {}
+
+
+def matching_numbers(session: Session, wanted: RunFilter) -> Sequence[int]:
+    """Newest first."""
+    query = select(_NUMBER).where(*_conditions(wanted)).order_by(_NUMBER.desc())
+    if wanted.text.strip():
+        query = query.where(_holds_words(session, wanted.text))
+    return session.connection().scalars(query).all()
+
+
+def filter_choices(project: Project, graph: str | None) -> Choices:
+    if not project.has_records:
+        return Choices()
+    scored = select(col(ScoreRow.graph), col(ScoreRow.node), col(ScoreRow.name)).distinct()
+    recent = newest_runs(select(_NUMBER), graph, RECENT_RUNS)
+    visited = select(col(VisitRow.node)).where(col(VisitRow.run).in_(recent)).distinct()
+    with project.database.session() as session:
+        places = [row for row in _rows(session, scored) if graph in (None, row.graph)]
+        return Choices(
+            graphs=frozenset(session.scalars(select(col(RunRow.graph)).distinct())),
+            evaluators=frozenset(place.name for place in places),
+            nodes=frozenset([*session.scalars(visited), *(place.node for place in places)]),
+        )
+
+
+def _conditions(wanted: RunFilter) -> Iterator[ColumnElement[bool]]:
+    if wanted.graph is not None:
+        yield col(RunRow.graph) == wanted.graph
+    if wanted.beyond_newest is not None:
+        yield _NUMBER.not_in(newest_runs(select(_NUMBER), wanted.graph, wanted.beyond_newest))
+    if wanted.older_than_days is not None:
+        yield col(RunRow.started_at) < time.time() - wanted.older_than_days * 86_400
+    match wanted:
+        case RunFilter(only="failed"):
+            yield _scored(wanted, "failed")
+        case RunFilter(only="errored", evaluator="", node=""):
+            yield (col(RunRow.status) == "failed") | _scored(wanted, "errored")
+        case RunFilter(only="errored", evaluator=""):
+            yield _visited(wanted.node, "failed") | _scored(wanted, "errored")
+        case RunFilter(only="errored"):
+            yield _scored(wanted, "errored")
+        case RunFilter(evaluator=evaluator) if evaluator:
+            yield _scored(wanted)
+        case RunFilter(node=node) if node:
+            yield _visited(node, "interrupted" if wanted.only == "waiting" else None)
+    if wanted.only == "waiting":
+        yield col(RunRow.status).in_(WAITING)
+
+
+def _scored(wanted: RunFilter, outcome: Outcome | None = None) -> ColumnElement[bool]:
+    query = select(col(ScoreRow.run))
+    return _NUMBER.in_(_having(query, name=wanted.evaluator, node=wanted.node, outcome=outcome))
+
+
+def _visited(node: str, status: str | None) -> ColumnElement[bool]:
+    return _NUMBER.in_(_having(select(col(VisitRow.run)), node=node, status=status))
+
+
+def _having(query: Select[Any], **values: str | None) -> Select[Any]:
+    return query.filter_by(**{column: value for column, value in values.items() if value})
+
+
+def _holds_words(session: Session, text: str) -> ColumnElement[bool]:
+    """SQLite's own LIKE and lower() know the case of ASCII letters only."""
+    words = set(_folded(text).split())
+
+    def holds_words(*texts: str) -> bool:
+        return all(map(_folded("\n".join(texts)).__contains__, words))
+
+    connection = cast(sqlite3.Connection, session.connection().connection.driver_connection)
+    connection.create_function("holds_words", 3, holds_words)
+    return func.holds_words(RunRow.id, RunRow.input, RunRow.answer) == 1
+
+
+def _folded(text: str) -> str:
+    # Korean that was pasted from a Mac's file name comes as separate letters.
+    return unicodedata.normalize("NFC", text).casefold()
+
+
+def _briefs(session: Session, numbers: Sequence[int]) -> list[RunBrief]:
+    query = select(
+        _NUMBER,
+        col(RunRow.id),
+        col(RunRow.graph),
+        col(RunRow.status),
+        func.substr(RunRow.input, 1, PREVIEW_CHARACTERS),
+        func.substr(RunRow.answer, 1, PREVIEW_CHARACTERS),
+        func.substr(func.json_extract(RunRow.failure, "$.message"), 1, PREVIEW_CHARACTERS),
+        col(RunRow.started_at),
+        func.max(col(RunRow.ended_at) - col(RunRow.started_at), 0.0),
+        col(RunRow.thread),
+        col(RunRow.rerun_of),
+        col(RunRow.edited),
+    )
+    rows = _rows(session, query.where(_NUMBER.in_(numbers)).order_by(_NUMBER.desc()))
+    scores = _worst_scores(session, numbers)
+    return [replace(RunBrief(*row), scores=tuple(scores[row.number].values())) for row in rows]
+
+
+def _rows(session: Session, query: Executable) -> Sequence[Any]:
+    return session.connection().execute(query).all()
+
+
+def _worst_scores(session: Session, numbers: Sequence[int]) -> dict[int, dict[str, WorstScore]]:
+    group = (col(ScoreRow.run), col(ScoreRow.name), col(ScoreRow.outcome))
+    # Beside min(), SQLite takes the threshold from the row that has the minimum.
+    query = select(*group, func.min(ScoreRow.score), col(ScoreRow.threshold)).group_by(*group)
+    rows = _rows(session, query.where(col(ScoreRow.run).in_(numbers)))
+    worst: dict[int, dict[str, WorstScore]] = defaultdict(dict)
+    for row in sorted(rows, key=lambda row: (_WORST_FIRST.index(row.outcome), row.name)):
+        worst[row.run].setdefault(row.name, WorstScore(*row[1:]))
+    return worst

@@ -3,7 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
 from statistics import fmean
 
 from sqlmodel import Session, col, func, select
@@ -83,17 +83,19 @@ def seen_routes(project: Project, graph: str) -> set[tuple[str, str]]:
 
 def edited_since(catalog: Catalog, policy_text: str) -> Callable[[Score], bool]:
     """A test of whether a score's evaluator is known to have been edited since it gave it."""
-
-    @cache
-    def digests(name: str) -> set[str | None]:
-        lines = [entry.location.line for entry in catalog.evaluators if entry.name == name]
-        return {definition_digest(policy_text, line) for line in lines} or {None}
+    digests = cache(partial(definition_digests, catalog, policy_text))
 
     def is_edited(score: Score) -> bool:
-        now = digests(score.name)
+        now = digests(score.name) or {None}
         return None not in now and score.definition_digest not in {None, *now}
 
     return is_edited
+
+
+def definition_digests(catalog: Catalog, policy_text: str, name: str) -> set[str | None]:
+    """Of each evaluator in the policy file that gives scores of this name."""
+    lines = [entry.location.line for entry in catalog.evaluators if entry.name == name]
+    return {definition_digest(policy_text, line) for line in lines}
 
 
 def _summary(session: Session, samples: list[tuple[int, float | None, str]]) -> PolicySummary:

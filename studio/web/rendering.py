@@ -10,7 +10,7 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup
 from starlette.responses import HTMLResponse
 
-from studio.playground.figures import shown_score
+from studio.playground.figures import shown_delta, shown_score, shown_share
 from studio.web.assets import TEMPLATES
 from studio.workspace.diffs import diff_lines
 from studio.workspace.editing import end_name
@@ -54,6 +54,11 @@ def _age(moment: float) -> str:
     return "now"
 
 
+def _ago(moment: float) -> str:
+    age = _age(moment)
+    return age if age == "now" else f"{age} ago"
+
+
 def _clock(moment: float) -> str:
     return datetime.fromtimestamp(moment).strftime("%Y-%m-%d %H:%M:%S")
 
@@ -92,12 +97,15 @@ _templates = Environment(
 _templates.globals.update(go=_go, key=_key, diff_lines=diff_lines)
 _templates.filters.update(
     age=_age,
+    ago=_ago,
     clock=_clock,
     counted=_count,
+    delta=shown_delta,
     duration=_duration,
     end_name=end_name,
     pretty=_pretty,
     score=shown_score,
+    share=shown_share,
     trend_path=_trend_path,
     trend_y=_trend_y,
 )

@@ -16,7 +16,7 @@ from studio.workspace.history import list_versions
 from studio.workspace.watching import Changes
 
 LISTED_FILES = 2000
-LISTED_RUNS = {"explorer": 5, "runs": 100}
+LISTED_RUNS = {"explorer": 5, "runs": 20}
 LISTED_VERSIONS = 200
 
 router = APIRouter()

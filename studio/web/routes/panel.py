@@ -5,8 +5,7 @@ from starlette.responses import Response
 
 from studio.playground.claims import request_cancel
 from studio.playground.runs import read_run
-from studio.playground.scores import RECENT_RUNS, summarise
-from studio.web.overlay import changed_since, earlier_policy, shown_run
+from studio.web.overlay import changed_since, shown_run
 from studio.web.rendering import render
 from studio.web.view import Form, PageView
 from studio.web.workbench import Bench
@@ -49,15 +48,6 @@ def run(bench: Bench, view: PageView) -> Response:
 @router.get("/output")
 def output(bench: Bench, view: PageView) -> Response:
     return render("panel/output.html", run=shown_run(bench, view))
-
-
-@router.get("/scores")
-def scores(bench: Bench, view: PageView) -> Response:
-    flow = bench.flow(view.flow)
-    rows = summarise(bench.project, flow.name if flow else None)
-    is_earlier = earlier_policy(bench, bench.catalog(flow))
-    rows.sort(key=lambda row: (row.latest.name, is_earlier(row.latest)))
-    return render("panel/scores.html", rows=rows, is_earlier=is_earlier, recent=RECENT_RUNS)
 
 
 @router.get("/problems")

@@ -1,0 +1,119 @@
+import json
+import re
+
+from playwright.sync_api import expect
+
+from e2e.accessibility import compose, serious_findings
+from studio.workspace.project import Project
+from tests.records import record, score
+
+GIFT = "Can I return a gift without a receipt?"
+
+
+def press(page, name):
+    page.locator("#page").get_by_role("button", name=name, exact=True).click()
+
+
+def test_from_a_bad_score_to_its_visit_a_fix_and_the_comparison(open_studio, page):
+    studio = open_studio()
+    studio.run(GIFT)
+    studio.scores("citation_coverage").get_by_role("button", name="citation_coverage").click()
+    report = page.get_by_role("article", name="Evaluator")
+    expect(
+        report.get_by_role("img", name="Histogram of scores. 0.5 to 0.6: 1 failed")
+    ).to_be_visible()
+    expect(report).to_contain_text("Covers the only run")
+    with page.expect_download() as download:
+        report.get_by_role("link", name="as JSON Lines").click()
+    assert download.value.suggested_filename == "citation_coverage-scores.jsonl"
+    assert json.loads(download.value.path().read_text())["input"] == GIFT
+
+    studio.edit_outside("app/evaluation.py", "statements cited", "lines cited")
+    expect(report).to_contain_text("the current code has no scores yet")
+    studio.edit_outside("app/nodes.py", '[passage["text"] for', '[passage["text"] + " [Too]" for')
+    studio.run(f"Please: {GIFT}")
+    expect(report.get_by_role("img", name="with 1 policy change")).to_be_visible()
+    expect(report.locator(".totals")).to_contain_text("100%")
+    policies = report.get_by_role("table", name="Policies").get_by_role("row")
+    policies.filter(has_text="earlier").get_by_role("button").click()
+    expect(report).to_contain_text("These scores are from an earlier policy")
+    assert serious_findings(page) == []
+    report.get_by_role("button", name="1 of 2 statements cited").click()
+    expect(studio.panel.locator(".run header")).not_to_contain_text("Please")
+    expect(studio.inspector).to_contain_text("answer")
+
+    page.get_by_role("navigation", name="Views").get_by_role("button", name="Runs").click()
+    studio.sidebar.get_by_role("button", name="All runs").click()
+    page.get_by_role("checkbox", name="Select this page").check()
+    press(page, "Compare")
+    comparison = page.get_by_role("article", name="Comparison")
+    answer = comparison.get_by_role("row").filter(has=page.get_by_text("Answer", exact=True))
+    expect(answer.locator("ins")).to_have_text("[Too]")
+    expect(comparison).to_contain_text("Differs: app/evaluation.py, app/nodes.py")
+    expect(comparison).to_contain_text("Another policy, so no delta")
+    assert serious_findings(page) == []
+    press(page, "Swap")
+    expect(answer.locator("del")).to_have_text("[Too]")
+
+
+def test_finding_selecting_deleting_and_pruning_runs(open_studio, page):
+    studio = open_studio()
+    page.set_viewport_size({"width": 1024, "height": 720})
+
+    def add(*inputs, value=1.0):
+        with Project(studio.root) as project:
+            for typed in inputs:
+                record(project, typed, score(value, "output_ready"), graph="support")
+
+    def replied():
+        expect(page.locator("#page.htmx-request")).to_have_count(0)
+
+    add(*(f"question {number}" for number in range(52)))
+    add("환불 문의", "100% wrong", value=0.0)
+    page.get_by_role("navigation", name="Views").get_by_role("button", name="Runs").click()
+    studio.sidebar.get_by_role("button", name="With failed scores").click()
+    rows = page.get_by_role("list", name="Runs found").get_by_role("listitem")
+    expect(rows).to_have_count(2)
+    press(page, "Clear filters")
+    expect(page.get_by_role("radio", name="All")).to_be_checked()
+    press(page, "Older")
+    expect(rows).to_have_count(4)
+
+    search = page.get_by_role("textbox", name="Search runs")
+    search.focus()
+    compose(page, [("ㅎ", "호", "화", "환"), ("ㅂ", "부", "불")], replied)
+    expect(rows).to_have_count(1)
+    expect(search).to_have_value("환불")
+    page.keyboard.press("ArrowDown")
+    page.keyboard.press("x")
+    search.fill("%")
+    expect(rows).to_contain_text(["100% wrong"])
+    page.keyboard.press("ArrowDown")
+    page.keyboard.press("Space")
+    expect(page.locator("#selection")).to_contain_text("2 selected, 1 not on this page")
+    add("50% newer")
+    expect(rows).to_have_count(2)
+    expect(rows.last.get_by_role("checkbox")).to_be_checked()
+    expect(rows.last.get_by_role("button")).to_be_focused()
+    assert serious_findings(page) == []
+
+    question = page.get_by_role("dialog")
+    page.keyboard.press("Delete")
+    question.get_by_role("button", name="Cancel").click()
+    press(page, "Delete")
+    expect(question).to_contain_text("Delete 2 runs")
+    question.get_by_role("button", name="Delete").click()
+    expect(rows).to_contain_text(["50% newer"])
+    expect(rows).to_have_count(1)
+    expect(page.locator("#selection")).to_be_hidden()
+
+    press(page, "Prune…")
+    page.get_by_role("textbox", name="Number of runs").fill("3")
+    expect(page.locator("#page")).to_contain_text("50 of 53 runs will go")
+    assert serious_findings(page) == []
+    press(page, "Prune")
+    expect(question).to_contain_text("Delete 50 runs of support")
+    question.get_by_role("button", name="Delete").click()
+    expect(rows).to_have_text(
+        [re.compile(text) for text in ("newer", "question 51", "question 50")]
+    )

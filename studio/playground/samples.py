@@ -1,0 +1,169 @@
+"""One evaluator's recorded samples, told apart by policy. No figure here pools two policies."""
+
+from bisect import bisect_right
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from itertools import groupby
+from operator import attrgetter
+from statistics import fmean
+from typing import NamedTuple
+
+from sqlalchemy import select
+from sqlmodel import col, func
+
+from studio.playground.protocol import Outcome, Score
+from studio.playground.run_list import PREVIEW_CHARACTERS
+from studio.playground.runs import newest_runs, score_of
+from studio.store.tables import RunRow, ScoreRow
+from studio.workspace.project import Project
+
+_TENTHS = {tenth / 10 for tenth in range(10)}
+
+
+class Sample(NamedTuple):
+    id: int
+    run: int
+    node: str
+    policy_id: str
+    threshold: float | None
+    score: float | None
+    outcome: Outcome
+    recorded_at: float
+
+
+@dataclass(frozen=True, slots=True)
+class Window:
+    """One evaluator's samples in a flow's newest runs, oldest first."""
+
+    samples: Sequence[Sample] = ()
+    runs: int = 0
+    all_runs: int = 0
+    since: float | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class SampleInRun:
+    score: Score
+    run_id: str
+    input: str
+    recorded_at: float
+
+
+@dataclass(frozen=True, slots=True)
+class Tally:
+    samples: int
+    mean: float | None
+    """Of the samples that have a score."""
+    passed: int
+    failed: int
+    errors: int
+    not_evaluated: int
+
+    @property
+    def scored(self) -> int:
+        return self.samples - self.errors - self.not_evaluated
+
+    @property
+    def no_verdict(self) -> int:
+        return self.samples - self.passed - self.failed
+
+
+@dataclass(frozen=True, slots=True)
+class Bin:
+    """The scores from `low` to just under `high`. The last bin takes in 1 too."""
+
+    low: float
+    high: float
+    count: int
+    outcome: Outcome | None
+
+
+def read_window(project: Project, graph: str | None, name: str, runs: int | None) -> Window:
+    """Without `runs`, all of them."""
+    if not project.has_records:
+        return Window()
+    numbers = newest_runs(select(col(RunRow.number)), graph, runs or -1)
+    query = select(*(getattr(ScoreRow, field) for field in Sample._fields))
+    query = query.where(col(ScoreRow.name) == name, col(ScoreRow.run).in_(numbers))
+    every = newest_runs(select(func.count()).select_from(RunRow), graph, 1)
+    with project.database.session() as session:
+        read = session.connection()
+        count, oldest = read.execute(select(func.count(), func.min(numbers.subquery().c[0]))).one()
+        return Window(
+            samples=[Sample(*row) for row in read.execute(query.order_by("run", "id"))],
+            runs=count,
+            all_runs=read.execute(every).scalar_one(),
+            since=read.scalar(select(col(RunRow.started_at)).where(col(RunRow.number) == oldest)),
+        )
+
+
+def read_samples(project: Project, samples: Iterable[Sample]) -> dict[int, SampleInRun]:
+    """The whole record of a few samples, by id and in their order, less any just deleted."""
+    ids = [sample.id for sample in samples]
+    if not ids:
+        return {}
+    preview = func.substr(RunRow.input, 1, PREVIEW_CHARACTERS)
+    query = select(ScoreRow, col(RunRow.id), preview).join(RunRow).where(col(ScoreRow.id).in_(ids))
+    with project.database.session() as session:
+        found = {
+            row.id: SampleInRun(score_of(row), run_id, typed, row.recorded_at)
+            for row, run_id, typed in session.execute(query)
+        }
+    return {each: found[each] for each in ids if each in found}
+
+
+def grouped(samples: Iterable[Sample], by: Callable[[Sample], str]) -> dict[str, list[Sample]]:
+    groups = defaultdict(list)
+    for sample in samples:
+        groups[by(sample)].append(sample)
+    return dict(groups)
+
+
+def tally(samples: Sequence[Sample]) -> Tally:
+    outcomes = Counter(sample.outcome for sample in samples)
+    scores = [sample.score for sample in samples if sample.score is not None]
+    counts = (outcomes[each] for each in ("passed", "failed", "errored", "not_evaluated"))
+    return Tally(len(samples), fmean(scores) if scores else None, *counts)
+
+
+def worst_first(samples: Iterable[Sample]) -> list[Sample]:
+    """Those that have a score. Among equals, the newest comes first."""
+    scored = (sample for sample in samples if sample.score is not None)
+    return sorted(scored, key=lambda sample: (sample.score, -sample.id))
+
+
+def histogram(samples: Iterable[Sample], threshold: float | None) -> list[Bin]:
+    """Tenths, cut again at the threshold so that no bin holds both a pass and a failure."""
+    lows = sorted(_TENTHS if threshold is None else _TENTHS | {threshold})
+    bins: list[list[Outcome]] = [[] for _ in lows]
+    for sample in samples:
+        if sample.score is not None:
+            bins[bisect_right(lows, sample.score) - 1].append(sample.outcome)
+    return [
+        Bin(low, high, len(outcomes), outcomes[0] if outcomes else None)
+        for low, high, outcomes in zip(lows, [*lows[1:], 1.0], bins, strict=True)
+    ]
+
+
+def stretches(samples: Iterable[Sample]) -> list[list[Sample]]:
+    """The samples of each spell in which one policy was in force, in the order that they began.
+
+    A spell ends when another policy takes over one of its nodes. So an edit that is undone makes
+    three, and two evaluators that share a name make two, side by side.
+    """
+    every: list[list[Sample]] = []
+    in_force: dict[str, tuple[list[Sample], set[str]]] = {}
+    for _, group in groupby(samples, attrgetter("run")):
+        of_run = list(group)
+        for sample in of_run:
+            if sample.policy_id not in in_force:
+                every.append([])
+                in_force[sample.policy_id] = (every[-1], set())
+            spell, nodes = in_force[sample.policy_id]
+            spell.append(sample)
+            nodes.add(sample.node)
+        for absent in in_force.keys() - {sample.policy_id for sample in of_run}:
+            if any(sample.node in in_force[absent][1] for sample in of_run):
+                del in_force[absent]
+    return every
