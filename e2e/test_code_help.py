@@ -16,7 +16,8 @@ def test_an_evaluator_is_written_with_help_and_by_keyboard(open_studio, page):
     expect(editor.get_by_role("button", name="Reload policy")).to_be_visible()
     editor.get_by_role("button", name="New evaluator").click()
     expect(line).to_have_text('@evaluator("new_evaluator", threshold=0.5)')
-    keys.type("polite")
+    keys.type("is_")
+    compose(page, [("ㄱ", "고", "공"), ("ㅅ", "소", "손")])
     keys.press("Tab")
     keys.type("0.9")
     keys.press("Tab")
@@ -52,7 +53,7 @@ def test_an_evaluator_is_written_with_help_and_by_keyboard(open_studio, page):
     expect(editor.get_by_role("alert")).to_have_count(0)
     assert studio.read(POLICY) == saved
     studio.save_file()
-    assert '@evaluator("polite", threshold=0.9)\ndef polite(context: Eval' in studio.read(POLICY)
+    assert '("is_공손", threshold=0.9)\ndef is_공손(context: Eval' in studio.read(POLICY)
     expect(editor.locator(".lens").last).to_have_text("Scores Not attached to a node")
 
     studio.type_over("found = terms", "found = terms")
@@ -76,6 +77,8 @@ def test_lenses_lead_from_code_to_the_canvas_and_the_scores(open_studio, page):
     def below(name):
         return editor.locator(".lens", has_text=name).locator("+ .cm-line")
 
+    studio.open_file(POLICY)
+    studio.type_over("160", "160\n# These lines\n# move every\n# evaluator down.")
     studio.open_file("app/nodes.py")
     expect(below("Node retrieve")).to_contain_text("def retrieve(")
     studio.type_over("def retrieve", "x = (\n\ndef retrieve")

@@ -4,6 +4,7 @@ import ast
 from collections import Counter
 from collections.abc import Hashable, Iterable, Iterator
 from dataclasses import dataclass
+from functools import lru_cache
 
 from studio.workspace.syntax import python_tree
 
@@ -41,6 +42,7 @@ def follow_lines(saved: str, draft: str, lines: Iterable[int]) -> Followed:
     return Followed(found, certain=after is not None)
 
 
+@lru_cache(maxsize=4)
 def _named_code(text: str) -> dict[Hashable, range] | None:
     try:
         tree = python_tree(text)

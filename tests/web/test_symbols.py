@@ -96,6 +96,7 @@ def test_help_comes_from_the_project_and_its_libraries_and_runs_none_of_them(cli
     assert ask("hover", "@evaluator('a')\ndef a(c):\n    c|")["description"]["signature"] == (
         "c: EvaluationContext"
     )
+    assert ask("hover", "for y in 'ab': y|")["description"]["signature"] == "y: str"
     own = ask("definition", "from app.tools import 찾기\n'😀😀😀😀', 찾기|, len")["definition"]
     assert (own["path"], own["line"]) == ("app/tools.py", 5)
     foreign = ask("definition", "from retriever import fetch|")["definition"]

@@ -1,9 +1,10 @@
-import { diff, MergeView } from "@codemirror/merge";
+import { MergeView } from "@codemirror/merge";
 import { EditorState, Transaction } from "@codemirror/state";
 import { EditorView, scrollPastEnd } from "@codemirror/view";
 import { closest, find, findAll, fromTemplate } from "../dom";
 import { ask, toast } from "../prompts";
 import { assistance } from "./assistance";
+import { changesBetween, startInDraft } from "./differences";
 import { KeptDraft } from "./draft";
 import { type DiskFile, readFile, Refusal, saveFile } from "./files";
 import { lenses } from "./lenses";
@@ -163,14 +164,7 @@ export class CodeEditor extends HTMLElement {
         EditorView.updateListener.of(({ docChanged }) => docChanged && this.changed()),
       ],
     });
-    // Only what differs, so that the cursor and the scroll position stay.
-    const changes = diff(this.text, text, { scanLimit: 5000 }).map(
-      ({ fromA, toA, fromB, toB }) => ({
-        from: fromA,
-        to: toA,
-        insert: text.slice(fromB, toB),
-      }),
-    );
+    const changes = changesBetween(this.text, text);
     this.editor.dispatch({ changes, annotations: Transaction.userEvent.of("reload") });
   }
 
@@ -205,7 +199,7 @@ export class CodeEditor extends HTMLElement {
   private select(line: number): void {
     const editor = this.shown;
     if (!editor) return;
-    const { from } = editor.state.doc.line(Math.min(line, editor.state.doc.lines));
+    const from = startInDraft(this.disk?.text ?? this.text, editor.state.doc, line);
     const effects = EditorView.scrollIntoView(from, { y: "center" });
     editor.dispatch({ selection: { anchor: from }, effects });
   }

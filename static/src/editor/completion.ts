@@ -35,7 +35,10 @@ export function completion(path: string): Extension {
   ];
 }
 
-async function complete(path: string, context: CompletionContext): Promise<CompletionResult | null> {
+async function complete(
+  path: string,
+  context: CompletionContext,
+): Promise<CompletionResult | null> {
   const { state, pos } = context;
   const line = state.doc.lineAt(pos);
   const before = line.text.slice(0, pos - line.from).slice(-200);

@@ -1,10 +1,10 @@
 // Going to a definition. One that is outside the project shows as an excerpt under the text.
-import { EditorState, type Extension, StateEffect, StateField } from "@codemirror/state";
+import { EditorState, type Extension, type Line, StateEffect, StateField } from "@codemirror/state";
 import { EditorView, keymap, lineNumbers, type Panel, showPanel } from "@codemirror/view";
 import { find, fromTemplate } from "../dom";
-import { go } from "../navigation";
 import { toast } from "../prompts";
 import { askJedi, type Definition, sayWhyNot } from "./help";
+import { openEditor } from "./opening";
 import { editorSetup } from "./setup";
 
 const setPeek = StateEffect.define<Definition | null>();
@@ -42,11 +42,26 @@ export function goToDefinition(path: string, editor: EditorView): boolean {
   askJedi("definition", path, state, word.to).then(({ definition }) => {
     const { doc, selection } = editor.state;
     if (doc !== state.doc || !selection.eq(state.selection) || !editor.hasFocus) return;
-    if (definition?.path) go({ file: definition.path, line: definition.line });
+    const line = doc.line(Math.min(definition?.line ?? 1, doc.lines));
+    if (definition?.path === path) moveTo(editor, definition, line);
+    else if (definition?.path) void open(definition.path, definition);
     else if (definition) editor.dispatch({ effects: setPeek.of(definition) });
     else toast(`No definition of ${state.sliceDoc(word.from, word.to)} was found.`);
   }, sayWhyNot);
   return true;
+}
+
+async function open(path: string, definition: Definition): Promise<void> {
+  const editor = await openEditor(path, definition.line);
+  if (editor) moveTo(editor, definition, editor.state.doc.lineAt(editor.state.selection.main.head));
+}
+
+function moveTo(editor: EditorView, { name }: Definition, line: Line): void {
+  const word = name.slice(name.lastIndexOf(".") + 1);
+  const words = [...line.text.matchAll(/\p{ID_Continue}+/gu)];
+  const anchor = line.from + (words.find(([each]) => each === word)?.index ?? 0);
+  const effects = EditorView.scrollIntoView(anchor, { y: "center" });
+  editor.dispatch({ selection: { anchor }, effects });
 }
 
 function closePeek(editor: EditorView): boolean {
@@ -58,7 +73,7 @@ function closePeek(editor: EditorView): boolean {
 
 function peek(editor: EditorView, { name, file, line, excerpt }: Definition): Panel {
   const dom = find(".peek", fromTemplate("peek-template"));
-  const place = file ? `${file}:${line}` : "A compiled module";
+  const place = file ? `${file}:${line}` : "It has no source file";
   find("strong", dom).textContent = name;
   find("bdi", dom).textContent = find("small", dom).title = place;
   find(".hint", dom).hidden = Boolean(excerpt);

@@ -21,7 +21,7 @@ export function described({ signature, doc }: Description): HTMLElement {
   return box;
 }
 
-/** CodeMirror drops a pending tooltip at any update, so one that a key asks for is fetched first. */
+/** CodeMirror drops a pending tooltip at any update, so a key fetches its own first. */
 let fetched: Tooltip | undefined;
 
 export function hover(path: string): Extension {

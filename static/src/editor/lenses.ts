@@ -23,7 +23,9 @@ export const setLenses = StateEffect.define<Lenses>();
 const placed = StateField.define<Placed[]>({
   create: () => [],
   update(rows, { changes, effects, newDoc }) {
-    for (const effect of effects) if (effect.is(setLenses)) return updated(rows, effect.value, newDoc);
+    for (const effect of effects) {
+      if (effect.is(setLenses)) return updated(rows, effect.value, newDoc);
+    }
     if (changes.empty) return rows;
     return rows.flatMap(({ at, html }) => {
       const moved = changes.mapPos(at, 1, MapMode.TrackAfter);
@@ -91,7 +93,9 @@ class Row extends WidgetType {
   }
 
   toDOM(editor: EditorView): HTMLElement {
-    const row = Object.assign(document.createElement("div"), { className: "lens", role: "toolbar" });
+    const row = document.createElement("div");
+    row.className = "lens";
+    row.role = "toolbar";
     row.ariaLabel = "Links for the code below";
     row.dataset.indent = this.indentation;
     row.innerHTML = this.html;

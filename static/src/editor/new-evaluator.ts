@@ -2,12 +2,11 @@
 import { snippet } from "@codemirror/autocomplete";
 import { isolateHistory } from "@codemirror/commands";
 import { EditorView } from "@codemirror/view";
-import { closest, findAll } from "../dom";
-import { go } from "../navigation";
+import { closest } from "../dom";
 import { toast } from "../prompts";
-import { view } from "../view";
 import type { CodeEditor } from "./code-editor";
 import { askServer, sayWhyNot } from "./help";
+import { openEditor } from "./opening";
 
 interface Start {
   name: string;
@@ -30,10 +29,7 @@ export function offerNewEvaluator(): void {
 
 async function newEvaluator(known?: string): Promise<void> {
   const path = known ?? (await policyPath());
-  if (view.file !== path) go({ file: path });
-  const file = findAll<CodeEditor>("code-editor").find((each) => each.path === path);
-  await file?.reveal();
-  const editor = file?.shown;
+  const editor = await openEditor(path);
   if (!editor) return;
   let doc, start;
   do {

@@ -1,6 +1,7 @@
 """Asking jedi, which is given no chance to look for an environment or a project of its own."""
 
 import importlib
+import re
 import sys
 from pathlib import Path
 
@@ -93,7 +94,7 @@ class _Asking:
             values = name.infer()
             types = " | ".join(dict.fromkeys(value.name for value in values))
             signature = name.description.removeprefix("param ")
-            if (name.type != "statement" and ":" not in signature) or "\n" in signature:
+            if not re.fullmatch(r"[\w.]+ *[:=].*", signature):
                 signature = f"{name.name}: {types}" if types else name.name
             own = (value for value in values if not value.in_builtin_module())
             doc = doc or next((value.docstring(raw=True) for value in own), "")

@@ -1,0 +1,25 @@
+// Between two versions of a file's text.
+import { diff } from "@codemirror/merge";
+import { ChangeSet, Text } from "@codemirror/state";
+
+/** Only what differs, so that positions can be carried across. */
+export function changesBetween(before: string, after: string): ChangeSet {
+  const changes = diff(before, after, { scanLimit: 5000 }).map(({ fromA, toA, fromB, toB }) => ({
+    from: fromA,
+    to: toA,
+    insert: after.slice(fromB, toB),
+  }));
+  return ChangeSet.of(changes, before.length);
+}
+
+/** Where a line of the saved file starts in the draft. Links to code count the saved lines. */
+export function startInDraft(saved: string, draft: Text, number: number): number {
+  const lines = Text.of(saved.split("\n"));
+  const line = lines.line(Math.max(1, Math.min(number, lines.lines)));
+  const twins = [...draft.iterLines()].flatMap((text, index) => (text === line.text ? index : []));
+  const [only, another] = twins;
+  const isUnique = [...lines.iterLines()].filter((text) => text === line.text).length === 1;
+  if (isUnique && only !== undefined && another === undefined) return draft.line(only + 1).from;
+  const middle = Math.floor((line.from + line.to) / 2);
+  return draft.lineAt(changesBetween(saved, draft.toString()).mapPos(middle, 1)).from;
+}
