@@ -8,6 +8,7 @@ const { metafile } = await build({
   entryPoints: [
     { in: "src/main.ts", out: "studio" },
     { in: "src/theme.ts", out: "theme" },
+    { in: "src/canvas/layout-worker.ts", out: "layout" },
     { in: "css/main.css", out: "studio" },
     { in: "icon.svg", out: "icon" },
   ],

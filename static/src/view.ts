@@ -24,6 +24,7 @@ export interface View {
   page: Page | null;
   focus: Focus | null;
   opened: string[];
+  scores: string;
   run: string | null;
   visit: [node: string, number: number] | null;
   thread: string | null;
@@ -38,6 +39,7 @@ const START: View = {
   page: null,
   focus: null,
   opened: [],
+  scores: "rates",
   run: null,
   visit: null,
   thread: null,

@@ -8,6 +8,7 @@ from starlette.concurrency import run_in_threadpool
 from starlette.staticfiles import StaticFiles
 
 from studio.web import assets, errors
+from studio.web.canvas_memory import CanvasMemory
 from studio.web.guard import Guard
 from studio.web.routes import (
     canvas,
@@ -35,6 +36,7 @@ def create_app(workbench: Workbench, token: str) -> Guard:
 
     app = FastAPI(lifespan=lifespan, openapi_url=None, redirect_slashes=False)
     app.state.workbench = workbench
+    app.state.canvas = CanvasMemory()
     for routes in (canvas, code, files, history, inspector, page, pages, panel, structure, wiring):
         app.include_router(routes.router)
     app.mount("/static", StaticFiles(directory=assets.bundle_folder()))

@@ -2,13 +2,18 @@
 
 from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 
 from graph_ir import Catalog
+from studio.playground import footprints
+from studio.playground.footprints import Rate, Reach, Recent, Spot, Trail
 from studio.playground.protocol import Score
 from studio.playground.runs import Run, latest_run, read_run
-from studio.playground.scores import edited_since, latest_scores, seen_routes
+from studio.playground.scores import edited_since
 from studio.store.errors import StoreError
-from studio.web.board import Overlay, score_places
+from studio.web.badges import Badge, recent_badge, run_badge, unreadable_badge
+from studio.web.board import Footing, Overlay, score_names, score_places
+from studio.web.canvas_memory import CanvasMemory
 from studio.web.view import View
 from studio.web.workbench import Workbench
 from studio.workspace.errors import NotFound
@@ -24,7 +29,7 @@ def shown_run(bench: Workbench, view: View) -> Run | None:
     return latest_run(bench.project, flow.name if flow else view.flow)
 
 
-def changed_since(bench: Workbench, run: Run) -> list[str]:
+def changed_since(bench: Workbench, run: Run | Reach) -> list[str]:
     """The run's modules that are no longer as it ran them."""
     files = {path: bench.survey.file(path) for path in run.digests}
     return [path for path, file in files.items() if file and file.checksum != run.digests[path]]
@@ -35,26 +40,59 @@ def earlier_policy(bench: Workbench, catalog: Catalog) -> Callable[[Score], bool
     return edited_since(catalog, policy.text if policy else "")
 
 
-def gather(bench: Workbench, view: View, flow: Flow) -> Overlay:
+def gather(bench: Workbench, view: View, flow: Flow, memory: CanvasMemory) -> Overlay:
     try:
-        run = shown_run(bench, view)
-        run = run if run and run.graph == flow.name else None
-        routes = seen_routes(bench.project, flow.name)
-        if run and view.run:
-            scores = {(score.node, score.name): score for score in run.scores}
-        else:
-            scores = latest_scores(bench.project, flow.name, score_places(flow.graph, flow.catalog))
+        recent = memory.recent.read(bench.project, flow.name)
+        run = footprints.read_trail(bench.project, flow.name, view.run)
+        chosen = run if run and (run.id == view.run or (view.visit and not view.run)) else None
+        badge = _badges(bench, view, flow, recent, chosen)
     except StoreError:
         # The flow can be drawn without its records, and the panel says what is wrong with them.
-        run, routes, scores = None, set(), {}
+        recent, run, chosen, badge = Recent(), None, None, unreadable_badge
+    names = score_names(flow.catalog)
+    lit = chosen.reach if chosen else recent.reach if recent.finished else None
     return Overlay(
-        flow.catalog,
-        scores,
-        earlier_policy(bench, flow.catalog),
+        lambda path, ref: badge((path, names.get(ref, ref))),
         run,
-        run_is_current=bool(run and not changed_since(bench, run)),
-        routes=frozenset(routes),
+        run_is_chosen=chosen is not None,
+        run_is_current=bool(run and not changed_since(bench, run.reach)),
+        visit=view.visit if chosen else None,
+        path=Footing(run.reach if run else Reach()),
+        lit=Footing(lit) if lit else None,
+        added=memory.added_since(bench.survey, flow, lit.digests if lit else {}),
+        recent_runs=recent.finished,
+        routes=recent.reach.routes | (run.reach.routes if run else frozenset()),
         opened=view.opened,
         drafted=view.drafted,
         focus=view.focus,
     )
+
+
+def node_records(bench: Workbench, view: View, flow: Flow, path: str) -> dict[str, object]:
+    """What inspector/node-records.html shows of a node."""
+    node, is_earlier = flow.graph.node(path), earlier_policy(bench, flow.catalog)
+    try:
+        recent = footprints.recent_at(bench.project, flow.name, path)
+        run = footprints.read_trail(bench.project, flow.name, view.run)
+    except StoreError:
+        recent, run = Recent(), None
+    rates: dict[str, Rate | None] = {
+        ref: recent.rate((path, flow.catalog.score_name(ref)), is_earlier)
+        for ref in (node.wiring.evaluators if node else ())
+    }
+    return {"path": path, "rates": rates, "run": run}
+
+
+def _badges(
+    bench: Workbench, view: View, flow: Flow, recent: Recent, chosen: Trail | None
+) -> Callable[[Spot], Badge]:
+    is_earlier = earlier_policy(bench, flow.catalog)
+    if chosen:
+        scores = footprints.run_scores(bench.project, chosen.id)
+        return partial(run_badge, scores=scores, visit=view.visit, is_earlier=is_earlier)
+    spots = score_places(flow.graph, flow.catalog)
+    # Only a spot that no recent run scored has to be looked up.
+    older = [spot for spot in spots if spot not in recent.tallies]
+    latest = footprints.latest_scores(bench.project, flow.name, older) | recent.latest()
+    rates = recent if view.scores == "rates" else None
+    return partial(recent_badge, latest=latest, recent=rates, is_earlier=is_earlier)

@@ -51,6 +51,8 @@ class View(BaseModel):
     page: Page | None = None
     focus: Focus | None = None
     opened: frozenset[str] = frozenset()
+    scores: Literal["rates", "latest"] = "rates"
+    """What the canvas's badges show while no run is chosen."""
     run: str | None = None
     """Without one, the flow's latest run is shown."""
     visit: tuple[str, int] | None = None

@@ -1,6 +1,12 @@
 // Dragging from a card's port to another card proposes an edge.
 import { drag, find } from "../dom";
 import { go } from "../navigation";
+import { boardOf, type Part } from "./parts";
+
+export function proposeEdge(source: Part, target: Part): void {
+  const { scope } = boardOf(source).dataset;
+  go({ focus: { kind: "connect", scope, node: source.dataset.id, target: target.dataset.id } });
+}
 
 export function dragConnection(port: HTMLElement): void {
   const source = port.closest(".card") as HTMLElement;
@@ -31,9 +37,7 @@ export function dragConnection(port: HTMLElement): void {
     ({ type }) => {
       line.remove();
       target?.classList.remove("accepting");
-      if (!target || type === "pointercancel") return;
-      const { scope } = board.dataset;
-      go({ focus: { kind: "connect", scope, node: source.dataset.id, target: target.dataset.id } });
+      if (target && type !== "pointercancel") proposeEdge(source, target);
     },
   );
 }

@@ -1,166 +1,253 @@
-import { closest, drag, find } from "../dom";
+import { closest, find } from "../dom";
 import { go } from "../navigation";
-import { view } from "../view";
-import { dragConnection } from "./connecting";
-import { arrange } from "./layout";
+import { refreshRegions } from "../regions";
+import { onViewChange, setView, view } from "../view";
+import { Cursor, proposeDeleting } from "./cursor";
+import {
+  control,
+  entriesOf,
+  Marker,
+  nodeCard,
+  type Part,
+  partAt,
+  selectedPart,
+  selectedPath,
+} from "./parts";
+import { arrange } from "./placing";
+import { followPointer } from "./pointing";
+import { Search } from "./search";
+import { Viewport, ZOOM_STEP } from "./viewport";
 
-const ZOOM = { least: 0.03, most: 2.5, step: 1.2, fitted: 1.1 };
-const MARGIN = 20;
-const DRAG_PIXELS = 4;
 const KEY_PAN = 60;
+const ZOOM_KEYS: Record<string, string> = { "+": "in", "=": "in", "-": "out", "0": "fit" };
+const FIELDS = "input, textarea, select, [contenteditable], dialog";
 
-/** Pans and zooms what the server drew. It keeps the whole flow in view until the user moves it. */
+/** Places what the server drew, and adds what needs no server: the selection, search and keys. */
 export class FlowCanvas extends HTMLElement {
-  private x = 0;
-  private y = 0;
-  private scale = 1;
-  private fitted = true;
-  private world: HTMLElement | null = null;
-  private selected: Element | null = null;
-  private readonly swaps = new MutationObserver(() => this.draw());
+  private viewport!: Viewport;
+  private cursor!: Cursor;
+  private search!: Search;
+  private readonly selection = new Marker("selected");
+  private selected: Part | null = null;
+  private isPlaced = false;
+  private hadFocus = false;
+  /** What to bring into view once it is drawn: the selection, or a search's match. */
+  private wanted: { match?: string } | null = {};
+  /** The view as the canvas last followed it. Choosing the same node again makes new objects. */
+  private followed = { focus: view.focus, visit: view.visit };
+  /** The part that is being clicked. It is in sight, and must stay put for a double click. */
+  private clicked: Part | null = null;
 
   connectedCallback(): void {
-    const changes = { subtree: true, childList: true, characterData: true, attributeFilter: ["d"] };
-    this.swaps.observe(find("#canvas", this), changes);
+    this.viewport = new Viewport(this);
+    this.cursor = new Cursor(this, this.viewport);
+    this.search = new Search(this, {
+      show: (match) => this.want({ match }),
+      leave: () => this.cursor.focus(),
+    });
+    followPointer(this, this.viewport);
+
+    const region = find("#canvas", this);
+    region.addEventListener("htmx:before:request", ({ detail: { ctx } }) => {
+      const shown = this.querySelector<HTMLElement>("#canvas-top")?.dataset.drawing;
+      if (shown) ctx.request.headers["Studio-Drawing"] = shown;
+    });
+    region.addEventListener("htmx:before:swap", () => {
+      this.hadFocus = Boolean(partAt(document.activeElement));
+    });
+    region.addEventListener("htmx:after:swap", () => this.draw());
     new ResizeObserver(() => this.draw()).observe(this);
-    void document.fonts.ready.then(() => this.draw());
-    this.addEventListener("pointerdown", (event) => this.press(event));
-    this.addEventListener("wheel", (event) => this.wheel(event), { passive: false });
+    document.fonts.addEventListener("loadingdone", () => this.draw());
+    onViewChange(() => this.follow());
+
+    this.addEventListener("click", (event) => this.clickOn(event));
+    this.addEventListener("dblclick", (event) => {
+      const part = closest(event, ".icon-button") ? null : partAt(event.target);
+      if (part) control(part, ".card-place")?.click();
+    });
+    this.addEventListener("change", ({ target }) => {
+      if (target instanceof HTMLSelectElement) chooseScores(target);
+    });
     this.addEventListener("keydown", (event) => this.key(event));
-    this.addEventListener("focusin", (event) =>
-      this.bringIntoView(closest(event, ".world :focus-visible")),
-    );
-    this.addEventListener("click", (event) => {
-      const zoom = closest(event, "[data-zoom]")?.dataset.zoom;
-      if (zoom) this.zoomButton(zoom);
-      else if (!closest(event, "[data-go], .card, .canvas-tools, .notice")) go({ focus: null });
+    addEventListener("keydown", (event) => this.searchKey(event));
+    this.addEventListener("focusin", (event) => this.focused(event));
+    this.addEventListener("focusout", ({ relatedTarget }) => {
+      if (partAt(relatedTarget)) return;
+      this.cursor.connectFrom(null);
+      this.say("");
     });
   }
 
   private draw(): void {
     const world = this.querySelector<HTMLElement>(".world");
-    if (world?.id !== this.world?.id) this.fitted = true;
-    this.world = world;
-    if (world && this.offsetWidth) {
-      arrange(find(".board", world));
-      if (this.fitted) this.fit();
-      else this.move(0, 0);
-      const selected = world.querySelector(".card.selected > .card-head");
-      if (selected !== this.selected) this.bringIntoView(selected);
-      this.selected = selected;
+    this.classList.toggle("blank", !world);
+    const scores = this.querySelector("select");
+    if (scores && scores.value !== scores.dataset.choice) scores.value = scores.dataset.choice ?? "";
+    this.markSelection();
+    this.cursor.restore();
+    this.search.refresh();
+    this.isPlaced = Boolean(world && this.offsetWidth) && this.place(world as HTMLElement);
+    this.classList.toggle("placing", Boolean(world) && !this.isPlaced);
+    if (!this.isPlaced) return;
+    if (this.hadFocus && document.activeElement === document.body) this.cursor.focus();
+    this.hadFocus = false;
+    this.showWanted();
+  }
+
+  private place(world: HTMLElement): boolean {
+    const anchor = this.viewport.fitted ? null : this.cursor.part;
+    const before = anchor?.getBoundingClientRect();
+    if (!arrange(find(".board", world), () => this.draw())) return false;
+    // A new layout moves everything, so hold still the part that the user was at.
+    const after = anchor?.getBoundingClientRect();
+    if (before && after) this.viewport.move(before.x - after.x, before.y - after.y);
+    this.viewport.show(world, world.querySelector(".start"));
+    return true;
+  }
+
+  private follow(): void {
+    const { focus, visit } = this.followed;
+    if (focus === view.focus && visit === view.visit) return;
+    this.followed = { focus: view.focus, visit: view.visit };
+    // A proposed edge takes room, so it is the one selection that the server draws.
+    if (focus?.kind === "connect" || view.focus?.kind === "connect") refreshRegions(["proposal"]);
+    this.markSelection();
+    const isInSight = this.selected && this.selected === this.clicked;
+    this.want(isInSight ? null : {});
+  }
+
+  private markSelection(): void {
+    const press = (pressed: boolean) =>
+      this.selected && control(this.selected, ".card-name")?.setAttribute("aria-pressed", `${pressed}`);
+    press(false);
+    this.selected = selectedPart(this);
+    this.selection.put(this.selected);
+    press(true);
+  }
+
+  private want(wanted: typeof this.wanted): void {
+    this.wanted = wanted;
+    // Whoever shows or resizes the canvas for this change goes first.
+    if (wanted) requestAnimationFrame(() => this.wanted && this.draw());
+  }
+
+  private showWanted(): void {
+    if (!this.wanted) return;
+    const { match } = this.wanted;
+    const path = match ?? selectedPath();
+    const part = match === undefined ? this.selected : nodeCard(this, match);
+    if (part) {
+      if (match === undefined) this.viewport.reveal(part);
+      else this.viewport.centre(part);
+      if (!partAt(document.activeElement)) this.cursor.put(part);
+      this.wanted = null;
+      return;
     }
-    this.swaps.takeRecords();
+    // It may yet be drawn: inside a subgraph that opens, or by a refresh that is under way.
+    const within = entriesOf(this).find((entry) => entry.path === path)?.within ?? [];
+    if (within.some((scope) => !view.opened.includes(scope))) {
+      setView({ opened: [...new Set([...view.opened, ...within])] });
+    }
   }
 
-  private fit(): void {
-    if (!this.world) return;
-    const { offsetWidth: width, offsetHeight: height } = this.world;
-    const top = this.querySelector<HTMLElement>(".canvas-top .notice")?.offsetHeight ?? 0;
-    const room = {
-      width: this.offsetWidth - 2 * MARGIN,
-      height: this.offsetHeight - top - 2 * MARGIN,
-    };
-    this.scale = Math.max(
-      Math.min(room.width / width, room.height / height, ZOOM.fitted),
-      ZOOM.least,
-    );
-    this.x = (this.offsetWidth - width * this.scale) / 2;
-    this.y = (this.offsetHeight + top - height * this.scale) / 2;
-    this.move(0, 0);
-    this.fitted = true;
+  private clickOn(event: MouseEvent): void {
+    const zoom = closest(event, "[data-zoom]")?.dataset.zoom;
+    const label = closest(event, ".edge-label");
+    const part = partAt(label ? this.querySelector(`[data-label="${label.id}"]`) : event.target);
+    if (zoom) this.zoom(zoom);
+    else if (closest(event, "#find-node")) this.openSearch();
+    else if (part) {
+      if (event.detail) this.cursor.connectFrom(null);
+      this.cursor.focus(part);
+      this.clicked = part;
+      setTimeout(() => (this.clicked = null));
+    } else if (!closest(event, "[data-go], .canvas-tools, .notice")) go({ focus: null });
   }
 
-  private move(right: number, down: number): void {
-    this.x += right;
-    this.y += down;
-    this.fitted = false;
-    this.style.setProperty("background-position", `${this.x}px ${this.y}px`);
-    const transform = `translate(${this.x}px, ${this.y}px) scale(${this.scale})`;
-    this.world?.style.setProperty("transform", transform);
-    find("output", this).textContent = `${Math.round(this.scale * 100)}%`;
+  private zoom(name: string): void {
+    if (name === "fit") this.viewport.fit();
+    else this.viewport.zoom(name === "in" ? ZOOM_STEP : 1 / ZOOM_STEP);
   }
 
-  private zoom(factor: number, x = this.offsetWidth / 2, y = this.offsetHeight / 2): void {
-    const scale = Math.min(Math.max(this.scale * factor, ZOOM.least), ZOOM.most);
-    const growth = scale / this.scale - 1;
-    this.scale = scale;
-    this.move((this.x - x) * growth, (this.y - y) * growth);
+  private openSearch(): void {
+    if (this.hidden) go({ file: null });
+    this.search.open();
   }
 
-  private zoomButton(name: string): void {
-    if (name === "fit") this.fit();
-    else this.zoom(name === "in" ? ZOOM.step : 1 / ZOOM.step);
+  private focused({ target, relatedTarget }: FocusEvent): void {
+    const part = partAt(target);
+    if (!part) return;
+    const wasOutside = relatedTarget && !partAt(relatedTarget);
+    this.cursor.put(part);
+    if (!(target as Element).matches(":focus-visible")) return this.say("");
+    if (wasOutside) this.viewport.reveal(part);
+    this.say(this.cursor.hint);
   }
 
-  private wheel(event: WheelEvent): void {
+  private say(hint: string): void {
+    const line = find(".canvas-hint", this);
+    if (line.textContent !== hint) line.textContent = hint;
+  }
+
+  /** `/` works from anywhere but a field. Ctrl+F is the browser's unless the canvas is in use. */
+  private searchKey(event: KeyboardEvent): void {
+    if (this.hidden || event.defaultPrevented || event.isComposing || event.altKey) return;
+    const key = latinKey(event);
+    const isHere = event.target === document.body || this.contains(event.target as Node);
+    const asks =
+      event.ctrlKey || event.metaKey ? key === "f" && isHere : key === "/" && !closest(event, FIELDS);
+    if (!asks || !this.querySelector(".world")) return;
     event.preventDefault();
-    const { left, top } = this.getBoundingClientRect();
-    // A pinch arrives as a wheel with Ctrl held, in much smaller steps.
-    const amount = Math.min(Math.max(event.deltaY * (event.ctrlKey ? 5 : 1), -120), 120);
-    this.zoom(Math.exp(-amount / 600), event.clientX - left, event.clientY - top);
-  }
-
-  private press(down: PointerEvent): void {
-    if (down.button === 2 || closest(down, ".canvas-tools, .notice")) return;
-    const port = closest(down, ".port");
-    if (port) dragConnection(port);
-    let last = down;
-    drag(
-      (now) => {
-        const distance = Math.hypot(now.clientX - down.clientX, now.clientY - down.clientY);
-        if (last === down && distance < DRAG_PIXELS) return;
-        if (!port) this.move(now.clientX - last.clientX, now.clientY - last.clientY);
-        last = now;
-      },
-      () => last === down || this.swallowClick(),
-    );
-  }
-
-  /** Letting go after a drag is also a click, which would change the selection. */
-  private swallowClick(): void {
-    const swallow = (event: Event) => event.stopPropagation();
-    addEventListener("click", swallow, true);
-    setTimeout(() => removeEventListener("click", swallow, true));
+    this.search.open();
   }
 
   private key(event: KeyboardEvent): void {
-    const { key, shiftKey } = event;
-    const { focus } = view;
-    if (event.ctrlKey || event.metaKey) {
-      const step = { z: shiftKey ? "redo" : "undo", y: "redo" }[key.toLowerCase()];
-      if (!step) return;
-      this.querySelector<HTMLElement>(`#${step}`)?.click();
-    } else if (["+", "=", "-", "0"].includes(key)) {
-      this.zoomButton({ "-": "out", "0": "fit" }[key] ?? "in");
-    } else if (key.startsWith("Arrow")) {
-      const toward = (less: string, more: string) => Number(key === less) - Number(key === more);
-      this.move(
+    if (event.altKey || event.defaultPrevented || closest(event, `${FIELDS}, .canvas-search`)) return;
+    const key = latinKey(event);
+    const isHeld = event.ctrlKey || event.metaKey;
+    if (isHeld ? !this.undoKey(key, event.shiftKey) : !this.plainKey(key, event)) return;
+    event.preventDefault();
+    event.stopPropagation();
+    if (partAt(document.activeElement)) this.say(this.cursor.hint);
+  }
+
+  private undoKey(key: string, shift: boolean): boolean {
+    const step = { z: shift ? "redo" : "undo", y: "redo" }[key];
+    if (step) this.querySelector<HTMLElement>(`#${step}`)?.click();
+    return Boolean(step);
+  }
+
+  private plainKey(key: string, { shiftKey, target }: KeyboardEvent): boolean {
+    const toward = (less: string, more: string) => Number(key === less) - Number(key === more);
+    const zoom = ZOOM_KEYS[key];
+    if (key.startsWith("Arrow") && shiftKey) {
+      this.viewport.glide();
+      this.viewport.move(
         KEY_PAN * toward("ArrowLeft", "ArrowRight"),
         KEY_PAN * toward("ArrowUp", "ArrowDown"),
       );
-    } else if (key === "Escape") {
-      go({ focus: null });
-    } else if (["Delete", "Backspace"].includes(key) && focus?.kind === "node") {
-      go({ focus: { ...focus, kind: "delete" } });
-    } else if (["Delete", "Backspace"].includes(key) && focus?.kind === "edge") {
-      document.querySelector<HTMLElement>("#inspector .actions [data-go]")?.click();
-    } else {
-      return;
-    }
-    event.preventDefault();
+    } else if (partAt(target) && this.cursor.press(key, shiftKey)) return true;
+    else if (key.startsWith("Arrow")) this.cursor.focus();
+    else if (zoom) this.zoom(zoom);
+    else if (key === "n") this.querySelector<HTMLElement>("#add-node")?.click();
+    else if (key === "i") focusInspector();
+    else if (key === "Escape") this.search.close() || go({ focus: null });
+    else if (["Delete", "Backspace"].includes(key) && this.selected) proposeDeleting(this.selected);
+    else return false;
+    return true;
   }
+}
 
-  private bringIntoView(control: Element | null): void {
-    if (!control) return;
-    const [box, frame] = [control.getBoundingClientRect(), this.getBoundingClientRect()];
-    const right = Math.max(
-      frame.left + MARGIN - box.left,
-      Math.min(frame.right - MARGIN - box.right, 0),
-    );
-    const down = Math.max(
-      frame.top + MARGIN - box.top,
-      Math.min(frame.bottom - MARGIN - box.bottom, 0),
-    );
-    if (right || down) this.move(right, down);
-  }
+function chooseScores({ value, selectedOptions: [option] }: HTMLSelectElement): void {
+  go(value === "run" ? { run: option?.dataset.run } : { run: null, scores: value });
+}
+
+function focusInspector(): void {
+  document.querySelector<HTMLElement>("#inspector :is(button:enabled:not([hidden]), summary)")?.focus();
+}
+
+/** A letter in lower case. With a layout such as Korean, it is the one at that place in Latin. */
+function latinKey({ key, code }: KeyboardEvent): string {
+  if (/^[ -~]$/.test(key)) return key.toLowerCase();
+  return code.match(/^(?:Key|Digit)(.)$/)?.[1]?.toLowerCase() ?? key;
 }

@@ -1,14 +1,13 @@
-// Places a board's cards with dagre, and draws the lines between them.
+// Works out, with dagre, where a board's cards and lines go. It needs no page, so a worker can run it.
 import dagre from "@dagrejs/dagre";
-import { find, findAll } from "../dom";
 import { type Box, type Curve, LOOP_WIDTH, loopCurve, type Point, smoothCurve } from "./curves";
 
-interface Plan {
+export interface Plan {
   cards: { id: string; width: number; height: number }[];
   edges: { source: string; target: string; width: number; height: number }[];
 }
 
-interface Layout {
+export interface Layout {
   width: number;
   height: number;
   boxes: Box[];
@@ -16,59 +15,18 @@ interface Layout {
 }
 
 const STUB = 12;
-const layouts = new WeakMap<Element, { plan: string; layout: Layout }>();
 
-export function arrange(board: HTMLElement): void {
-  // An open subgraph decides the size of its card, so it goes first.
-  findAll(":scope > .card > .card-inside > .board", board).forEach(arrange);
-  const cards = findAll(":scope > .card", board);
-  const edges = findAll<SVGGElement>(":scope > .edges > .edge", board);
-  const labels = edges.map((edge) => document.getElementById(edge.dataset.label ?? ""));
-  const size = (element?: HTMLElement | null) => ({
-    width: element?.offsetWidth ?? 0,
-    height: element?.offsetHeight ?? 0,
-  });
-  const plan: Plan = {
-    cards: cards.map((card) => ({ id: card.dataset.id ?? "", ...size(card) })),
-    edges: edges.map(({ dataset: { source = "", target = "" } }, index) => ({
-      source,
-      target,
-      ...size(labels[index]),
-    })),
-  };
-
-  const known = layouts.get(board);
-  const signature = JSON.stringify(plan);
-  const layout = known?.plan === signature ? known.layout : layOut(plan);
-  layouts.set(board, { plan: signature, layout });
-
-  board.style.width = `${layout.width}px`;
-  board.style.height = `${layout.height}px`;
-  layout.boxes.forEach((box, index) => centre(cards[index], box));
-  layout.curves.forEach((curve, index) => {
-    const edge = edges[index] as SVGGElement;
-    find(".reach", edge).setAttribute("d", curve.line);
-    find(".line", edge).setAttribute("d", curve.line);
-    find(".head", edge).setAttribute("d", curve.head);
-    centre(labels[index], { ...(plan.edges[index] as Plan["edges"][0]), ...curve.label });
-  });
-}
-
-function centre(element: HTMLElement | null | undefined, { x, y, width, height }: Box): void {
-  element?.style.setProperty(
-    "translate",
-    `${Math.round(x - width / 2)}px ${Math.round(y - height / 2)}px`,
-  );
-}
-
-function layOut({ cards, edges }: Plan): Layout {
+export function layOut({ cards, edges }: Plan): Layout {
   const graph = new dagre.graphlib.Graph();
   graph.setGraph({ nodesep: 40, edgesep: 44, ranksep: 44, marginx: 4, marginy: 4 });
   // By position: dagre keeps names as object keys, and a node may be called `constructor`.
   const names = new Map(cards.map(({ id }, index) => [id, `n${index}`]));
   const name = (id: string) => names.get(id) ?? "";
+  const loops = new Map(
+    edges.filter(({ source, target }) => source === target).map((edge) => [edge.source, edge]),
+  );
   for (const { id, width, height } of cards) {
-    const loop = edges.find(({ source, target }) => source === id && target === id);
+    const loop = loops.get(id);
     graph.setNode(name(id), { width: width + (loop ? 2 * (LOOP_WIDTH + loop.width) : 0), height });
   }
   for (const { source, target, width, height } of edges) {

@@ -1,11 +1,14 @@
-"""The canvas."""
+"""The canvas. A page that names the drawing that it shows is sent only what has changed."""
 
-from fastapi import APIRouter
+from typing import Annotated
+
+from fastapi import APIRouter, Header
 from starlette.responses import Response
 
 from studio.store.errors import StoreError
-from studio.web.board import draw
-from studio.web.overlay import gather
+from studio.web.board import draw, score_names, search_index
+from studio.web.canvas_memory import Memory
+from studio.web.overlay import gather, node_records
 from studio.web.rendering import render
 from studio.web.view import PageView
 from studio.web.workbench import Bench
@@ -15,15 +18,35 @@ router = APIRouter()
 
 
 @router.get("/_ui/canvas")
-def canvas(bench: Bench, view: PageView) -> Response:
+def canvas(
+    bench: Bench,
+    view: PageView,
+    memory: Memory,
+    studio_drawing: Annotated[str | None, Header()] = None,
+) -> Response:
     flow = bench.flow(view.flow)
     if flow is None:
         return render("canvas/empty.html", problems=bench.survey.current().diagnostics[:3])
-    overlay = gather(bench, view, flow)
+    overlay = gather(bench, view, flow, memory)
     try:
         steps = NO_STEPS if flow.stale else find_steps(bench.project, flow)
     except StoreError:
         steps = NO_STEPS
-    chosen = overlay.run if view.run else None
     board = draw(flow.graph, overlay)
-    return render("canvas/flow.html", flow=flow, board=board, chosen_run=chosen, steps=steps)
+    name, changed = memory.redraw(studio_drawing, flow, board)
+    selected = view.focus.path if view.focus and view.focus.kind == "node" else None
+    reply = render(
+        "canvas/flow.html",
+        view=view,
+        flow=flow,
+        board=board,
+        drawing_name=name,
+        changed=changed,
+        index=None if changed else list(search_index(flow.graph, score_names(flow.catalog))),
+        overlay=overlay,
+        steps=steps,
+        records=node_records(bench, view, flow, selected) if selected else None,
+    )
+    if changed:
+        reply.headers["HX-Reswap"] = "none"
+    return reply

@@ -23,7 +23,7 @@ def inspector(bench: Bench, view: PageView) -> Response:
     if view.file is not None:
         return _file(bench, flow, view.file, None)
     if flow and focus and focus.kind == "node" and flow.graph.node(focus.path):
-        return wiring.show(bench, flow, focus, view.draft)
+        return wiring.show(bench, view, flow, focus, view.draft)
     if flow and focus and focus.kind == "edge":
         return structure.show_edge(flow, focus)
     if flow and focus and focus.kind != "node":

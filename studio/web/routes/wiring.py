@@ -6,8 +6,9 @@ from starlette.responses import Response
 from graph_ir import END
 from studio.web.drafts import Draft
 from studio.web.errors import describe, status_of
+from studio.web.overlay import node_records
 from studio.web.rendering import render
-from studio.web.view import Focus, Form, PageView
+from studio.web.view import Focus, Form, PageView, View
 from studio.web.workbench import Bench, Workbench
 from studio.workspace import policy
 from studio.workspace.editing import FlowEdit, apply, find_graph, find_node
@@ -20,21 +21,21 @@ router = APIRouter(prefix="/_ui")
 
 
 @router.post("/wiring")
-def edit(bench: Bench, form: Form) -> Response:
+def edit(bench: Bench, view: PageView, form: Form) -> Response:
     focus = Focus.model_validate_json(str(form.get("focus")))
     flow = bench.survey.current().flow(str(form.get("flow")))
     draft, action = Draft.from_form(form), form.get("action")
     if action != "save":
-        return show(bench, flow, focus, None if action == "discard" else draft)
+        return show(bench, view, flow, focus, None if action == "discard" else draft)
     try:
         plan = FlowEdit(bench.project, flow.name).wire(focus.path, draft.wiring())
         saved = apply(bench.project, plan, shown=str(form.get("checksum")))
     except Refused as refusal:
-        return show(bench, flow, focus, draft, refusal=refusal)
+        return show(bench, view, flow, focus, draft, refusal=refusal)
     for file in saved:
         bench.saved(file)
     flow = bench.survey.current().flow(flow.name)
-    return show(bench, flow, focus, None, toast=f"Saved {plan.patch.file}.")
+    return show(bench, view, flow, focus, None, toast=f"Saved {plan.patch.file}.")
 
 
 @router.post("/policy")
@@ -46,6 +47,7 @@ def create_policy(bench: Bench, view: PageView) -> Response:
 
 def show(
     bench: Workbench,
+    view: View,
     flow: Flow,
     focus: Focus,
     draft: Draft | None,
@@ -82,6 +84,7 @@ def show(
         fields=list(dict.fromkeys(filter(None, [*fields, draft.input_key, draft.output_key]))),
         is_plain_state=bool(fields) and _PROJECTED.isdisjoint(fields),
         targets=[*(other.id for other in graph.nodes), END],
+        records=node_records(bench, view, flow, focus.path),
         plan=plan,
         problem=describe(problem) if problem else None,
     )

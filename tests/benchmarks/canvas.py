@@ -1,0 +1,155 @@
+"""What the canvas costs at 300 nodes against 10: `python -m tests.benchmarks.canvas [SHAPE…]`.
+
+Every figure is milliseconds of CPU time, so that a busy machine changes it little. Linux only.
+"""
+
+import os
+import shutil
+import signal
+import subprocess
+import sys
+import tempfile
+from contextlib import contextmanager
+from pathlib import Path
+
+from playwright.sync_api import expect, sync_playwright
+
+from tests.large_flows import chain, fan, large_flow, layers
+from tests.projects import write_files
+
+SIZES = (10, 300)
+SHAPES = {"bare": (chain, ""), "chain": (chain,), "fan": (fan,), "layers": (layers,)}
+FRAMES, CLICKS, REFRESHES = 60, 10, 10
+STUDIO = [sys.executable, "-m", "studio"]
+NEXT_FRAME = "new Promise((drawn) => requestAnimationFrame(() => setTimeout(drawn)))"
+ONLY_THE_CANVAS = """() => {
+    for (const region of document.querySelectorAll("[data-follows]:not(#canvas)"))
+        region.dataset.follows = "";
+    window.refreshes = 0;
+    document.querySelector("#canvas").addEventListener("htmx:finally:request", () => refreshes++);
+}"""
+
+
+class Meter:
+    def __init__(self, browser, page, server):
+        self.figures = {}
+        self._server = server
+        self._browser = browser.new_browser_cdp_session()
+        self._page = page.context.new_cdp_session(page)
+        self._page.send("Performance.enable", {"timeDomain": "threadTicks"})
+
+    @contextmanager
+    def measure(self, name, times, *clocks):
+        before = self._seconds()
+        yield
+        after = self._seconds()
+        for clock in clocks:
+            self.figures[f"{name}: {clock}"] = (after[clock] - before[clock]) * 1000 / times
+
+    def _seconds(self):
+        metrics = self._page.send("Performance.getMetrics")["metrics"]
+        processes = self._browser.send("SystemInfo.getProcessInfo")["processInfo"]
+        user, system = Path(f"/proc/{self._server.pid}/stat").read_text().split()[13:15]
+        return {
+            "main thread": next(m["value"] for m in metrics if m["name"] == "TaskDuration"),
+            "whole browser": sum(process["cpuTime"] for process in processes),
+            "server": (int(user) + int(system)) / os.sysconf("SC_CLK_TCK"),
+        }
+
+
+@contextmanager
+def started(*command):
+    with subprocess.Popen([*STUDIO, *command], stdout=subprocess.PIPE, text=True) as process:
+        try:
+            yield process
+        finally:
+            process.send_signal(signal.SIGINT)
+            process.communicate()
+
+
+def pan(page, meter, name):
+    frame = page.locator("flow-canvas").bounding_box()
+    x, y = frame["x"] + 30, frame["y"] + frame["height"] / 2
+    page.mouse.move(x, y)
+    page.mouse.down()
+    with meter.measure(name, FRAMES, "main thread", "whole browser"):
+        page.mouse.move(x + 120, y, steps=FRAMES // 2)
+        page.mouse.move(x, y, steps=FRAMES // 2)
+    page.mouse.up()
+
+
+def zoom(page, meter):
+    with meter.measure("zoom frame", FRAMES, "main thread", "whole browser"):
+        for frame in range(FRAMES):
+            page.mouse.wheel(0, -60 if frame < FRAMES / 2 else 60)
+            page.evaluate(NEXT_FRAME)
+
+
+def select(page, meter):
+    names = [page.locator(f'[data-node="n{number}"] .card-name') for number in (1, 2)]
+    with meter.measure("selection", CLICKS, "main thread", "server"):
+        for click in range(CLICKS):
+            with page.expect_response("**/_ui/inspector"):
+                names[click % 2].dispatch_event("click")
+            page.wait_for_function(
+                "(name) => document.querySelector('.card.selected')?.dataset.node === name",
+                arg=f"n{click % 2 + 1}",
+            )
+            page.evaluate(NEXT_FRAME)
+
+
+def follow_a_run(page, meter, root):
+    def after(refreshes):
+        page.wait_for_function("(count) => refreshes >= count", arg=refreshes, polling=200)
+
+    # The running node's spinner costs the same at any size, and more the longer a refresh waits.
+    page.emulate_media(reduced_motion="reduce")
+    page.evaluate(ONLY_THE_CANVAS)
+    with started("run", "--project", root, "--input", "slowly"):
+        expect(page.locator(".card.running").first).to_be_attached()
+        first = page.evaluate("refreshes")
+        with meter.measure("refresh in a run", 1, "main thread", "server"):
+            after(first + REFRESHES // 2)
+            count = page.evaluate("refreshes") - first
+    for clock in ("main thread", "server"):
+        meter.figures[f"refresh in a run: {clock}"] /= count
+
+
+def measure(browser, files):
+    with tempfile.TemporaryDirectory() as root:
+        write_files(Path(root), files)
+        run = [*STUDIO, "run", "--project", root, "--input", "Hi"]
+        subprocess.run(run, stdout=subprocess.DEVNULL, check=False)
+        with started("open", root, "--port", "0", "--no-browser") as server:
+            page = browser.new_page(viewport={"width": 1520, "height": 900})
+            page.goto(next(line.strip() for line in server.stdout if line.startswith("http")))
+            meter = Meter(browser, page, server)
+            with meter.measure("first drawing", 1, "main thread"):
+                expect(page.locator(".edge .line[d^=M]").first).to_be_attached()
+                page.evaluate(NEXT_FRAME)
+            page.wait_for_timeout(1000)
+            pan(page, meter, "pan frame, as opened")
+            page.locator("[data-zoom=fit]").click()
+            pan(page, meter, "pan frame, all in view")
+            zoom(page, meter)
+            select(page, meter)
+            follow_a_run(page, meter, root)
+            page.close()
+            return meter.figures
+
+
+def main(names):
+    expect.set_options(timeout=120_000)
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
+        for name in names:
+            shape, *evaluators = SHAPES[name]
+            small, large = (measure(browser, large_flow(shape, n, *evaluators)) for n in SIZES)
+            print(f"{name:<40}{SIZES[0]:>8}{SIZES[1]:>8}   ratio")
+            for figure, base in small.items():
+                ratio = large[figure] / base if base else float("nan")
+                print(f"  {figure:<38}{base:>8.1f}{large[figure]:>8.1f}{ratio:>8.1f}", flush=True)
+
+
+if __name__ == "__main__":
+    main(sys.argv[1:] or SHAPES)
