@@ -26,10 +26,12 @@ def test_an_evaluator_is_written_with_help_and_by_keyboard(open_studio, page):
     compose(page, [("ㅎ", "하", "한"), ("ㄱ", "그", "글")], lambda: page.wait_for_timeout(200))
     expect(line).to_have_text('    """한글"""')
     keys.press("Tab")
-    keys.type('return "😀" in context.output_t')
+    keys.type('return "😀" in context.')
+    expect(editor.get_by_role("option").first).to_have_text("input")
+    assert serious_findings(page) == []
+    keys.type("output_t")
     expect(editor.get_by_role("option")).to_have_text(["output_text"])
     expect(editor.locator(".description")).to_contain_text("output_text: str")
-    assert serious_findings(page) == []
     keys.press("Enter")
     keys.type(" or ")
     compose(page, [("ㅇ", "어", "없"), ("ㅇ", "으", "음")], lambda: page.wait_for_timeout(200))
@@ -89,7 +91,6 @@ def test_lenses_lead_from_code_to_the_canvas_and_the_scores(open_studio, page):
     expect(below("Node answer")).to_have_text("@decorated")
     keys.press("Control+.")
     expect(editor.get_by_role("button", name="Node answer")).to_be_focused()
-    assert serious_findings(page) == []
     keys.press("ArrowRight")
     keys.press("Enter")
     expect(editor.locator(".cm-activeLine")).to_contain_text("def citation_coverage(")

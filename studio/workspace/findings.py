@@ -114,7 +114,7 @@ def _refused(refusal: BadSyntax | BadEncoding, lines: list[str]) -> Finding:
     number = min(refusal.line or 1, len(lines))
     line = lines[number - 1]
     column = refusal.column if isinstance(refusal, BadSyntax) else None
-    if column is None or column >= len(line):
+    if column is None or not line[column : column + 1].strip():
         return Finding("error", refusal.message, number, len(line) - len(line.lstrip()), len(line))
     return Finding("error", refusal.message, number, column, _word_end(line, column))
 

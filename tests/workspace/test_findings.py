@@ -19,6 +19,7 @@ def marked(text, path="a.py"):
         ("x = '😀한글', 없음, 1\n", [("error", 1, "없음")]),
         ("x = '😀한글' oops 1\n", [("error", 1, "oops")]),
         ("x = '😀한글'; return x\n", [("error", 1, "return")]),
+        ("x = 1\n    y = 2\n", [("error", 2, "y = 2")]),
         ("if x:\n", [("error", 1, "if x:")]),
         ("x = 1\n\0", [("error", 2, "\0")]),
         ("# coding: ascii\nx = '한'\n", [("error", 2, "x = '한'")]),

@@ -8,7 +8,7 @@ import {
   selectedCompletion,
 } from "@codemirror/autocomplete";
 import { type Extension, Prec } from "@codemirror/state";
-import { type EditorView, keymap } from "@codemirror/view";
+import { EditorView, keymap } from "@codemirror/view";
 import { askJedi, noAnswer } from "./help";
 import { described } from "./hover";
 import { isProse } from "./setup";
@@ -32,6 +32,7 @@ export function completion(path: string): Extension {
       addToOptions: [{ position: 20, render: icon }],
     }),
     keymap.of([{ key: "Tab", run: acceptCompletion }]),
+    EditorView.updateListener.of(({ view }) => letListScroll(view)),
   ];
 }
 
@@ -82,4 +83,12 @@ function leaveWhatIsTyped(editor: EditorView): boolean {
     closeCompletion(editor);
   }
   return false;
+}
+
+/** A region that scrolls must be able to take the focus. A click on it still mustn't. */
+function letListScroll(editor: EditorView): void {
+  const list = editor.dom.querySelector<HTMLElement>(".cm-tooltip-autocomplete > ul");
+  if (!list) return;
+  list.tabIndex = 0;
+  list.onmousedown = (event) => event.preventDefault();
 }
