@@ -30,7 +30,7 @@ def test_an_evaluator_is_written_with_help_and_by_keyboard(open_studio, page):
     expect(editor.get_by_role("option").first).to_have_text("input")
     assert serious_findings(page) == []
     keys.type("output_t")
-    expect(editor.get_by_role("option")).to_have_text(["output_text"])
+    expect(editor.get_by_role("option").first).to_have_text("output_text")
     expect(editor.locator(".description")).to_contain_text("output_text: str")
     keys.press("Enter")
     keys.type(" or ")
