@@ -5,6 +5,7 @@ import { toast } from "./prompts";
 import { onViewChange, view } from "./view";
 
 const DELETE_ROUTE = "/_ui/runs/delete";
+const PRUNE_ROUTE = "/_ui/runs/prune";
 
 /** Each selected run's id, and its place in the order in which runs began. */
 const selected = new Map<string, number>();
@@ -24,18 +25,27 @@ export function startRunList(): void {
   });
   document.addEventListener("htmx:after:request", ({ detail: { ctx } }) => {
     const { action, body } = ctx.request;
-    if (action !== DELETE_ROUTE || ctx.response?.status !== 200) return;
+    if (ctx.response?.status !== 200) return;
+    // A long prune must not call back someone who has gone elsewhere meanwhile.
+    if (action === PRUNE_ROUTE && isPruning()) find("#stop-pruning").click();
+    if (action !== DELETE_ROUTE) return;
     for (const id of (body as URLSearchParams).getAll("run")) selected.delete(id);
     show();
+  });
+  page.addEventListener("htmx:before:request", ({ detail: { ctx } }) => {
+    if (ctx.request.action === PRUNE_ROUTE) toast("Pruning…");
   });
   document.addEventListener("htmx:after:swap", ({ detail: { ctx } }) => {
     if (ctx.target === page) show();
   });
   onViewChange((changed) => {
-    const isPruning = view.page?.options?.prune !== undefined;
-    if (isPruning || (changed.includes("flow") && !view.page?.options?.flows)) selected.clear();
+    if (isPruning() || (changed.includes("flow") && !view.page?.options?.flows)) selected.clear();
     show();
   });
+}
+
+function isPruning(): boolean {
+  return view.page?.options?.prune !== undefined;
 }
 
 function rows(): HTMLElement[] {
@@ -54,7 +64,8 @@ function onClick(event: MouseEvent): void {
 function onKey(event: KeyboardEvent): void {
   const isChord = event.ctrlKey || event.metaKey || event.altKey;
   if (isChord || event.isComposing || !closest(event, "#run-list")) return;
-  const key = /^[ -~]+$/.test(event.key) && event.key !== "Process" ? event.key : event.code.slice(3);
+  const isLatin = /^[ -~]+$/.test(event.key) && event.key !== "Process";
+  const key = isLatin ? event.key : event.code.replace("Key", "");
   const row = closest(event, "li");
   if (closest(event, "#run-filters")) {
     if (event.key !== "ArrowDown" || !closest(event, "#runs-search")) return;

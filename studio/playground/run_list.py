@@ -1,5 +1,6 @@
 """Finding recorded runs, with only what a row shows of each."""
 
+import json
 import sqlite3
 import time
 import unicodedata
@@ -120,10 +121,11 @@ def run_digests(project: Project, run_id: str) -> dict[str, str]:
 
 def matching_numbers(session: Session, wanted: RunFilter) -> Sequence[int]:
     """Newest first."""
-    query = select(_NUMBER).where(*_conditions(wanted)).order_by(_NUMBER.desc())
+    # One array is read many times faster than tens of thousands of rows.
+    query = select(func.json_group_array(_NUMBER)).where(*_conditions(wanted))
     if wanted.text.strip():
         query = query.where(_holds_words(session, wanted.text))
-    return session.connection().scalars(query).all()
+    return sorted(json.loads(session.scalars(query).one()), reverse=True)
 
 
 def filter_choices(project: Project, graph: str | None) -> Choices:
@@ -148,6 +150,8 @@ def _conditions(wanted: RunFilter) -> Iterator[ColumnElement[bool]]:
         yield _NUMBER.not_in(newest_runs(select(_NUMBER), wanted.graph, wanted.beyond_newest))
     if wanted.older_than_days is not None:
         yield col(RunRow.started_at) < time.time() - wanted.older_than_days * 86_400
+    if wanted.beyond_newest is not None or wanted.older_than_days is not None:
+        yield col(RunRow.status) != "running"  # These are the rules of pruning, which spares it.
     match wanted:
         case RunFilter(only="failed"):
             yield _scored(wanted, "failed")

@@ -3,13 +3,15 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import groupby
+from itertools import accumulate, groupby
 
 from studio.playground.samples import Bin, Sample, stretches, tally
 
-MAX_POINTS = 120
+MAX_DOTS = 120
+GROUPS = 40
 MAX_STRETCHES = 40
-_LABEL_WIDTH = 14
+_LABEL_WIDTH = 12
+_LEAST_SHARE = 0.2
 
 
 @dataclass(frozen=True, slots=True)
@@ -39,6 +41,7 @@ class Series:
     left: float
     right: float
     points: Sequence[Point]
+    per_point: int
     is_change: bool
     has_room_for_label: bool
 
@@ -66,7 +69,10 @@ class Trend:
     series: Sequence[Series]
     first: Sample
     last: Sample
-    per_point: int
+
+    @property
+    def per_point(self) -> int:
+        return max(each.per_point for each in self.series)
 
 
 def bars(bins: Sequence[Bin]) -> list[Bar]:
@@ -81,22 +87,31 @@ def bars(bins: Sequence[Bin]) -> list[Bar]:
 
 
 def trend(samples: Sequence[Sample]) -> Trend:
-    """Samples are evenly spaced, oldest first, since runs come in bursts that are days apart."""
-    spells = stretches(samples)
-    shown = samples[samples.index(spells[-MAX_STRETCHES:][0][0]) :]
+    """Samples are spaced by their order, not their time, as runs come in bursts days apart."""
+    spells = stretches(samples)[-MAX_STRETCHES:]
+    shown = samples[samples.index(spells[0][0]) :]
+    # The few samples since an edit are the ones that are looked for, so they get room.
+    widths = [max(1, len(shown) * _LEAST_SHARE / len(spell)) for spell in spells]
+    width_of = {s.id: width for spell, width in zip(spells, widths, strict=True) for s in spell}
+    edges = list(accumulate((width_of.get(sample.id, 0) for sample in shown), initial=0))
     place = {sample.id: index for index, sample in enumerate(shown)}
-    step, size = 100 / len(shown), math.ceil(len(shown) / MAX_POINTS)
+
+    def extent(some: Sequence[Sample]) -> tuple[float, float]:
+        left, right = edges[place[some[0].id]], edges[place[some[-1].id] + 1]
+        return round(100 * left / edges[-1], 2), round(100 * right / edges[-1], 2)
+
     series, labelled_to = [], 0.0
-    for spell in spells[-MAX_STRETCHES:]:
-        left = round(place[spell[0].id] * step, 2)
-        right = round((place[spell[-1].id] + 1) * step, 2)
+    for spell, width in zip(spells, widths, strict=True):
+        left, right = extent(spell)
+        spacing = width / edges[-1]
+        size = 1 if spacing >= 1 / MAX_DOTS else math.ceil(1 / (spacing * GROUPS))
         groups = (spell[start : start + size] for start in range(0, len(spell), size))
-        points = [_point((place[g[0].id] + place[g[-1].id] + 1) / 2 * step, g) for g in groups]
+        points = [_point(sum(extent(group)) / 2, group) for group in groups]
         has_room = left >= labelled_to and right - left >= _LABEL_WIDTH
         labelled_to = left + _LABEL_WIDTH if has_room else labelled_to
         is_change = spell[0].run != samples[0].run
-        series.append(Series(spell[0], left, right, points, is_change, has_room))
-    return Trend(series, shown[0], shown[-1], size)
+        series.append(Series(spell[0], left, right, points, size, is_change, has_room))
+    return Trend(series, shown[0], shown[-1])
 
 
 def height_of(score: float) -> float:

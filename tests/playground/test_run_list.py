@@ -91,6 +91,7 @@ def test_a_chat_keeps_the_turns_around_those_that_are_deleted(project):
 
 def test_pruning_deletes_what_was_shown_and_no_more(project):
     record(project, "another flow", graph="other", started_at=0)
+    claim = Claim(project, record(project, "running", status="running", started_at=0))
     for age in range(70, 0, -1):
         record(project, str(age), started_at=time.time() - (age - 0.5) * 86_400)
     assert found(project, graph="graph", older_than_days=68) == ["70", "69"]
@@ -99,4 +100,5 @@ def test_pruning_deletes_what_was_shown_and_no_more(project):
     assert (shown.paging.total, shown.paging.number, len(shown.runs)) == (68, 2, 18)
     record(project, "since")
     assert len(prune_runs(project, rule, shown.newest).deleted) == 68
-    assert found(project) == ["another flow", "2", "1", "since"]
+    assert found(project) == ["another flow", "running", "2", "1", "since"]
+    claim.release()

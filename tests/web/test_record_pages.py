@@ -56,7 +56,7 @@ def test_a_long_trend_is_grouped_within_policies(client, project):
     for policy, value in (("old", 0.0), ("new", 1.0)):
         record(project, "Hi", *(score(value, policy_id=policy, visit=n) for n in range(121)))
     html = region(client, "page", page={"kind": "evaluator", "subject": "short"}).text
-    assert "mean and range of every 3 samples" in html
+    assert "mean and range of up to 7 samples" in html
     assert "with 1 policy change" in html
     assert set(re.findall(r'cy="([\d.]+)%"', html)) == {"0.0", "100.0"}
 

@@ -61,7 +61,7 @@ def show(bench: Workbench, view: View, page: Page) -> Response:
 @router.post("/runs/delete")
 def delete(bench: Bench, view: PageView, form: Form) -> Response:
     deletion = delete_runs(bench.project, map(str, form.getlist("run")))
-    return _report(bench, view, deletion, {})
+    return _report(bench, view, deletion)
 
 
 @router.post("/runs/prune")
@@ -72,7 +72,7 @@ def prune(bench: Bench, view: PageView, form: Form) -> Response:
     newest = whole_number(shown, "newest")
     if rule is None or newest is None:
         raise InvalidInput("Give a whole number of runs or of days.")
-    return _report(bench, view, prune_runs(bench.project, rule, newest), {"page": {"kind": "runs"}})
+    return _report(bench, view, prune_runs(bench.project, rule, newest))
 
 
 def _prune_rule(page: Page, graph: str | None) -> RunFilter | None:
@@ -84,7 +84,7 @@ def _prune_rule(page: Page, graph: str | None) -> RunFilter | None:
     return None
 
 
-def _report(bench: Workbench, view: View, deletion: Deletion, go: dict[str, object]) -> Response:
+def _report(bench: Workbench, view: View, deletion: Deletion) -> Response:
     deleted, running = len(deletion.deleted), len(deletion.running)
     if running and not deleted:
         raise Refused("A run that is still running can't be deleted. Wait for it, or cancel it.")
@@ -92,6 +92,5 @@ def _report(bench: Workbench, view: View, deletion: Deletion, go: dict[str, obje
     said = f"Deleted {deleted:,} run{'s' * (deleted != 1)}." if deleted else "Already deleted."
     if running:
         said += f" Kept {running:,} that {'is' if running == 1 else 'are'} still running."
-    if view.run in deletion.deleted:
-        go = go | {"run": None}
-    return render("nothing.html", then={"toast": said, "go": go or None})
+    go = {"run": None} if view.run in deletion.deleted else None
+    return render("nothing.html", then={"toast": said, "go": go})
