@@ -56,26 +56,36 @@ def complaints(context):
 
 
 @pytest.fixture
-def open_studio(page, tmp_path, complaints):
-    """Start the real command on the demo, or on these files, and open the link that it prints."""
+def serve():
+    """Start the real command. It gives the process, and the link that it printed."""
     servers = []
 
-    def open_studio(files=None):
-        root = tmp_path / "support-bot"
-        root.mkdir()
-        write_files(root, files or {})
-        command = ["demo" if files is None else "open", str(root), "--port", "0", "--no-browser"]
+    def serve(command, root, port=0, token=""):
         server = subprocess.Popen(
-            [sys.executable, "-m", "studio", *command],
+            [sys.executable, "-m", "studio", command, root, "--port", str(port), "--no-browser"],
             stdout=subprocess.PIPE,
             text=True,
-            env={name: value for name, value in os.environ.items() if name != "STUDIO_TOKEN"},
+            env=os.environ | {"STUDIO_TOKEN": token},
         )
         servers.append(server)
-        page.goto(next(line.strip() for line in server.stdout if line.startswith("http")))
-        return Workbench(page, root, server)
+        return server, next(line.strip() for line in server.stdout if line.startswith("http"))
 
-    yield open_studio
+    yield serve
     for server in servers:
         server.send_signal(signal.SIGTERM)
         server.communicate(timeout=30)
+
+
+@pytest.fixture
+def open_studio(page, tmp_path, complaints, serve):
+    """Serve the demo, or these files, and open the link."""
+
+    def open_studio(files=None, token=""):
+        root = tmp_path / "support-bot"
+        root.mkdir()
+        write_files(root, files or {})
+        server, link = serve("demo" if files is None else "open", root, token=token)
+        page.goto(link)
+        return Workbench(page, root, server)
+
+    return open_studio

@@ -9,6 +9,7 @@ const { metafile } = await build({
     { in: "src/main.ts", out: "studio" },
     { in: "src/theme.ts", out: "theme" },
     { in: "src/canvas/layout-worker.ts", out: "layout" },
+    { in: "src/stream.ts", out: "stream" },
     { in: "css/main.css", out: "studio" },
     { in: "icon.svg", out: "icon" },
   ],

@@ -19,6 +19,15 @@ export function closest<T extends Element = HTMLElement>(event: Event, selector:
   return event.target instanceof Element ? event.target.closest<T>(selector) : null;
 }
 
+export function isShown(element: Element): boolean {
+  return element.checkVisibility({ visibilityProperty: true });
+}
+
+/** Whether the focus is where a letter's key types the letter. */
+export function isTyping(): boolean {
+  return Boolean(document.activeElement?.matches(":read-write, select, [role=textbox]"));
+}
+
 export function fromTemplate(id: string): DocumentFragment {
   return document.importNode(find<HTMLTemplateElement>(`#${id}`).content, true);
 }

@@ -1,48 +1,55 @@
 // The server's word that files or records changed.
-import { find, findAll } from "./dom";
+import { checkConnection, isConnected, onReconnect } from "./connection";
+import { findAll } from "./dom";
 import type { CodeEditor } from "./editor/code-editor";
-import { refreshRegions } from "./regions";
+import { refreshAround, refreshRegions } from "./regions";
+import { CHANNEL, relayEvents } from "./relay";
 
 interface Changes {
   /** `null` when any file may have changed. */
   files: string[] | null;
-  records: boolean;
+  /** `records`, and whatever else a region may follow. */
+  [flag: string]: unknown;
 }
 
-const RETRY_MS = 1500;
-const AGE_REFRESH_MS = 60_000;
-
-let source: EventSource | undefined;
-let retry: number | undefined;
+const ROUND_MS = 60_000;
 
 export function listenForChanges(): void {
-  // A browser allows six connections to a host, so only a visible tab holds one.
-  document.addEventListener("visibilitychange", connect);
-  connect();
-  setInterval(() => document.hidden || refreshRegions(["side"]), AGE_REFRESH_MS);
+  new BroadcastChannel(CHANNEL).onmessage = ({ data }) => (data ? hear(data) : checkConnection());
+  onReconnect(() => {
+    joinStream();
+    refreshAround();
+    checkFiles();
+  });
+  joinStream();
+  // Ages go stale, a server may hang with its stream open, and a worker may crash.
+  const lookAround = () => {
+    if (document.hidden || !isConnected()) return;
+    refreshRegions(["side"]);
+    void checkConnection();
+    joinStream();
+  };
+  setInterval(lookAround, ROUND_MS);
+  document.addEventListener("visibilitychange", lookAround);
+  document.addEventListener("resume", () => hear({ files: null, records: true }));
 }
 
-function connect(): void {
-  source?.close();
-  clearTimeout(retry);
-  if (document.hidden) return;
-  source = new EventSource("/_ui/events");
-  source.onopen = () => showConnected(true);
-  source.onerror = () => {
-    showConnected(false);
-    source?.close();
-    retry = setTimeout(connect, RETRY_MS);
-  };
-  source.onmessage = (message) => {
-    const { files, records }: Changes = JSON.parse(message.data);
-    const filesChanged = files === null || files.length > 0;
-    refreshRegions([filesChanged ? "files" : "", records ? "records" : ""]);
-    // Every open file, as one may be open under the name of a link to it.
-    if (filesChanged) for (const editor of findAll<CodeEditor>("code-editor")) editor.checkDisk();
-  };
+function joinStream(): void {
+  if (!("SharedWorker" in globalThis)) return relayEvents();
+  const worker = new SharedWorker("/static/stream.js");
+  worker.onerror = () => checkConnection();
+  worker.port.close();
 }
 
-function showConnected(connected: boolean): void {
-  find("#offline").hidden = connected;
-  document.body.classList.toggle("offline", !connected);
+function hear({ files, ...flags }: Changes): void {
+  if (!isConnected()) return void checkConnection();
+  const filesChanged = files === null || files.length > 0;
+  const changed = Object.keys(flags).filter((name) => flags[name] === true);
+  refreshRegions(filesChanged ? ["files", ...changed] : changed);
+  if (filesChanged) checkFiles();
+}
+
+/** Every open file, as one may be open under the name of a link to it. */
+function checkFiles(): void {
+  for (const editor of findAll<CodeEditor>("code-editor")) editor.checkDisk();
 }

@@ -1,7 +1,8 @@
 // Unsaved node settings outlast selecting another node, and reloading the page.
 import { find, findAll } from "./dom";
+import { showArea } from "./frame";
 import { toast } from "./prompts";
-import { refreshRegions } from "./regions";
+import { askedView, refreshRegions } from "./regions";
 import { keep, keptUnder, recall } from "./storage";
 import { type Focus, view } from "./view";
 
@@ -19,10 +20,15 @@ export function draftedNodes(): string[][] {
   return keys.filter(([flow]) => flow === view.flow).map((key) => key.slice(1));
 }
 
+export function inspectorSave(): HTMLElement | null {
+  return document.querySelector("#inspector [value=save]:enabled");
+}
+
 export function saveInspector(): void {
-  const save = document.querySelector<HTMLElement>("#inspector [value=save]:enabled");
-  if (save) save.click();
-  else if (view.focus) toast("Nothing was saved. A change can be saved once its diff shows.");
+  const save = inspectorSave();
+  if (view.focus && find(".inspector").hidden) showArea("inspector");
+  else if (save) return save.click();
+  if (view.focus) toast("Nothing was saved. A change can be saved once its diff shows.");
 }
 
 export function keepInspectorDrafts(): void {
@@ -47,7 +53,7 @@ export function keepInspectorDrafts(): void {
 
     const form = inspector.querySelector<HTMLFormElement>("form[data-draft]");
     if (!form) return;
-    const asked = JSON.parse(decodeURIComponent(ctx.request.headers["Studio-View"] ?? "{}"));
+    const asked = askedView(ctx.request.headers);
     const focus = JSON.parse(find<HTMLInputElement>("[name=focus]", form).value);
     const before = draftedNodes().length;
     const { draft } = form.dataset;

@@ -1,63 +1,165 @@
-// A click on anything with `data-go` takes the page there.
-import { closest, find, findAll } from "./dom";
+// A click on anything with `data-go` takes the page there, and the browser's Back takes it back.
+import { EditorView } from "@codemirror/view";
+import { addressOf, isProposal, viewAt } from "./address";
+import { askServer } from "./connection";
+import { closest, find, isShown, isTyping } from "./dom";
 import type { EditorTabs } from "./editor/editor-tabs";
-import { onViewChange, setView, type View, view } from "./view";
+import { focusPane, maximisePanel, showArea } from "./frame";
+import { toast } from "./prompts";
+import { viewHeader } from "./regions";
+import { setView, type View, view } from "./view";
 
 export interface Destination extends Partial<View> {
-  line?: number;
-  /** The file that `version` is a version of. */
-  of?: string;
   /** A subgraph to open or close. */
   toggle?: string;
   closeVersion?: number;
 }
 
-export function go({ line, of, toggle, closeVersion, ...changes }: Destination): void {
-  const tabs = find<EditorTabs>("editor-tabs");
-  if (changes.flow && changes.flow !== view.flow) {
-    changes = { focus: null, opened: [], run: null, thread: null, ...changes };
-  }
-  if ("run" in changes || "focus" in changes) changes = { visit: null, ...changes };
-  if (toggle !== undefined) {
-    const others = view.opened.filter((path) => path !== toggle);
-    changes.opened = others.length < view.opened.length ? others : [...others, toggle];
-  }
-  if (changes.version) {
-    tabs.openVersion(changes.version, of ?? "");
-  }
-  if (changes.page) tabs.openPage(changes.page);
-  if (changes.version || changes.page || "file" in changes || changes.focus || changes.visit) {
-    changes = { file: null, version: null, page: null, ...changes };
-  }
-  const editor = changes.file ? tabs.openFile(changes.file) : null;
+const NO_TAB = { file: null, line: null, version: null, of: null, page: null };
+const CURSOR_REST_MS = 400;
+
+const tabs = () => find<EditorTabs>("editor-tabs");
+/** Counts the moves, so that a late reply to one can tell that another has followed. */
+let moves = 0;
+
+export function go(destination: Destination): void {
+  noteCursor();
+  const changes = changesFor(destination);
+  const focused = document.activeElement;
+  moves++;
   setView(changes);
-  if (closeVersion) tabs.closeVersion(closeVersion);
-  void editor?.reveal(line);
+  makeRoomFor(destination);
+  if (destination.closeVersion) tabs().closeVersion(destination.closeVersion);
+  if (focused && !isShown(focused)) focusPane();
+  if (destination.file) void tabs().shownEditor?.reveal(destination.line ?? undefined);
+  else if (view.split && !("file" in changes) && namesNode(destination)) void showCodeBeside();
+}
+
+/** With only the canvas open, there is nothing to put beside it yet, so something is opened. */
+export function toggleSplit(): void {
+  go({ split: !view.split });
+  maximisePanel(false);
+  if (!view.split || view.file || view.version || view.page) return;
+  const last = namesNode(view) ? undefined : tabs().destinations.at(-1);
+  if (last) setView(changesFor(last), "amendment");
+  else void showCodeBeside();
 }
 
 export function startNavigation(): void {
   addEventListener("click", ignoreSecondClick, { capture: true });
   document.addEventListener("click", follow);
-  const narrow = matchMedia("(width < 1000px)");
-  narrow.onchange = () => showSidebar(!narrow.matches);
-  showSidebar(!narrow.matches);
+  document.addEventListener("auxclick", (event) => {
+    // The middle button closes a tab, and drags the canvas.
+    if (event.button === 1 && !closest(event, "editor-tabs, flow-canvas")) follow(event);
+  });
   document.addEventListener("keydown", (event) => {
     // Edges are SVG, which gets no click from the keyboard.
     if (event.target instanceof SVGElement && ["Enter", " "].includes(event.key)) follow(event);
   });
   document.addEventListener("input", applyPageOptions);
   document.addEventListener("submit", applyPageOptions);
-  onViewChange(showChosenViews);
-  showChosenViews();
+  let resting: number | undefined;
+  document.addEventListener("selectionchange", () => {
+    clearTimeout(resting);
+    resting = setTimeout(noteCursor, CURSOR_REST_MS);
+  });
+  find("#split-button").addEventListener("click", toggleSplit);
+  addEventListener("popstate", followAddress);
+  if (view.line) void revealLine();
+  void dropWhatIsGone();
+}
+
+function changesFor({ toggle, closeVersion: _, ...changes }: Destination): Partial<View> {
+  if (changes.flow && changes.flow !== view.flow) {
+    changes = { focus: null, opened: [], run: null, thread: null, ...changes };
+  }
+  if ("run" in changes || "focus" in changes) changes = { visit: null, ...changes };
+  if (changes.file && changes.file === view.file) changes.line ??= view.line;
+  const opened = new Set(changes.opened ?? view.opened);
+  if (toggle !== undefined && !opened.delete(toggle)) opened.add(toggle);
+  const subgraphs = changes.focus?.scope ? changes.focus.scope.split("/") : [];
+  subgraphs.forEach((_, depth) => opened.add(subgraphs.slice(0, depth + 1).join("/")));
+  const needsCanvas = !view.split && (changes.focus || changes.visit);
+  const changesTab = changes.version || changes.page || "file" in changes || needsCanvas;
+  return { ...(changesTab ? NO_TAB : {}), ...changes, opened: [...opened] };
+}
+
+function namesNode({ focus, visit }: Destination): boolean {
+  return focus?.kind === "node" || Boolean(visit);
+}
+
+/** Going somewhere shows it. Beside code, though, a hidden inspector stays so for a mere selection. */
+function makeRoomFor(to: Destination): void {
+  if (to.panel) showArea("panel");
+  if (to.side) showArea("sidebar");
+  if (to.visit || isProposal(to.focus) || (to.focus && !view.split)) showArea("inspector");
+  if ("file" in to || to.version || to.page || to.focus) maximisePanel(false);
+}
+
+/** Opens the selected node's function, else the flow's source, unless a page or version is open. */
+async function showCodeBeside(): Promise<void> {
+  if (view.page || view.version) return;
+  const move = moves;
+  const place = await askServer<Destination | null>("/_ui/definition", viewHeader());
+  if (!place || move !== moves) return;
+  setView(changesFor(place), "amendment");
+  await revealLine();
+}
+
+/** Puts the cursor on a line, and leaves the focus where it is. */
+async function revealLine(line = view.line): Promise<void> {
+  const editor = tabs().shownEditor;
+  if (!editor) return;
+  editor.inert = !editor.contains(document.activeElement);
+  await editor.reveal(line ?? undefined);
+  editor.inert = false;
+}
+
+/** The address follows the cursor, so that Back returns to it. */
+function noteCursor(): void {
+  const editor = tabs().shownEditor;
+  const state = editor?.contains(document.activeElement) && EditorView.findFromDOM(editor)?.state;
+  if (!state) return;
+  const line = state.doc.lineAt(state.selection.main.head).number;
+  if (line !== (view.line ?? 1)) setView({ line }, "shown");
+}
+
+function followAddress(): void {
+  const wanted = viewAt(location.search);
+  if (!wanted) return;
+  const focused = document.activeElement;
+  const { file, line } = view;
+  moves++;
+  setView(wanted, "amendment");
+  showOptionInFocusedField();
+  if (focused && !isShown(focused)) focusPane();
+  if (view.file !== file) void revealLine();
+  else if (view.line !== line) void revealLine(view.line ?? 1);
+}
+
+/** An address may outlive its flow, node or run. The server then shows the nearest thing. */
+async function dropWhatIsGone(): Promise<void> {
+  if (!view.flow && !view.run && !view.focus) return;
+  const move = moves;
+  type Gone = { message: string; changes: Partial<View> } | null;
+  const gone = await askServer<Gone>("/_ui/gone", viewHeader());
+  if (!gone || move !== moves) return;
+  toast(gone.message, "warning");
+  setView(gone.changes, "amendment");
 }
 
 function follow(event: Event): void {
-  const destination = closest(event, "[data-go]")?.dataset.go;
-  if (!destination) return;
+  const stated = closest(event, "[data-go]")?.dataset.go;
+  if (!stated) return;
   event.preventDefault();
-  const side = closest(event, "[data-side]")?.dataset.side;
-  if (side) showSidebar(side !== view.side || document.body.classList.contains("no-sidebar"));
-  go(JSON.parse(destination));
+  const destination: Destination = JSON.parse(stated);
+  if (event instanceof MouseEvent && (event.button === 1 || event.ctrlKey || event.metaKey)) {
+    open(addressOf({ ...view, ...changesFor(destination) }), "_blank", "noopener");
+  } else if (closest(event, "[data-side][aria-current=true]") && !find(".sidebar").hidden) {
+    showArea("sidebar", false);
+  } else {
+    go(destination);
+  }
 }
 
 /** The fields of a form with `data-page-options` are the open page's options. */
@@ -69,25 +171,17 @@ function applyPageOptions(event: Event): void {
   go({ page: { ...view.page, options: Object.fromEntries(fields) as Record<string, string> } });
 }
 
+/** A morph leaves the focused field as it is, even when Back has changed the option. */
+function showOptionInFocusedField(): void {
+  const field = document.activeElement as HTMLInputElement;
+  if (isTyping() && field.closest("form[data-page-options]")) {
+    field.value = view.page?.options?.[field.name] ?? "";
+  }
+}
+
 /** The first click of two may start a run, or put another action under the pointer. */
 function ignoreSecondClick(event: MouseEvent): void {
   if (event.detail < 2 || !closest(event, "form button, [data-action], #run-button")) return;
   event.preventDefault();
   event.stopPropagation();
-}
-
-function showSidebar(shown: boolean): void {
-  document.body.classList.toggle("no-sidebar", !shown);
-}
-
-function showChosenViews(): void {
-  for (const button of findAll("[data-side]")) {
-    button.ariaCurrent = String(button.dataset.side === view.side);
-  }
-  find("#explorer-files").hidden = view.side !== "explorer";
-  for (const element of findAll("[data-panel]")) {
-    const chosen = element.dataset.panel === view.panel;
-    if (element.role === "tab") element.ariaSelected = String(chosen);
-    else element.hidden = !chosen;
-  }
 }

@@ -2,13 +2,20 @@ import { drag } from "./dom";
 import { keep, recall } from "./storage";
 
 const MIN_PIXELS = 140;
-const MAX_SHARE = { top: 0.8, left: 0.45, right: 0.35 };
+const MAX_SIZES = { top: "80vh", left: "45vw", right: "35vw" };
 const KEY_STEP = 24;
 
-/** Resizes its parent by one `edge`, through the CSS variable named in `size`. */
+/**
+ * Resizes its parent by one `edge`, through the CSS variable named in `size`, up to `most`. The
+ * size is remembered by `name`, else by the edge. A double click forgets it.
+ */
 export class PaneSplitter extends HTMLElement {
-  private get edge(): keyof typeof MAX_SHARE {
-    return this.getAttribute("edge") as keyof typeof MAX_SHARE;
+  private get edge(): keyof typeof MAX_SIZES {
+    return this.getAttribute("edge") as keyof typeof MAX_SIZES;
+  }
+
+  private get key(): string {
+    return `size:${this.getAttribute("name") ?? this.edge}`;
   }
 
   private get size(): number {
@@ -23,7 +30,7 @@ export class PaneSplitter extends HTMLElement {
     this.ariaOrientation = this.edge === "top" ? "horizontal" : "vertical";
     this.tabIndex = 0;
 
-    const kept = recall<number>(`size:${this.edge}`);
+    const kept = recall<number>(this.key);
     if (kept) this.resize(kept);
     this.ariaValueNow = "0";
     new ResizeObserver(() => this.sayShare()).observe(this.parentElement as HTMLElement);
@@ -32,6 +39,10 @@ export class PaneSplitter extends HTMLElement {
       down.preventDefault();
       const start = this.size;
       drag((move) => this.resize(start + growth * (along(move) - along(down))));
+    });
+    this.addEventListener("dblclick", () => {
+      document.body.style.removeProperty(this.getAttribute("size") ?? "");
+      keep(this.key, undefined);
     });
     this.addEventListener("keydown", ({ key }) => {
       const step = { ArrowLeft: -1, ArrowUp: -1, ArrowRight: 1, ArrowDown: 1 }[key];
@@ -46,8 +57,8 @@ export class PaneSplitter extends HTMLElement {
 
   private resize(wanted: number): void {
     const size = Math.max(wanted, MIN_PIXELS);
-    const most = `${MAX_SHARE[this.edge] * 100}${this.edge === "top" ? "vh" : "vw"}`;
+    const most = this.getAttribute("most") ?? MAX_SIZES[this.edge];
     document.body.style.setProperty(this.getAttribute("size") ?? "", `min(${size}px, ${most})`);
-    keep(`size:${this.edge}`, size);
+    keep(this.key, size);
   }
 }

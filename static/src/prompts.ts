@@ -1,6 +1,6 @@
 import { find } from "./dom";
 
-const SHOWN_MS = { info: 3000, error: 8000 };
+const SHOWN_MS = { info: 3000, warning: 8000, error: 8000 };
 
 export function toast(text: string, kind: keyof typeof SHOWN_MS = "info"): void {
   const message = document.createElement("p");

@@ -1,10 +1,11 @@
 // The parts of the page that the server renders. Each names what it follows in `data-follows`.
 import htmx from "htmx.org";
-import { findAll } from "./dom";
+import { answered, isConnected } from "./connection";
+import { find, findAll, fromTemplate } from "./dom";
 import { draftedNodes, inspectorDraft } from "./inspector";
 import { type Destination, go } from "./navigation";
 import { toast } from "./prompts";
-import { onViewChange, setView, type View, view } from "./view";
+import { onViewChange, pageKey, setView, type View, view } from "./view";
 
 interface Then {
   go?: Destination;
@@ -12,21 +13,47 @@ interface Then {
   toast?: string;
 }
 
+const HEADER = "Studio-View";
+
 const outdated = new Set<Element>(findAll("[data-follows]"));
 const loading = new Set<Element>();
+let shownPage = "";
 
-/** A region that is hidden or still loading waits its turn, so bursts cost one request. */
+/** A region that is out of sight or still loading waits its turn, so bursts cost one request. */
 export function refreshRegions(changed: string[]): void {
+  const mayAsk = isConnected() && !document.hidden;
   for (const region of findAll("[data-follows]")) {
     if (region.dataset.follows?.split(" ").some((name) => changed.includes(name))) {
       outdated.add(region);
     }
-    if (outdated.has(region) && !loading.has(region) && !region.closest("[hidden]")) {
+    if (mayAsk && outdated.has(region) && !loading.has(region) && !region.closest("[hidden]")) {
       outdated.delete(region);
       loading.add(region);
       region.dispatchEvent(new Event("refresh"));
     }
   }
+}
+
+/** Renders the region that holds `element` again or, without one, every region. */
+export function refreshAround(element?: Element): void {
+  for (const region of findAll("[data-follows]")) {
+    if (!element || region.contains(element)) outdated.add(region);
+  }
+  refreshRegions([]);
+}
+
+/** Whether what `element` says or does may belong to an earlier view. */
+export function isOutdated(element: Element): boolean {
+  return [...outdated].some((region) => region.contains(element) && region.closest("[hidden]"));
+}
+
+export function viewHeader(): Record<string, string> {
+  const state = JSON.stringify({ ...view, draft: inspectorDraft(), drafted: draftedNodes() });
+  return { [HEADER]: encodeURIComponent(state) };
+}
+
+export function askedView(headers: Record<string, string>): View {
+  return JSON.parse(decodeURIComponent(headers[HEADER] ?? "{}"));
 }
 
 export function startRegions(): void {
@@ -35,8 +62,8 @@ export function startRegions(): void {
   htmx.process(document.body);
 
   document.addEventListener("htmx:before:request", ({ detail: { ctx } }) => {
-    const state = JSON.stringify({ ...view, draft: inspectorDraft(), drafted: draftedNodes() });
-    ctx.request.headers["Studio-View"] = encodeURIComponent(state);
+    Object.assign(ctx.request.headers, viewHeader());
+    Object.assign(ctx, { fetch: fetchOrGiveUp });
   });
   document.addEventListener("htmx:after:request", (event) => {
     const { ctx } = event.detail;
@@ -45,22 +72,43 @@ export function startRegions(): void {
     if (status >= 400 && (ctx.swap === "none" || !isPage)) {
       event.preventDefault();
       const text = new DOMParser().parseFromString(ctx.text ?? "", "text/html").body.textContent;
-      toast(text?.trim() || `The request failed (${status}).`, "error");
+      const message = text?.trim() || `The request failed (${status}).`;
+      const waiting = ctx.target?.querySelector(":scope > .loading");
+      if (waiting) waiting.textContent = message;
+      else toast(message, "error");
+    } else if (ctx.target?.id === "page") {
+      if (pageKey(askedView(ctx.request.headers).page) !== shownPage) event.preventDefault();
     }
-  });
-  document.addEventListener("htmx:error", ({ detail: { ctx } }) => {
-    if (ctx?.request.method === "POST") toast("Studio didn't answer. Is it running?", "error");
   });
   document.addEventListener("htmx:finally:request", ({ detail: { ctx } }) => {
     const then: Then = JSON.parse(ctx.response?.headers.get("Studio-Then") ?? "{}");
     if (then.remember && then.remember.focus?.kind === view.focus?.kind)
-      setView(then.remember, true);
+      setView(then.remember, "shown");
     if (then.go) go(then.go);
     if (then.toast) toast(then.toast);
     if (ctx.request.method === "GET") loading.delete(ctx.target);
     queueMicrotask(() => refreshRegions([]));
   });
+  document.addEventListener("visibilitychange", () => refreshRegions([]));
 
+  onViewChange(clearEarlierPage);
   onViewChange(refreshRegions);
+  clearEarlierPage();
   refreshRegions([]);
+}
+
+/** htmx logs any failure but an abort, and a lost server is shown in its own way. */
+async function fetchOrGiveUp(address: string, request: RequestInit): Promise<Response> {
+  const response = await answered(address, request);
+  if (response) return response;
+  if (request.method !== "GET" && !request.signal?.aborted) {
+    toast("Studio didn't answer. Is it running?", "error");
+  }
+  throw new DOMException("Studio didn't answer.", "AbortError");
+}
+
+function clearEarlierPage(): void {
+  if (!view.page || pageKey(view.page) === shownPage) return;
+  shownPage = pageKey(view.page);
+  find("#page").replaceChildren(fromTemplate("loading-template"));
 }

@@ -14,10 +14,13 @@ from studio.web.routes import (
     canvas,
     code,
     files,
+    guide,
     history,
     inspector,
+    navigation,
     page,
     pages,
+    palette,
     panel,
     structure,
     wiring,
@@ -38,6 +41,8 @@ def create_app(workbench: Workbench, token: str) -> Guard:
     app.state.workbench = workbench
     app.state.canvas = CanvasMemory()
     for routes in (canvas, code, files, history, inspector, page, pages, panel, structure, wiring):
+        app.include_router(routes.router)
+    for routes in (guide, navigation, palette):
         app.include_router(routes.router)
     app.mount("/static", StaticFiles(directory=assets.bundle_folder()))
     errors.install(app)

@@ -3,6 +3,7 @@
 import hmac
 import re
 import secrets
+from urllib.parse import urlencode
 
 from starlette.datastructures import MutableHeaders
 from starlette.requests import Request
@@ -72,7 +73,8 @@ class Guard:
         cookie_name = f"studio_{host['port'] or 80}"
         is_front_door = request.method == "GET" and request.scope["path"] == "/"
         if is_front_door and _same(request.query_params.get("token", ""), self._token):
-            welcome = RedirectResponse("/", 303)
+            view = [item for item in request.query_params.multi_items() if item[0] != "token"]
+            welcome = RedirectResponse(f"/?{urlencode(view)}" if view else "/", 303)
             welcome.set_cookie(cookie_name, self._cookie, httponly=True, samesite="lax")
             return welcome
         scheme, _, credential = request.headers.get("authorization", "").partition(" ")

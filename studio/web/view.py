@@ -59,6 +59,8 @@ class View(BaseModel):
     """The node and the number of the run's visit that the inspector shows."""
     thread: str | None = None
     """The chat's conversation. Without one, the next message starts a new one."""
+    split: bool = False
+    """Whether the canvas stays beside the open file or page."""
     draft: Draft | None = None
     drafted: frozenset[tuple[str, str]] = frozenset()
     """The scope and id of each node whose settings have unsaved changes."""

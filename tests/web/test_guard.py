@@ -47,6 +47,11 @@ def test_the_printed_link_swaps_the_token_for_another_cookie_named_for_the_port(
     assert "the-token" not in cookie + page.text
 
 
+def test_a_link_to_a_view_keeps_the_view_and_loses_the_token(stranger):
+    reply = stranger.get("/?file=app/graph.py&open=a&token=the-token&open=b")
+    assert reply.headers["location"] == "/?file=app%2Fgraph.py&open=a&open=b"
+
+
 def test_the_token_and_the_cookie_do_not_stand_in_for_each_other(stranger):
     ((name, value),) = stranger.get("/?token=the-token").cookies.items()
     stranger.cookies.clear()

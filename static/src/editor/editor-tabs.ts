@@ -1,8 +1,8 @@
 import { closest, find, findAll, fromTemplate } from "../dom";
-import { saveInspector } from "../inspector";
+import { inspectorSave, saveInspector } from "../inspector";
 import { type Destination, go } from "../navigation";
 import { keepInTab, recallInTab } from "../storage";
-import { onViewChange, type Page, view } from "../view";
+import { onViewChange, type Page, pageKey, view } from "../view";
 import { CodeEditor } from "./code-editor";
 import { draftedPaths } from "./draft";
 
@@ -14,7 +14,9 @@ const PAGES: Record<string, [icon: string, title?: string]> = {
   trial: ["beaker", "Try on recent runs"],
 };
 
-/** The row of tabs, and which pane shows: the canvas, a file, or a version of one. */
+const TITLE = document.title;
+
+/** The row of tabs, and which pane shows: the canvas, a file, a version of one, or a page. */
 export class EditorTabs extends HTMLElement {
   private readonly editors = new Map<string, CodeEditor>();
 
@@ -25,18 +27,12 @@ export class EditorTabs extends HTMLElement {
       if (version) this.openVersion(version, of ?? "");
     }
     for (const path of draftedPaths()) this.openFile(path);
-    if (view.file) this.openFile(view.file);
-    if (view.version) this.openVersion(view.version, "");
 
-    this.addEventListener("click", (event) => closest(event, ".close") && this.close(event));
-    this.addEventListener("auxclick", (event) => event.button === 1 && this.close(event));
+    const close = (event: Event) => this.close(closest(event, ".tab"));
+    this.addEventListener("click", (event) => closest(event, ".close") && close(event));
+    this.addEventListener("auxclick", (event) => event.button === 1 && close(event));
+    this.addEventListener("keydown", (event) => event.key === "Delete" && close(event));
     document.addEventListener("editor-state", () => this.showStates());
-    addEventListener("keydown", (event) => {
-      if (event.key.toLowerCase() !== "s" || !(event.ctrlKey || event.metaKey)) return;
-      event.preventDefault();
-      if (view.file) this.editors.get(view.file)?.saveByKey();
-      else saveInspector();
-    });
     addEventListener("beforeunload", (event) => {
       if ([...this.editors.values()].some((editor) => editor.atRisk)) event.preventDefault();
     });
@@ -45,18 +41,46 @@ export class EditorTabs extends HTMLElement {
     this.showChosen();
   }
 
-  openFile(path: string): CodeEditor {
-    let editor = this.editors.get(path);
-    if (!editor) {
-      editor = Object.assign(new CodeEditor(), { path, hidden: true });
-      this.editors.set(path, editor);
-      this.addTab(`file:${path}`, "file-code", fileName(path), path, { file: path });
-      find("#panes").append(editor);
-    }
-    return editor;
+  get shownEditor(): CodeEditor | undefined {
+    return this.editors.get(view.file ?? "");
   }
 
-  openVersion(version: number, path: string): void {
+  /** Where each tab after the canvas's leads. */
+  get destinations(): Destination[] {
+    return findAll(".tab:has(.close)", this).map(destination);
+  }
+
+  /** Beside the canvas, a file and a node's settings may both be unsaved. The focus says which. */
+  save(): void {
+    if (this.closest("[inert]")) return;
+    const focused = (selector: string) => document.activeElement?.closest(selector);
+    const meansNode = focused(".inspector") || (focused("flow-canvas") && inspectorSave());
+    if (this.shownEditor && !(view.split && view.focus && meansNode)) this.shownEditor.saveByKey();
+    else saveInspector();
+  }
+
+  closeChosen(): void {
+    void this.close(find(".chosen", this));
+  }
+
+  async closeAll(): Promise<void> {
+    go({ file: null });
+    for (const tab of findAll(".tab", this)) await this.close(tab);
+  }
+
+  closeVersion(version: number): void {
+    this.removeTab(this.tab(`version:${version}`));
+  }
+
+  private openFile(path: string): void {
+    if (this.editors.has(path)) return;
+    const editor = Object.assign(new CodeEditor(), { path, hidden: true });
+    this.editors.set(path, editor);
+    this.addTab(`file:${path}`, "file-code", fileName(path), path, { file: path });
+    find("#panes").append(editor);
+  }
+
+  private openVersion(version: number, path: string): void {
     if (this.tab(`version:${version}`)) return;
     const [label, title] = [
       `${fileName(path)} (version ${version})`,
@@ -65,15 +89,13 @@ export class EditorTabs extends HTMLElement {
     this.addTab(`version:${version}`, "history", label, title, { version, of: path });
   }
 
-  openPage(page: Page): void {
-    const [icon, title] = PAGES[page.kind] ?? ["preview", page.kind];
+  private openPage(page: Page): void {
+    const [icon, name] = (Object.hasOwn(PAGES, page.kind) && PAGES[page.kind]) || ["preview"];
+    const title = name ?? (page.subject || page.kind);
     const tab = this.tab(pageKey(page));
-    if (tab) find("[role=tab]", tab).dataset.go = JSON.stringify({ page });
-    else this.addTab(pageKey(page), icon, title ?? page.subject ?? "", title ?? "", { page });
-  }
-
-  closeVersion(version: number): void {
-    this.removeTab(this.tab(`version:${version}`));
+    if (!tab) return this.addTab(pageKey(page), icon, title, title, { page });
+    find("[role=tab]", tab).dataset.go = JSON.stringify({ page });
+    this.keepTabs();
   }
 
   private tab(key: string): HTMLElement | undefined {
@@ -91,9 +113,8 @@ export class EditorTabs extends HTMLElement {
     this.keepTabs();
   }
 
-  private async close(event: Event): Promise<void> {
-    const tab = closest(event, ".tab:has(.close)");
-    if (!tab) return;
+  private async close(tab: HTMLElement | null): Promise<void> {
+    if (!tab?.querySelector(".close")) return;
     const editor = this.editors.get(destination(tab).file ?? "");
     if (editor) {
       if (!(await editor.mayDiscard())) return;
@@ -105,9 +126,11 @@ export class EditorTabs extends HTMLElement {
 
   private removeTab(tab?: HTMLElement): void {
     const neighbour = tab?.classList.contains("chosen") && tab.previousElementSibling;
+    const hadFocus = tab?.contains(document.activeElement);
     tab?.remove();
     this.keepTabs();
     if (neighbour) go(destination(neighbour));
+    if (hadFocus) find(".chosen [role=tab]", this).focus();
   }
 
   private keepTabs(): void {
@@ -121,22 +144,32 @@ export class EditorTabs extends HTMLElement {
   }
 
   private showChosen(): void {
+    if (view.file) this.openFile(view.file);
+    if (view.version) this.openVersion(view.version, view.of ?? "");
+    if (view.page) this.openPage(view.page);
     const chosen = view.version
       ? `version:${view.version}`
       : view.file
         ? `file:${view.file}`
-        : view.page
-          ? pageKey(view.page)
-          : "canvas";
+        : pageKey(view.page) || "canvas";
     for (const tab of findAll(".tab", this)) {
       const isChosen = tab.classList.toggle("chosen", tab.dataset.key === chosen);
       find("[role=tab]", tab).ariaSelected = String(isChosen);
+      for (const button of findAll("button", tab)) button.tabIndex = isChosen ? 0 : -1;
       if (isChosen) tab.scrollIntoView({ block: "nearest", inline: "nearest" });
     }
-    find("flow-canvas").hidden = chosen !== "canvas";
+    const isBeside = document.body.classList.toggle("split", view.split && chosen !== "canvas");
+    find("#canvas-pane").hidden = find("flow-canvas").hidden = chosen !== "canvas" && !isBeside;
     find("#page-pane").hidden = !view.page;
     find("#version-pane").hidden = !view.version;
     for (const [path, editor] of this.editors) editor.hidden = chosen !== `file:${path}`;
+    this.showTitle();
+  }
+
+  private showTitle(): void {
+    const label = find(".chosen [role=tab] span", this).textContent;
+    const subject = find(".chosen", this).dataset.key === "canvas" ? view.focus?.node : label;
+    document.title = subject ? `${subject} · ${TITLE}` : TITLE;
   }
 
   private showStates(): void {
@@ -150,10 +183,6 @@ export class EditorTabs extends HTMLElement {
 
 function destination(tab: Element): Destination {
   return JSON.parse(find("[role=tab]", tab).dataset.go ?? "{}");
-}
-
-function pageKey({ kind, subject = "" }: Page): string {
-  return `page:${kind}:${subject}`;
 }
 
 function fileName(path: string): string {

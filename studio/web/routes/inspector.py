@@ -18,6 +18,9 @@ router = APIRouter(prefix="/_ui")
 @router.get("/inspector")
 def inspector(bench: Bench, view: PageView) -> Response:
     flow, focus = bench.flow(view.flow), view.focus
+    if view.split and (focus or view.visit):
+        # The canvas is in sight beside the file, and what is selected there comes first.
+        view = view.model_copy(update={"file": None, "version": None, "page": None})
     if view.version is not None:
         return _file(bench, flow, read_version(bench.project, view.version)[0].path, view.version)
     if view.file is not None:

@@ -29,6 +29,12 @@ def page(request: Request, bench: Bench) -> Response:
     return render("page.html", root=root, first_flow=bench.first_flow, style_nonce=nonce)
 
 
+@router.get("/_ui/project")
+async def project(bench: Bench) -> Response:
+    """Tells a page that lost its server whether this is it again, or another project's."""
+    return render("shell/project.html", root=bench.project.root)
+
+
 @router.get("/_ui/events")
 async def events(bench: Bench) -> Response:
     return EventSourceResponse(bench.feed.listen())
