@@ -48,7 +48,9 @@ def places(bench: Bench, view: PageView) -> list[Place]:
         go = _switch(flow.name, shown) | {"file": None}
         found.append(Place("flow", "type-hierarchy-sub", flow.name, flow.graph.location.file, go))
     own = shown.files if shown else frozenset()
-    for path in sorted(bench.survey.listing().files, key=lambda path: path not in own)[:LISTED_FILES]:
+    for path in sorted(bench.survey.listing().files, key=lambda path: path not in own)[
+        :LISTED_FILES
+    ]:
         icon = "file-code" if path.endswith(".py") else "file"
         found.append(Place("file", icon, path, "", {"file": path}))
     return found
