@@ -30,7 +30,8 @@ def record(project, typed="Hi", *scores, visits=None, **fields):
     with project.database.session() as session:
         session.add(run)
         session.flush()
-        session.add_all(VisitRow(run=run.number, started_at=now, ended_at=now, **v) for v in visits)
+        times = {"started_at": now, "ended_at": now}
+        session.add_all(VisitRow(run=run.number, **times | each) for each in visits)
         session.add_all(
             ScoreRow(**{"run": run.number, "graph": run.graph, "recorded_at": now} | each)
             for each in scores

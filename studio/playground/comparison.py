@@ -98,8 +98,11 @@ class Comparison:
     only_in_b: Sequence[str]
     visits: Sequence[VisitPair]
     changes: Mapping[VisitKey, ChangePair]
+    not_repeated: Collection[VisitKey]
+    """When one run is a re-run of the other, the visits that it took as they were."""
     unshown_visits: int
     flips: Counter[str | None]
+    compared: int
     other_policy: int
     state: StateDifference | None
     """`None` unless both runs have a final state."""
@@ -129,12 +132,26 @@ def compare(project: Project, a: Run, b: Run) -> Comparison:
         only_in_b=sorted(b.digests.keys() - a.digests.keys()),
         visits=shown,
         changes={key: _change_pair(differ, in_a.get(key), in_b.get(key)) for key in keys},
+        not_repeated=_before_rerun(a, b) | _before_rerun(b, a),
         unshown_visits=len(visits) - len(kept),
         flips=Counter(pair.flipped_to for pair in scores),
+        compared=sum(bool(pair.a and pair.b and not pair.policy_change) for pair in scores),
         other_policy=sum(pair.policy_change is not None for pair in scores),
         state=state,
         coarse=differ.coarse,
     )
+
+
+def _before_rerun(origin: Run, rerun: Run) -> set[VisitKey]:
+    start = origin.find(rerun.rerun_from) if rerun.rerun_of == origin.id else None
+    return {
+        visit.key
+        for visit in origin.visits
+        if start
+        and (
+            visit.offset < start.offset or (visit.step, visit.inside) == (start.step, start.inside)
+        )
+    } - {visit.key for visit in rerun.visits}
 
 
 def _read_changes(
@@ -174,7 +191,7 @@ def _lines(changes: Sequence[Change] | None) -> list[str] | None:
 
 
 def _visit_pairs(a: Run, b: Run) -> list[VisitPair]:
-    in_a, in_b = ({(visit.node, visit.visit): visit for visit in run.visits} for run in (a, b))
+    in_a, in_b = ({visit.key: visit for visit in run.visits} for run in (a, b))
     return [
         VisitPair(*key, in_a.get(key), in_b.get(key), _score_pairs(in_a.get(key), in_b.get(key)))
         for key in _aligned(in_a, in_b)

@@ -1,12 +1,12 @@
 """Summaries of recorded scores. They count the verdicts on record, and derive none."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache, partial
 from statistics import fmean
 
-from sqlmodel import Session, col, func, select
+from sqlmodel import Session, col, select
 
 from graph_ir import Catalog
 from studio.playground.protocol import Score
@@ -51,34 +51,7 @@ def summarise(project: Project, graph: str | None = None) -> list[PolicySummary]
         for name, policy_id, *sample in rows:
             samples[name, policy_id].append(tuple(sample))
         order = sorted(samples, key=lambda key: (key[0], -samples[key][-1][0]))
-        return [_summary(session, samples[key]) for key in order]
-
-
-def latest_scores(
-    project: Project, graph: str, places: Iterable[tuple[str, str]]
-) -> dict[tuple[str, str], Score]:
-    """The last score recorded for each pair of a node and a score name, however long ago."""
-    if not project.has_records:
-        return {}
-    found = {}
-    with project.database.session() as session:
-        for node, name in places:
-            last = select(func.max(ScoreRow.id)).where(
-                ScoreRow.graph == graph, ScoreRow.node == node, ScoreRow.name == name
-            )
-            query = select(ScoreRow).where(ScoreRow.id == last.scalar_subquery())
-            if row := session.exec(query).first():
-                found[node, name] = score_of(row)
-    return found
-
-
-def seen_routes(project: Project, graph: str) -> set[tuple[str, str]]:
-    """Each step from one node to the next that a recent run took."""
-    if not project.has_records:
-        return set()
-    with project.database.session() as session:
-        runs = session.exec(newest_runs(select(RunRow.routes), graph, RECENT_RUNS))
-        return {(source, target) for routes in runs for source, target in routes}
+        return [row for key in order if (row := _summary(session, samples[key]))]
 
 
 def edited_since(catalog: Catalog, policy_text: str) -> Callable[[Score], bool]:
@@ -98,13 +71,19 @@ def definition_digests(catalog: Catalog, policy_text: str, name: str) -> set[str
     return {definition_digest(policy_text, line) for line in lines}
 
 
-def _summary(session: Session, samples: list[tuple[int, float | None, str]]) -> PolicySummary:
-    latest = session.get_one(ScoreRow, samples[-1][0])
+def _summary(
+    session: Session, samples: list[tuple[int, float | None, str]]
+) -> PolicySummary | None:
+    query = select(ScoreRow, RunRow.id).join(RunRow).where(ScoreRow.id == samples[-1][0])
+    found = session.exec(query).first()
+    if found is None:
+        return None  # Its run has just been deleted.
+    latest, run_id = found
     outcomes = Counter(outcome for _, _, outcome in samples)
     scores = [score for _, score, _ in samples if score is not None]
     return PolicySummary(
         latest=score_of(latest),
-        latest_run=session.exec(select(RunRow.id).where(RunRow.number == latest.run)).one(),
+        latest_run=run_id,
         samples=len(samples),
         mean=fmean(scores) if scores else None,
         passed=outcomes["passed"],

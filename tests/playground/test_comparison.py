@@ -101,3 +101,11 @@ def test_visits_align_and_only_one_policys_scores_have_a_delta(project, monkeypa
     swapped = compared(project, b, a)
     assert [pair.visit for pair in swapped.visits if pair.node == "plan"] == [2]
     assert (swapped.unshown_visits, swapped.flips["failed"]) == (1, 1)
+
+
+def test_a_rerun_did_not_skip_what_came_before_it(project):
+    steps = [("plan", 1), ("left", 2), ("right", 2), ("answer", 3)]
+    visits = [visit(node, step=step, started_at=step) for node, step in steps]
+    origin = record(project, visits=visits)
+    rerun = record(project, visits=visits[1:2], rerun_of=origin, rerun_from=["left", 1])
+    assert compared(project, rerun, origin).not_repeated == {("plan", 1), ("right", 1)}
