@@ -126,6 +126,8 @@ class Graph:
     partial: bool = False
     """Whether some of the flow is decided at run time, and so is missing here."""
     provenance: Provenance | None = field(default=None, compare=False, repr=False)
+    input_fields: tuple[StateField, ...] = ()
+    """Those of the input schema, which is the state unless another is given."""
 
     def node(self, path: str) -> Node | None:
         """Find a node by its id or, inside subgraphs, by `outer/inner`."""

@@ -54,6 +54,7 @@ class Builder(Watched):
     site: Site
     state: Value
     takes_evaluators: bool
+    input: Value = MISSING
     steps: list[Step] = field(default_factory=list)
     default_timeout: Value = MISSING
     default_error_handler: Value = None
@@ -131,8 +132,8 @@ class Recorder:
         def make(arguments: Arguments) -> Value:
             if arguments.site is None:
                 return ANY
-            state = arguments.get(0, "state_schema")
-            self.builders.append(Builder(self, arguments.site, state, BUILDER_CLASSES[known]))
+            self.builders.append(Builder(self, arguments.site, ANY, BUILDER_CLASSES[known]))
+            _initialize(self.builders[-1], arguments, arguments.site)
             return self.builders[-1]
 
         return Native(make)
@@ -230,6 +231,8 @@ def _node_defaults(builder: Builder, arguments: Arguments, site: Site) -> None:
 
 def _initialize(builder: Builder, arguments: Arguments, site: Site) -> None:
     builder.state = arguments.get(0, "state_schema")
+    stated = arguments.keywords.get("input_schema", arguments.keywords.get("input"))
+    builder.input = builder.state if stated is None else stated
 
 
 def _compile(builder: Builder, arguments: Arguments, site: Site) -> Blueprint:

@@ -106,6 +106,7 @@ class Drafter:
             tuple(placed.node for placed in self._placed.values()),
             tuple(edge for edge, _ in self._edges.values()),
             state_fields=state_fields(self._builder.state),
+            input_fields=state_fields(self._builder.input),
             diagnostics=tuple(dict.fromkeys(self._problems)),
             partial=self._partial,
             provenance=self._provenance,

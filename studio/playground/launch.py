@@ -43,21 +43,42 @@ _LANGSMITH_SWITCHES = [
 
 
 @dataclass(frozen=True, slots=True)
-class Launch:
+class Setup:
+    """How a worker for one flow is started."""
+
     graph: str
-    typed: str
-    request: Request
+    root: Path
     interpreter: Interpreter
     folder: Path
     environment: dict[str, str]
     timeout_seconds: float
-    previous: str | None = None
-    """The run that was the chat's turn before."""
-    rerun_of: str | None = None
 
     @property
     def command(self) -> list[str]:
         return [str(self.interpreter.path), "-u", "-c", _BOOT]
+
+
+@dataclass(frozen=True, slots=True)
+class Launch:
+    setup: Setup
+    typed: str
+    request: Request
+    previous: str | None = None
+    """The run that was the chat's turn before."""
+    rerun_of: str | None = None
+
+
+def prepare_setup(
+    project: Project, settings: Settings, flow: Flow, python: Interpreter | None = None
+) -> Setup:
+    return Setup(
+        flow.name,
+        project.root,
+        python or project_interpreter(project.root, flow.home.folder),
+        project.root / flow.home.folder,
+        _environment(project, settings, flow),
+        settings.run_timeout_seconds,
+    )
 
 
 def prepare_launch(
@@ -74,15 +95,7 @@ def prepare_launch(
     run_id = secrets.token_hex(6)
     given, journal = read_input(typed), str(journal_path(project, run_id))
     request = Request(str(project.root), flow.roots, entry.file, entry.name, given, run_id, journal)
-    return Launch(
-        flow.name,
-        typed,
-        request,
-        python or project_interpreter(project.root, flow.home.folder),
-        project.root / flow.home.folder,
-        _environment(project, settings, flow),
-        settings.run_timeout_seconds,
-    )
+    return Launch(prepare_setup(project, settings, flow, python), typed, request)
 
 
 def read_input(typed: str) -> str | dict[str, JsonValue]:

@@ -8,11 +8,10 @@ import subprocess
 from collections import deque
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from pathlib import Path
 
 from pydantic import ValidationError
 
-from studio.playground.launch import Launch
+from studio.playground.launch import Setup
 from studio.playground.places import project_file
 from studio.playground.protocol import EVENTS, Event, Order, Place, encode
 
@@ -22,12 +21,12 @@ _DUMPED_FRAME = re.compile(rb'^ *File "(.+)", line (\d+) in ')
 
 
 class WorkerProcess:
-    def __init__(self, launch: Launch) -> None:
-        self._root = Path(launch.request.root)
+    def __init__(self, setup: Setup) -> None:
+        self._root = setup.root
         self._process = subprocess.Popen(
-            launch.command,
-            cwd=launch.folder,
-            env=launch.environment,
+            setup.command,
+            cwd=setup.folder,
+            env=setup.environment,
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.PIPE,

@@ -7,7 +7,7 @@ worker can't do raises `LEVEL`, and isn't asked of it. Any other change raises `
 
 import json
 from dataclasses import asdict, dataclass
-from typing import Annotated, Literal
+from typing import Annotated, ClassVar, Literal
 
 from pydantic import Field, JsonValue, TypeAdapter
 
@@ -82,6 +82,31 @@ class Request:
     @property
     def level(self) -> int:
         return 2 if self.start or self.turn else 1
+
+
+@dataclass(frozen=True, slots=True)
+class Sample:
+    """A recorded visit, and how to score it: with which of the policy's names, and the settings."""
+
+    journal: str
+    visit: VisitKey
+    refs: tuple[str, ...]
+    timeout_seconds: float | None
+    when: Literal["always", "final"]
+    input_key: str | None
+    output_key: str | None
+
+
+@dataclass(frozen=True, slots=True)
+class Trial:
+    """Score recorded visits with `draft` in place of the policy `file`. No node is run."""
+
+    root: str
+    import_roots: tuple[str, ...]
+    file: str
+    draft: str
+    samples: tuple[Sample, ...]
+    level: ClassVar[int] = 2
 
 
 @dataclass(frozen=True, slots=True)
@@ -235,6 +260,16 @@ class Scored:
 
 
 @dataclass(frozen=True, slots=True)
+class Tried:
+    sample: int
+    """Its place in the trial."""
+    scores: tuple[Score, ...]
+    problem: str | None = None
+    """Why the sample couldn't be scored."""
+    kind: Literal["tried"] = "tried"
+
+
+@dataclass(frozen=True, slots=True)
 class Busy:
     """Where the project's code is right now."""
 
@@ -282,10 +317,11 @@ Event = (
     | Streamed
     | Routed
     | Scored
+    | Tried
     | Busy
     | Ended
 )
-Order = Request | Preload
+Order = Request | Trial | Preload
 
 ORDERS: TypeAdapter[Order] = TypeAdapter(Order)
 EVENTS: TypeAdapter[Event] = TypeAdapter(Annotated[Event, Field(discriminator="kind")])

@@ -156,7 +156,7 @@ def _new_run(launch: Launch) -> RunRow:
     request = launch.request
     run = RunRow(
         id=request.run_id,
-        graph=launch.graph,
+        graph=launch.setup.graph,
         status="running",
         input=launch.typed,
         started_at=time.time(),

@@ -50,7 +50,9 @@ class ActiveRun:
             raise
         self._error: Exception | None = None
         self._done = threading.Event()
-        supervision = Supervision(launch, self._hear, lambda: self._claim.cancel_requested, spare)
+        supervision = Supervision(
+            launch.setup, launch.request, self._hear, lambda: self._claim.cancel_requested, spare
+        )
         threading.Thread(target=self._run, args=(supervision,), name=f"run-{self.id}").start()
 
     @property

@@ -12,7 +12,7 @@ from studio.playground.claims import journal_path
 from studio.playground.launch import Launch, read_json, require_size
 from studio.playground.protocol import Edit, Reply, Rerun, Resume, Turn, VisitKey
 from studio.playground.runs import Run
-from studio.playground.threads import read_thread
+from studio.playground.threads import ChatTurn, read_thread
 from studio.playground.visits import read_visit
 from studio.workspace.errors import Conflict, InvalidInput, NotRunnable
 from studio.workspace.project import Project
@@ -37,6 +37,14 @@ def rerun(project: Project, launch: Launch, run: Run, visit: VisitKey, state: st
     return replace(launch, previous=run.previous, rerun_of=run.id)
 
 
+def repeat(project: Project, launch: Launch, run: Run) -> Launch:
+    """The same input from the start. In a chat, on the state that the turn before left."""
+    if run.thread is None:
+        return replace(launch, rerun_of=run.id)
+    turns = read_thread(project, run.graph, run.thread, until=run.previous) if run.previous else []
+    return replace(_after(project, launch, run.thread, turns), rerun_of=run.id)
+
+
 def resume(project: Project, launch: Launch, run: Run, typed: Mapping[str, str]) -> Launch:
     """`typed` holds answers by the interrupt's id. One that is blank goes on waiting."""
     asked = [question.id for question in run.questions if question.id]
@@ -53,15 +61,24 @@ def resume(project: Project, launch: Launch, run: Run, typed: Mapping[str, str])
 
 def next_turn(project: Project, launch: Launch, thread: str | None) -> Launch:
     """Without a `thread`, or with one that is gone, this starts a new one."""
-    turns = read_thread(project, launch.graph, thread) if thread else []
+    turns = read_thread(project, launch.setup.graph, thread) if thread else []
     if turns and turns[-1].status == "running":
         raise Conflict("The last turn is still under way. Wait for it, or cancel it.")
+    return _after(project, launch, thread if thread and turns else secrets.token_hex(6), turns)
+
+
+def _after(project: Project, launch: Launch, thread: str, turns: list[ChatTurn]) -> Launch:
     previous = turns[-1].id if turns else None
     # A turn that failed as the project was imported left no state, and changed none.
     last = next((turn.id for turn in reversed(turns) if has_states(project, turn.id)), None)
     start = Reply(str(journal_path(project, last))) if last else None
-    turn = _turn(thread if turns else secrets.token_hex(6), previous)
-    return replace(_with(launch, start=start, turn=turn), previous=previous)
+    return replace(_with(launch, start=start, turn=_turn(thread, previous)), previous=previous)
+
+
+def as_message(text: str) -> str:
+    """The input for a chat message. One that starts with `{` is no JSON input, but a message."""
+    is_ambiguous = require_size(text, "message").startswith("{")
+    return json.dumps({"messages": text.strip()}, ensure_ascii=False) if is_ambiguous else text
 
 
 def read_answer(typed: str) -> JsonValue:

@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 from studio.playground import protocol
-from studio.playground.launch import Launch
+from studio.playground.launch import Setup
 from studio.playground.process import WorkerProcess
 from studio.playground.protocol import (
     Busy,
@@ -16,7 +16,9 @@ from studio.playground.protocol import (
     Hello,
     Imported,
     Place,
+    Request,
     Stale,
+    Trial,
     Unusable,
 )
 from studio.playground.spare import Spare
@@ -27,34 +29,35 @@ GRACE_SECONDS = 1.0
 
 @dataclass
 class Supervision:
-    launch: Launch
+    setup: Setup
+    order: Request | Trial
     hear: Callable[[Sequence[Event], str], None]
     """Is given the new events and the whole log, about twenty times a second."""
     is_cancelled: Callable[[], bool]
     spare: Spare | None = None
 
     def __post_init__(self) -> None:
-        self._deadline = time.monotonic() + self.launch.timeout_seconds
+        self._deadline = time.monotonic() + self.setup.timeout_seconds
         self._position: Place | None = None
         self._level = 0
         self._libraries: tuple[str, ...] | None = None
 
     def see_through(self) -> Ended:
-        ended = self._attempt(self.spare.take(self.launch) if self.spare else None)
+        ended = self._attempt(self.spare.take(self.setup) if self.spare else None)
         if isinstance(ended, Stale):
             if self.spare and ended.cause == "variables":
-                self.spare.leave_out_libraries(self.launch)
+                self.spare.leave_out_libraries(self.setup)
             ended = self._attempt(None)
         assert isinstance(ended, Ended), "only a spare worker can be stale"
         if self.spare and self._level >= 2:
-            self.spare.prepare(self.launch, self._libraries)
+            self.spare.prepare(self.setup, self._libraries)
         return ended
 
     def _attempt(self, worker: WorkerProcess | None) -> Ended | Stale:
         try:
-            worker = worker or WorkerProcess(self.launch)
+            worker = worker or WorkerProcess(self.setup)
         except (OSError, ValueError) as error:
-            path = self.launch.interpreter.path
+            path = self.setup.interpreter.path
             return _failed("interpreter_unusable", f"Can't start {path}: {error}.")
         try:
             return self._follow(worker)
@@ -73,7 +76,7 @@ class Supervision:
                 return self._stop(worker, "cancelled", "The run was cancelled.")
             if time.monotonic() > self._deadline:
                 message = (
-                    f"The run was stopped after {self.launch.timeout_seconds:g} seconds. To allow "
+                    f"The run was stopped after {self.setup.timeout_seconds:g} seconds. To allow "
                     "more, set run_timeout_seconds under [tool.studio] in pyproject.toml."
                 )
                 return self._stop(worker, "timed_out", message)
@@ -96,7 +99,7 @@ class Supervision:
         return ended
 
     def _act_on(self, event: Event, worker: WorkerProcess) -> Ended | Stale | None:
-        python, request = self.launch.interpreter, self.launch.request
+        python, request = self.setup.interpreter, self.order
         match event:
             case Ended() | Stale():
                 return event
@@ -117,7 +120,7 @@ class Supervision:
         return None
 
     def _missing(self, problem: str) -> Ended:
-        python = self.launch.interpreter
+        python = self.setup.interpreter
         message = f"{python.path} {problem}. Install it with: {python.install_command()}"
         return _failed("runtime_missing", message)
 

@@ -8,7 +8,7 @@ from sqlmodel import col, func, select
 
 from studio.playground.protocol import Failure, Question, Said
 from studio.playground.runs import Answer, close_abandoned
-from studio.store.tables import RunRow
+from studio.store.tables import RunRow, ScoreRow
 from studio.workspace.project import Project
 
 LISTED_THREADS = 50
@@ -20,6 +20,7 @@ class ThreadBrief:
     id: str
     title: str
     """Its first message."""
+    last_run: str
     last_at: float
 
 
@@ -44,24 +45,25 @@ def list_threads(project: Project, graph: str) -> list[ThreadBrief]:
     """The most recently used first."""
     if not project.has_records:
         return []
-    spans = (
-        select(
-            RunRow.thread,
-            func.min(RunRow.number).label("first"),
-            func.max(RunRow.started_at).label("last_at"),
-        )
-        .where(col(RunRow.thread).is_not(None), RunRow.graph == graph)
-        .group_by(col(RunRow.thread))
-        .subquery()
+    ends = (func.min(RunRow.number).label("first"), func.max(RunRow.number).label("last"))
+    chats = select(*ends).where(col(RunRow.thread).is_not(None), RunRow.graph == graph)
+    spans = chats.group_by(col(RunRow.thread)).subquery()
+    first, last = aliased(RunRow), aliased(RunRow)
+    title = func.substr(first.input, 1, _TITLE_CHARACTERS)
+    query = (
+        select(first.thread, title, last.id, last.started_at)
+        .join(spans, col(first.number) == spans.c.first)
+        .join(last, col(last.number) == spans.c.last)
+        .order_by(spans.c.last.desc())
     )
-    first = aliased(RunRow)
-    query = select(spans.c.thread, func.substr(first.input, 1, _TITLE_CHARACTERS), spans.c.last_at)
-    query = query.join(first, col(first.number) == spans.c.first).order_by(spans.c.last_at.desc())
     with project.database.session() as session:
-        return [ThreadBrief(*row) for row in session.exec(query.limit(LISTED_THREADS))]
+        rows = session.exec(query.limit(LISTED_THREADS))
+        return [ThreadBrief(str(id), title, run, at) for id, title, run, at in rows]
 
 
-def read_thread(project: Project, graph: str, thread: str) -> list[ChatTurn]:
+def read_thread(
+    project: Project, graph: str, thread: str, until: str | None = None
+) -> list[ChatTurn]:
     """Oldest first. A re-run takes the place of its turn, and of those that followed it."""
     if not project.has_records:
         return []
@@ -71,8 +73,19 @@ def read_thread(project: Project, graph: str, thread: str) -> list[ChatTurn]:
     with project.database.session() as session:
         rows = {row.id: row for row in session.exec(query)}
     turns: list[ChatTurn] = []
-    row = next(reversed(rows.values()), None)
+    row = rows.get(until) if until else next(reversed(rows.values()), None)
     while row:
         turns.append(_TURNS.validate_python(row._asdict()))
         row = rows.get(row.previous)
     return turns[::-1]
+
+
+def thread_outcomes(project: Project, thread: str) -> dict[str, dict[str, int]]:
+    """How many of each run's scores had each outcome."""
+    query = select(RunRow.id, ScoreRow.outcome, func.count()).join(ScoreRow)
+    query = query.where(RunRow.thread == thread).group_by(RunRow.id, ScoreRow.outcome)
+    outcomes: dict[str, dict[str, int]] = {}
+    with project.database.session() as session:
+        for run_id, outcome, count in session.exec(query):
+            outcomes.setdefault(run_id, {})[outcome] = count
+    return outcomes

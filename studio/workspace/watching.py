@@ -17,6 +17,10 @@ class Changes:
     """`None` when any file may have changed."""
     records: bool = False
     """Whether the database changed, perhaps in another Studio process."""
+    tokens: bool = False
+    """Whether a chat's reply has grown."""
+    trial: bool = False
+    """Whether the trial of a draft policy has got further."""
 
 
 def watch_project(project: Project, stop: threading.Event) -> Iterator[Changes]:

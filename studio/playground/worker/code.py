@@ -30,6 +30,10 @@ class RunProblem(Exception):
 class ProjectCode:
     def __init__(self, root: Path) -> None:
         self.root = root
+        self._drafts: dict[str | None, str] = {}
+
+    def use_draft(self, file: str, text: str) -> None:
+        self._drafts[project_file(self.root, str(self.root / file))] = text
 
     def take_over_imports(self, import_roots: Iterable[str], send: Send) -> None:
         """Never load the project's bytecode: it can outlive a same-length edit."""
@@ -41,9 +45,10 @@ class ProjectCode:
                 return from_bytecode(loader, name)
             source = loader.get_data(loader.path)
             send(Loaded(file, hashlib.sha256(source).hexdigest()))
-            code = compile(source, loader.path, "exec", dont_inherit=True)
+            code = compile(self._drafts.get(file, source), loader.path, "exec", dont_inherit=True)
             # Policy ids and tracebacks must read what was compiled, even if the file changes now.
-            lines = io.StringIO(decode_source(source)).readlines()
+            text = self._drafts[file] if file in self._drafts else decode_source(source)
+            lines = io.StringIO(text).readlines()
             linecache.cache[loader.path] = (len(source), None, lines, loader.path)
             return code
 

@@ -6,7 +6,7 @@ import sys
 from contextlib import suppress
 from pathlib import Path
 
-from studio.playground.protocol import LEVEL, VERSION, Ended, Event, Hello, Imported, Preload
+from studio.playground.protocol import LEVEL, VERSION, Ended, Event, Hello, Imported, Preload, Trial
 from studio.playground.worker.channel import Channel
 from studio.playground.worker.code import ProjectCode
 from studio.playground.worker.libraries import Libraries, Outdated
@@ -32,8 +32,9 @@ def _work(channel: Channel) -> Event:
     try:
         # Before the project is on the path, where a file of its own could pass for a library.
         from studio.playground.worker.execution import Execution
-        from studio.playground.worker.loading import import_entry
+        from studio.playground.worker.loading import import_entry, import_file
         from studio.playground.worker.prints import attribute_prints
+        from studio.playground.worker.trial import try_policy
 
         libraries = Libraries()
         while isinstance(order := channel.receive(), Preload):
@@ -42,6 +43,11 @@ def _work(channel: Channel) -> Event:
         libraries.require_current(code.root, order.import_roots)
         code.take_over_imports(order.import_roots, channel.send)
         report_position(code, loop, channel.send)
+        if isinstance(order, Trial):
+            code.use_draft(order.file, order.draft)
+            policy = import_file(order.root, order.import_roots, order.file)
+            libraries.require_same_variables()
+            return loop.run_until_complete(try_policy(policy, order.samples, code, channel.send))
         attribute_prints(channel.send)
         # Outside the loop, as a module may call `asyncio.run` while it is imported.
         entry = import_entry(order)

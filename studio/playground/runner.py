@@ -1,0 +1,82 @@
+"""All that one server has running: its runs, its trial and the spare worker."""
+
+import threading
+from collections.abc import Callable
+from contextlib import suppress
+
+from studio.playground.interpreter import Interpreter
+from studio.playground.launch import Launch, prepare_launch
+from studio.playground.protocol import Streamed
+from studio.playground.running import ActiveRun
+from studio.playground.spare import Spare
+from studio.playground.trial import ActiveTrial, plan_trial
+from studio.store.errors import StoreError
+from studio.workspace.errors import Refused
+from studio.workspace.project import Project
+from studio.workspace.survey import survey_project
+from studio.workspace.watching import Changes
+
+MAX_ACTIVE_RUNS = 4
+
+
+class Runner:
+    def __init__(
+        self, project: Project, python: Interpreter | None, publish: Callable[[Changes], None]
+    ) -> None:
+        self.trial: ActiveTrial | None = None
+        self._project = project
+        self._python = python
+        self._publish = publish
+        self._spare = Spare()
+        self._runs: list[ActiveRun] = []
+        self._starting = threading.Lock()
+
+    def prepare(self, flow_name: str | None, typed: str) -> Launch:
+        # Read afresh: the watcher may not have reported the last edit yet.
+        survey = survey_project(self._project)
+        flow = survey.flow(flow_name)
+        return prepare_launch(self._project, survey.settings, flow, typed, self._python)
+
+    def start(self, launch: Launch) -> str:
+        """Return the run's id."""
+        recorded, spoke = self._telling(records=True), self._telling(tokens=True)
+        with self._starting:
+            self._runs = [run for run in self._runs if not run.done]
+            if len(self._runs) >= MAX_ACTIVE_RUNS:
+                raise Refused(f"{MAX_ACTIVE_RUNS} runs are under way. Wait for one, or cancel it.")
+            self._runs.append(ActiveRun(self._project, launch, recorded, spoke, self._spare))
+        recorded()
+        return launch.request.run_id
+
+    def streamed(self, run_id: str) -> list[Streamed]:
+        active = (run for run in self._runs if run.id == run_id and not run.done)
+        return [message for run in active for message in run.streamed.values()]
+
+    def try_draft(
+        self, flow_name: str | None, path: str, draft: str, runs: int, node: str | None
+    ) -> None:
+        """It takes the place of the last trial."""
+        plan = plan_trial(
+            self._project, flow_name, path, draft, runs=runs, node=node, python=self._python
+        )
+        progressed = self._telling(trial=True)
+        with self._starting:
+            self._end_trial()
+            self.trial = ActiveTrial(plan, progressed, self._spare)
+        progressed()
+
+    def stop(self) -> None:
+        self._spare.close()
+        self._end_trial()
+        for run in self._runs:
+            with suppress(Refused, StoreError):
+                run.cancel()
+                run.wait()
+
+    def _end_trial(self) -> None:
+        if self.trial:
+            self.trial.cancel()
+            self.trial.wait()
+
+    def _telling(self, **what: bool) -> Callable[[], None]:
+        return lambda: self._publish(Changes(frozenset(), **what))
