@@ -34,6 +34,7 @@ def test_a_crash_links_to_its_line_and_prints_go_to_output(open_studio):
 
 def test_bad_json_is_explained_and_kept(open_studio, page):
     studio = open_studio()
+    studio.panel.get_by_role("radio", name="JSON").check()
     box = studio.panel.get_by_role("textbox", name="Input")
     box.fill('{"messages": ')
     page.keyboard.press("Control+Enter")

@@ -66,11 +66,16 @@ class Workbench:
 
     def run(self, typed, until="completed"):
         self.tab("Playground").click()
+        self.panel.get_by_role("radio", name="JSON").check()
         self.panel.get_by_role("textbox", name="Input").fill(typed)
         with self.page.expect_response("**/_ui/runs"):
             self.page.get_by_role("button", name="Run", exact=True).click()
         expect(self.panel.locator(".run header")).to_contain_text(typed)
         expect(self.panel.locator(".run")).to_have_attribute("data-status", until)
+
+    def visit(self, name):
+        self.panel.locator(".visit").filter(has=self.page.get_by_text(name, exact=True)).click()
+        expect(self.inspector.get_by_role("heading", level=3)).to_contain_text(name)
 
     def scores(self, name):
         self.tab("Recent scores").click()

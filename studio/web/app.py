@@ -22,7 +22,10 @@ from studio.web.routes import (
     pages,
     palette,
     panel,
+    playground,
+    run,
     structure,
+    trial,
     wiring,
 )
 from studio.web.workbench import Workbench
@@ -43,6 +46,8 @@ def create_app(workbench: Workbench, token: str) -> Guard:
     for routes in (canvas, code, files, history, inspector, page, pages, panel, structure, wiring):
         app.include_router(routes.router)
     for routes in (guide, navigation, palette):
+        app.include_router(routes.router)
+    for routes in (playground, run, trial):
         app.include_router(routes.router)
     app.mount("/static", StaticFiles(directory=assets.bundle_folder()))
     errors.install(app)

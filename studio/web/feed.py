@@ -5,6 +5,7 @@ import json
 import threading
 from collections.abc import AsyncIterator
 from contextlib import suppress
+from dataclasses import asdict
 
 from studio.workspace.watching import Changes
 
@@ -33,7 +34,7 @@ class Feed:
             while True:
                 changes = await listener.take()
                 files = None if changes.files is None else sorted(changes.files)
-                yield {"data": json.dumps({"files": files, "records": changes.records})}
+                yield {"data": json.dumps(asdict(changes) | {"files": files})}
                 await asyncio.sleep(PAUSE_SECONDS)
         finally:
             with self._lock:
@@ -43,14 +44,16 @@ class Feed:
 class _Listener:
     def __init__(self) -> None:
         self.loop = asyncio.get_running_loop()
-        self._pending = Changes(None, records=True)
+        self._pending = Changes(None, records=True, trial=True)
         self._ready = asyncio.Event()
         self._ready.set()
 
     def add(self, new: Changes) -> None:
         old = self._pending
         files = None if old.files is None or new.files is None else old.files | new.files
-        self._pending = Changes(files, old.records or new.records)
+        self._pending = Changes(
+            files, old.records or new.records, old.tokens or new.tokens, old.trial or new.trial
+        )
         self._ready.set()
 
     async def take(self) -> Changes:

@@ -11,11 +11,13 @@ from markupsafe import Markup
 from starlette.responses import HTMLResponse
 
 from studio.playground.figures import shown_delta, shown_score, shown_share
+from studio.runtime.evaluation.messages import read_message
 from studio.web.assets import TEMPLATES
 from studio.workspace.diffs import diff_lines
 from studio.workspace.editing import end_name
 
 THEN_HEADER = "Studio-Then"
+ONE_LINE_CHARACTERS = 60
 TREND_WIDTH, TREND_HEIGHT, TREND_MARGIN = 96, 22, 3
 
 
@@ -71,6 +73,11 @@ def _pretty(value: object) -> str:
     return json.dumps(value, ensure_ascii=False, indent=2)
 
 
+def _compact(value: object) -> str:
+    line = json.dumps(value, ensure_ascii=False)
+    return line if len(line) <= ONE_LINE_CHARACTERS else _pretty(value)
+
+
 def _trend_y(score: float) -> float:
     return round(TREND_MARGIN + (1 - score) * (TREND_HEIGHT - 2 * TREND_MARGIN), 1)
 
@@ -99,9 +106,11 @@ _templates.filters.update(
     age=_age,
     ago=_ago,
     clock=_clock,
+    compact=_compact,
     counted=_count,
     delta=shown_delta,
     duration=_duration,
+    message=read_message,
     end_name=end_name,
     pretty=_pretty,
     score=shown_score,

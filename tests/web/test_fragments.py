@@ -1,5 +1,6 @@
 import json
 import re
+from textwrap import dedent
 from urllib.parse import quote
 
 from tests.projects import GRAPH, write_files
@@ -7,6 +8,7 @@ from tests.waiting import eventually
 
 MARKUP = """<img hx-get="/_ui/x" src=x>'"""
 REGIONS = ("sidebar", "canvas", "inspector", "run", "scores", "problems", "output", "samples")
+REGIONS += ("fields", "recall", "threads", "chat", "visit", "trial")
 
 
 def region(client, name, **view):
@@ -47,11 +49,17 @@ def test_markup_in_names_reasons_and_output_stays_text(client, root):
             return EvaluationResult(1.0, {MARKUP!r}, {{"key": {MARKUP!r}}})
         """
     change(client, root, {"app/graph.py": graph, "app/evaluation.py": policy})
-    client.post("/_ui/runs", data={"input": MARKUP})
+    thread = json.loads(client.post("/_ui/chat", data={"message": MARKUP}).headers["Studio-Then"])
     eventually(lambda: 'data-status="completed"' in region(client, "run").text)
-    pages = {n: region(client, n, focus={"kind": "node", "node": MARKUP}).text for n in REGIONS}
+    draft = dedent(policy).replace("1.0", "0.0")
+    client.post("/_ui/trial", data={"path": "app/evaluation.py", "draft": draft})
+    eventually(lambda: "1 verdict flips" in region(client, "trial").text)
+    view = {"focus": {"kind": "node", "node": MARKUP}, "thread": thread["go"]["thread"]}
+    pages = {name: region(client, name, **view).text for name in REGIONS}
+    pages["visit"] = region(client, "visit", visit=[MARKUP, 1]).text
     assert [name for name, text in pages.items() if "<img" in text] == []
     assert {name for name, text in pages.items() if "&lt;img" in text} == set(REGIONS) - {
+        "fields",
         "problems",
         "samples",
     }
@@ -60,7 +68,7 @@ def test_markup_in_names_reasons_and_output_stays_text(client, root):
 def test_an_outside_edit_reaches_the_event_stream(client, root):
     with client.stream("GET", "/_ui/events") as stream:
         events = (json.loads(line[5:]) for line in stream.iter_lines() if line.startswith("data:"))
-        assert next(events) == {"files": None, "records": True}
+        assert next(events) == {"files": None, "records": True, "tokens": False, "trial": True}
         (root / "app/graph.py").write_text(GRAPH.replace('"answer"', '"reply"'))
         next(event for event in events if event["files"] != [])
     eventually(lambda: 'data-node="reply"' in region(client, "canvas").text)

@@ -4,7 +4,7 @@ from fastapi import APIRouter
 from starlette.responses import Response
 
 from studio.web.rendering import render
-from studio.web.routes import structure, wiring
+from studio.web.routes import run, structure, wiring
 from studio.web.view import PageView
 from studio.web.workbench import Bench, Workbench
 from studio.workspace.flow import Flow
@@ -23,6 +23,8 @@ def inspector(bench: Bench, view: PageView) -> Response:
         view = view.model_copy(update={"file": None, "version": None, "page": None})
     if view.version is not None:
         return _file(bench, flow, read_version(bench.project, view.version)[0].path, view.version)
+    if view.visit:  # It stays while its code is being mended.
+        return run.show_visit(bench, view, "inspector/visit-region.html")
     if view.file is not None:
         return _file(bench, flow, view.file, None)
     if flow and focus and focus.kind == "node" and flow.graph.node(focus.path):

@@ -1,0 +1,53 @@
+// The chat's keys, its choice of thread, and keeping its newest words in view.
+import { closest, find } from "../dom";
+import { go } from "../navigation";
+import { view } from "../view";
+
+const NEAR_THE_END = 40;
+
+export function startChat(): void {
+  const form = find<HTMLFormElement>("#chat-form");
+  const message = find<HTMLTextAreaElement>("textarea", form);
+  const log = find("#chat");
+  let followsTheEnd = true;
+  let shownThread: string | null = null;
+  let sent = "";
+
+  message.addEventListener("keydown", (event) => {
+    // Safari ends a composition before the Enter that ends it, which then has this code.
+    if (event.key !== "Enter" || event.shiftKey || event.isComposing || event.keyCode === 229) return;
+    event.preventDefault();
+    if (message.value.trim()) form.requestSubmit();
+  });
+  form.addEventListener("submit", () => (sent = message.value));
+  form.addEventListener("htmx:after:request", ({ detail: { ctx } }) => {
+    if (ctx.response?.status !== 200) return;
+    // What was typed since belongs to the next message.
+    if (message.value.startsWith(sent)) message.setRangeText("", 0, sent.length, "preserve");
+    message.dispatchEvent(new Event("input", { bubbles: true }));
+    followsTheEnd = true;
+  });
+
+  find("#threads").addEventListener("change", (event) => {
+    const option = closest<HTMLSelectElement>(event, "select")?.selectedOptions[0];
+    go({ thread: option?.value || null, run: option?.dataset.run ?? null });
+  });
+  find("#threads").addEventListener("click", (event) => {
+    if (closest(event, "#new-thread")) message.focus();
+  });
+
+  document.addEventListener("htmx:before:swap", ({ detail: { ctx } }) => {
+    if (ctx.target !== log) return;
+    const below = log.scrollHeight - log.scrollTop - log.clientHeight;
+    followsTheEnd ||= below < NEAR_THE_END || view.thread !== shownThread;
+  });
+  document.addEventListener("htmx:after:swap", ({ detail: { ctx } }) => {
+    const threads = ctx.target?.id === "threads" && ctx.target.querySelector("select");
+    if (threads) threads.value = view.thread ?? "";
+    if (threads && threads.selectedIndex < 0) threads.selectedIndex = 0;
+    if (ctx.target !== log) return;
+    message.placeholder = log.querySelector("[data-asks]") ? "Your answer" : "Message";
+    if (followsTheEnd) log.scrollTop = log.scrollHeight;
+    [followsTheEnd, shownThread] = [false, view.thread];
+  });
+}

@@ -1,0 +1,91 @@
+"""One run and its visits: looking at them, and going on from them."""
+
+from fastapi import APIRouter
+from starlette.responses import Response
+
+from studio.playground import starts
+from studio.playground.claims import request_cancel
+from studio.playground.runs import read_run
+from studio.playground.visits import read_visit
+from studio.web.overlay import changed_since, earlier_policy, shown_run
+from studio.web.rendering import render
+from studio.web.timeline import timeline
+from studio.web.view import Form, PageView, View
+from studio.web.workbench import Bench, Workbench
+
+_ANSWER = "answer:"
+
+router = APIRouter(prefix="/_ui")
+
+
+@router.get("/run")
+def run(bench: Bench, view: PageView) -> Response:
+    run = shown_run(bench, view)
+    return render(
+        "playground/run.html",
+        run=run,
+        is_gone=bool(view.run and (run is None or run.id != view.run)),
+        timeline=timeline(run, view.visit) if run else None,
+        chosen=view.visit,
+        thread=view.thread,
+        changed=changed_since(bench, run) if run else (),
+        has_states=bool(run and starts.has_states(bench.project, run.id)),
+    )
+
+
+@router.get("/visit")
+def visit(bench: Bench, view: PageView) -> Response:
+    return show_visit(bench, view, "inspector/visit.html")
+
+
+def show_visit(bench: Workbench, view: View, template: str) -> Response:
+    run = shown_run(bench, view)
+    run = run if run and view.run in (None, run.id) else None
+    visit = run.find(view.visit) if run else None
+    flow = bench.survey.current().find(run.graph) if run else None
+    return render(
+        template,
+        run=run,
+        wanted=view.visit,
+        visit=visit,
+        detail=read_visit(bench.project, run.id, visit.key) if run and visit else None,
+        node=flow.graph.node(visit.node) if flow and visit else None,
+        catalog=bench.catalog(flow),
+        is_earlier=earlier_policy(bench, bench.catalog(flow)),
+        has_states=bool(run and starts.has_states(bench.project, run.id)),
+    )
+
+
+@router.post("/runs/{run_id}/cancel")
+def cancel(bench: Bench, run_id: str) -> Response:
+    request_cancel(bench.project, read_run(bench.project, run_id).id)
+    return Response(status_code=204)
+
+
+@router.post("/runs/{run_id}/resume")
+def resume(bench: Bench, run_id: str, form: Form) -> Response:
+    run = read_run(bench.project, run_id)
+    typed = {
+        k.removeprefix(_ANSWER): str(text) for k, text in form.items() if k.startswith(_ANSWER)
+    }
+    launch = bench.runner.prepare(run.graph, run.input)
+    bench.runner.start(starts.resume(bench.project, launch, run, typed))
+    return render("nothing.html")
+
+
+@router.post("/runs/{run_id}/repeat")
+def repeat(bench: Bench, run_id: str) -> Response:
+    run = read_run(bench.project, run_id)
+    launch = starts.repeat(bench.project, bench.runner.prepare(run.graph, run.input), run)
+    return render("nothing.html", then={"go": {"run": bench.runner.start(launch)}})
+
+
+@router.post("/runs/{run_id}/rerun")
+def rerun(bench: Bench, view: PageView, run_id: str, node: str, visit: int, form: Form) -> Response:
+    run, state = read_run(bench.project, run_id), form.get("state")
+    launch = bench.runner.prepare(run.graph, run.input)
+    launch = starts.rerun(
+        bench.project, launch, run, (node, visit), state if isinstance(state, str) else None
+    )
+    destination = {"run": bench.runner.start(launch), "visit": view.visit and (node, visit)}
+    return render("nothing.html", then={"go": destination})

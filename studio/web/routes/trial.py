@@ -1,0 +1,52 @@
+"""Try on recent runs: starting a trial of the policy's draft, and what it found."""
+
+from collections import Counter
+
+from fastapi import APIRouter
+from starlette.responses import Response
+
+from studio.playground.flips import findings
+from studio.playground.trial import MAX_SAMPLES, RUN_COUNTS
+from studio.web.rendering import render
+from studio.web.view import Form, PageView
+from studio.web.workbench import Bench
+
+SHOWN_DIFFERENCES = 50
+
+router = APIRouter(prefix="/_ui")
+
+
+@router.get("/trial")
+def trial(bench: Bench, view: PageView) -> Response:
+    trial = bench.runner.trial
+    # The end is read first, so that a trial shown as ended is shown whole.
+    ended, tried = (trial.ended, trial.tried) if trial else (None, [])
+    return render(
+        "panel/trial.html",
+        policy=bench.catalog(bench.flow(view.flow)).file,
+        trial=trial,
+        ended=ended,
+        done=len(tried),
+        findings=findings(trial.plan.recorded, tried) if trial else [],
+        problems=Counter(each.problem for each in tried if each.problem),
+        run_counts=RUN_COUNTS,
+        max_samples=MAX_SAMPLES,
+        shown=SHOWN_DIFFERENCES,
+    )
+
+
+@router.post("/trial")
+def start(bench: Bench, view: PageView, form: Form) -> Response:
+    flow = bench.flow(view.flow)
+    runs = next((count for count in RUN_COUNTS if str(count) == form.get("runs")), RUN_COUNTS[1])
+    # A form sends its line ends as CRLF.
+    path, draft = str(form.get("path", "")), str(form.get("draft", "")).replace("\r\n", "\n")
+    bench.runner.try_draft(flow.name if flow else None, path, draft, runs, str(form.get("node")))
+    return render("nothing.html")
+
+
+@router.post("/trial/cancel")
+def cancel(bench: Bench) -> Response:
+    if bench.runner.trial:
+        bench.runner.trial.cancel()
+    return Response(status_code=204)
