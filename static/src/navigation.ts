@@ -79,7 +79,8 @@ function changesFor({ toggle, closeVersion: _, ...changes }: Destination): Parti
   if (toggle !== undefined && !opened.delete(toggle)) opened.add(toggle);
   const subgraphs = changes.focus?.scope ? changes.focus.scope.split("/") : [];
   subgraphs.forEach((_, depth) => opened.add(subgraphs.slice(0, depth + 1).join("/")));
-  const needsCanvas = !view.split && (changes.focus || changes.visit);
+  // A visit shows in the inspector, which can stay beside a file.
+  const needsCanvas = !view.split && (changes.focus || (changes.visit && !view.file));
   const changesTab = changes.version || changes.page || "file" in changes || needsCanvas;
   return { ...(changesTab ? NO_TAB : {}), ...changes, opened: [...opened] };
 }
