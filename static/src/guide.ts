@@ -11,7 +11,6 @@ export function startGuide(): void {
   guide.addEventListener("click", (event) => {
     const step = closest(event, "button[data-step]")?.dataset.step;
     if (step === "palette") find("#palette-button").click();
-    if (step === "policy") tick(step);
     if (step === "run") runSomething();
     if (closest(event, "#dismiss-guide")) {
       keep("guide-dismissed", true);
@@ -44,8 +43,8 @@ function runSomething(): void {
 }
 
 function update(): void {
-  const policy = document.querySelector<HTMLElement>("#step-policy")?.dataset.go;
-  if (policy && JSON.parse(policy).file === view.file) tick("policy");
+  const policy = document.querySelector<HTMLElement>("#guide [data-policy]")?.dataset.policy;
+  if (policy === view.file) tick("policy");
   const guide = find("#getting-started");
   const isBusy = view.focus || view.visit || view.file || view.version;
   const wasHidden = guide.hidden;

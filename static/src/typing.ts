@@ -67,7 +67,9 @@ function keepEdits(target: Element, reply: ParentNode, asked: number): void {
     } else if (twin instanceof HTMLInputElement && ["checkbox", "radio"].includes(twin.type)) {
       twin.defaultChecked = (field as HTMLInputElement).checked;
     } else {
-      twin.defaultValue = field.value;
+      // A morph resets a field whose default changes. Only some forms have the server echo it.
+      const isEchoed = form ?? field.closest("[data-page-options]");
+      twin.defaultValue = isEchoed ? field.value : (field as HTMLInputElement).defaultValue;
     }
   }
 }
