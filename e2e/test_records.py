@@ -42,8 +42,9 @@ def test_from_a_bad_score_to_its_visit_a_fix_and_the_comparison(open_studio, pag
     expect(studio.panel.locator(".run header")).not_to_contain_text("Please")
     expect(studio.inspector).to_contain_text("answer")
 
-    page.get_by_role("navigation", name="Views").get_by_role("button", name="Runs").click()
-    studio.sidebar.get_by_role("button", name="All runs").click()
+    page.keyboard.press("Control+Shift+P")
+    page.keyboard.type("all runs")
+    page.get_by_role("option", name="Show all runs").click()
     page.get_by_role("checkbox", name="Select this page").check()
     press(page, "Compare")
     comparison = page.get_by_role("article", name="Comparison")
@@ -78,6 +79,15 @@ def test_finding_selecting_deleting_and_pruning_runs(open_studio, page):
     expect(page.get_by_role("radio", name="All")).to_be_checked()
     press(page, "Older")
     expect(rows).to_have_count(4)
+    rows.first.get_by_role("button").focus()
+    for key in ("j", "x", "j", "j", "Shift+X"):
+        page.keyboard.press(key)
+    expect(page.locator("#selection")).to_contain_text("3 selected")
+    page.keyboard.press("Escape")
+    page.get_by_role("combobox", name="Node").select_option("classify")
+    expect(page.locator("#page")).to_contain_text("No run matches")
+    page.go_back()
+    expect(page.get_by_role("combobox", name="Node")).to_have_value("")
 
     search = page.get_by_role("textbox", name="Search runs")
     search.focus()

@@ -144,14 +144,11 @@ def compare(project: Project, a: Run, b: Run) -> Comparison:
 
 def _before_rerun(origin: Run, rerun: Run) -> set[VisitKey]:
     start = origin.find(rerun.rerun_from) if rerun.rerun_of == origin.id else None
-    return {
-        visit.key
-        for visit in origin.visits
-        if start
-        and (
-            visit.offset < start.offset or (visit.step, visit.inside) == (start.step, start.inside)
-        )
-    } - {visit.key for visit in rerun.visits}
+    if start is None:
+        return set()
+    step = (start.step, start.inside)
+    before = (v for v in origin.visits if v.offset < start.offset or (v.step, v.inside) == step)
+    return {visit.key for visit in before} - {visit.key for visit in rerun.visits}
 
 
 def _read_changes(

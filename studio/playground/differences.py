@@ -121,10 +121,13 @@ class _Matcher(SequenceMatcher[str]):
 
     a: Sequence[str]
     b2j: dict[str, list[int]]
+    bpopular: set[str]
 
     def __init__(self, differ: Differ, a: list[str], b: list[str]) -> None:
         super().__init__(None, a, b, autojunk=len(b) > 2_000)
         self._differ = differ
+        # In a long text, the commonest words match only next to others that do.
+        differ.coarse |= bool(a and self.bpopular)
 
     def find_longest_match(
         self, alo: int = 0, ahi: int | None = None, blo: int = 0, bhi: int | None = None

@@ -40,9 +40,10 @@ def test_a_huge_text_shows_its_one_change_and_a_repetitive_one_runs_out_of_budge
     found = Differ().texts(f"{filler}old {filler}", f"{filler}new {filler}")
     assert "<new >" in marked(found.b)
     assert (found.shortened, len(marked(found.b)) < 1_000) == (True, True)
-    differ = Differ()
-    found = differ.texts("a b " * 900, "b b a " * 600)
-    assert differ.coarse
+    for times in (600, 6_000):
+        differ = Differ()
+        differ.texts("a b " * times, "b b a " * times)
+        assert differ.coarse
     found = differ.texts("x" * 9_000_000, "y" * 9_000_000)
     assert len(marked(found.a)) < SHOWN_CHARACTERS + 10
 
