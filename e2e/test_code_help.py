@@ -103,7 +103,9 @@ def test_lenses_lead_from_code_to_the_canvas_and_the_scores(open_studio, page):
     expect(studio.tab("citation_coverage")).to_have_attribute("aria-selected", "true")
     studio.open_file("app/graph.py")
     expect(editor.locator(".lens").first).to_have_text("Node classify app/nodes.py:21 output_ready")
+    keys.press("Control+Backslash")
     editor.get_by_role("button", name="Node answer").click()
+    expect(studio.node("answer")).to_be_visible()
     expect(studio.inspector.get_by_role("heading", level=3)).to_have_text("answer")
 
 
@@ -111,7 +113,10 @@ def test_a_first_evaluator_brings_a_policy_file_and_is_undone_in_one_step(open_s
     studio = open_studio({"app/graph.py": GRAPH})
     editor = studio.editor
     page.get_by_role("button", name="Evaluation", exact=True).click()
-    studio.sidebar.get_by_role("button", name="New evaluator").click()
+    page.keyboard.press("Control+k")
+    page.keyboard.type("New evaluator")
+    expect(page.get_by_role("dialog").get_by_role("option").first).to_contain_text("New evaluator")
+    page.keyboard.press("Enter")
     expect(editor).to_contain_text("def new_evaluator(")
     assert "new_evaluator" not in studio.read(POLICY)
     expect(studio.sidebar.get_by_role("button", name="Scores of conciseness")).to_be_visible()
@@ -119,7 +124,9 @@ def test_a_first_evaluator_brings_a_policy_file_and_is_undone_in_one_step(open_s
 
     page.keyboard.press("Control+a")
     page.keyboard.insert_text("import os")
-    editor.get_by_role("button", name="New evaluator").click()
+    page.keyboard.press("Control+j")
+    expect(studio.panel).to_be_hidden()
+    studio.sidebar.get_by_role("button", name="New evaluator").click()
     expect(editor).to_contain_text("from studio.runtime.evaluation import EvaluationContext")
     page.keyboard.press("Control+z")
     expect(editor.locator(".cm-line")).to_have_text(["import os"])
