@@ -41,5 +41,5 @@ def test_bad_json_is_explained_and_kept(open_studio, page):
     expect(studio.panel.get_by_role("alert")).to_contain_text("not valid JSON")
     expect(box).to_have_value('{"messages": ')
     studio.panel.get_by_role("button", name="환불은 언제 되나요?").click()
-    expect(studio.panel.get_by_label("Answer")).to_contain_text("[환불 기간]")
+    expect(studio.panel.get_by_label("Answer", exact=True)).to_contain_text("[환불 기간]")
     expect(studio.panel.get_by_role("alert")).to_have_count(0)
