@@ -40,7 +40,8 @@ def test_from_a_bad_score_to_its_visit_a_fix_and_the_comparison(open_studio, pag
     assert serious_findings(page) == []
     report.get_by_role("button", name="1 of 2 statements cited").click()
     expect(studio.panel.locator(".run header")).not_to_contain_text("Please")
-    expect(studio.inspector).to_contain_text("answer")
+    expect(studio.inspector.get_by_role("heading", level=3)).to_contain_text("answer")
+    expect(studio.inspector).to_contain_text("1 of 2 statements cited")
 
     page.keyboard.press("Control+Shift+P")
     page.keyboard.type("all runs")
@@ -113,6 +114,7 @@ def test_finding_selecting_deleting_and_pruning_runs(open_studio, page):
     press(page, "Delete")
     expect(question).to_contain_text("Delete 2 runs")
     question.get_by_role("button", name="Delete").click()
+    expect(page.locator("#toasts")).to_have_text("Deleted 2 runs.")
     expect(rows).to_contain_text(["50% newer"])
     expect(rows).to_have_count(1)
     expect(page.locator("#selection")).to_be_hidden()

@@ -1,4 +1,4 @@
-// `hx-confirm` asks in our own dialog. `data-confirm` names its yes, else the asking button does.
+// `hx-confirm` asks in our own dialog. `data-yes` names its yes, else the asking button does.
 import { ask } from "./prompts";
 
 export function confirmInDialog(): void {
@@ -6,7 +6,7 @@ export function confirmInDialog(): void {
     event.preventDefault();
     const { ctx, issueRequest, dropRequest } = event.detail;
     const source = ctx.sourceElement as HTMLElement;
-    const yes = source.dataset.confirm || source.textContent?.trim() || "Yes";
+    const yes = source.dataset.yes || source.textContent?.trim() || "Yes";
     if (await ask(source.getAttribute("hx-confirm") ?? "", yes)) issueRequest();
     else dropRequest();
   });
