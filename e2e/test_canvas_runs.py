@@ -150,20 +150,21 @@ def test_the_keyboard_alone_walks_searches_connects_and_deletes(open_studio, pag
     assert serious_findings(page) == []
     press("Control+s")
     expect(studio.edge("write", "refuse")).to_contain_class("direct")
-    expect_focus(page, "refuse")
+    expect_focus(page, "write")
 
     press("e")
-    expect_focus(page, "Edge from refuse to End")
+    expect_focus(page, "Edge from write to End")
     press("Enter")
     expect(studio.inspector.get_by_role("button", name="Remove edge")).to_be_visible()
     assert serious_findings(page) == []
-    press("Shift+E")
+    press("e")
     expect_focus(page, "Edge from write to refuse")
     press("Delete")
     expect(diff.locator(".removed").last).to_have_text('builder.edge("write", "refuse")')
     press("Control+s")
     expect(studio.edge("write", "refuse")).to_have_count(0)
-    expect_focus(page, "refuse")
+    expect_focus(page, "write")
+    press(across)
     press_in_korean(page, "ㅐ", "KeyO")
     expect(studio.editor.locator(".cm-activeLine")).to_contain_text("def step")
 

@@ -104,6 +104,7 @@ export const KEYS: Record<string, Binding[]> = {
   ],
   "The canvas": [
     { keys: ["Arrows"], does: "Move between nodes" },
+    { keys: ["Home", "End"], does: "Move to the start or the end" },
     { keys: ["Shift+Arrows"], does: "Pan" },
     { keys: ["Enter", "Esc"], does: "Select, and clear the selection" },
     { keys: ["e", "Shift+e"], does: "Step through the node's edges" },
@@ -111,9 +112,9 @@ export const KEYS: Record<string, Binding[]> = {
     { keys: ["o"], does: "Open the node's function" },
     { keys: ["s"], does: "Open or close a subgraph" },
     { keys: ["n", "c"], does: "Add a node, connect this one" },
-    { keys: ["/"], does: "Find a node" },
+    { keys: ["/", "Ctrl+F"], does: "Find a node or an evaluator" },
     { keys: ["+", "-", "0"], does: "Zoom in, zoom out, fit" },
-    { keys: ["Delete"], does: "Propose deleting the selection" },
+    { keys: ["Delete"], does: "Propose deleting the node or edge" },
     { keys: ["Ctrl+Z", "Ctrl+Shift+Z"], does: "Propose undo or redo" },
   ],
 };

@@ -1,4 +1,5 @@
-import { closest, find } from "../dom";
+import { closest, find, findAll, isShown } from "../dom";
+import { showArea } from "../frame";
 import { go } from "../navigation";
 import { refreshRegions } from "../regions";
 import { onViewChange, setView, view } from "../view";
@@ -20,6 +21,7 @@ import { Viewport, ZOOM_STEP } from "./viewport";
 
 const KEY_PAN = 60;
 const ZOOM_KEYS: Record<string, string> = { "+": "in", "=": "in", "-": "out", "0": "fit" };
+const MARKS: Record<string, string> = { Equal: "=", Minus: "-" };
 const FIELDS = "input, textarea, select, [contenteditable], dialog";
 
 /** Places what the server drew, and adds what needs no server: the selection, search and keys. */
@@ -29,7 +31,6 @@ export class FlowCanvas extends HTMLElement {
   private search!: Search;
   private readonly selection = new Marker("selected");
   private selected: Part | null = null;
-  private isPlaced = false;
   private hadFocus = false;
   /** What to bring into view once it is drawn: the selection, or a search's match. */
   private wanted: { match?: string } | null = {};
@@ -82,14 +83,15 @@ export class FlowCanvas extends HTMLElement {
     const world = this.querySelector<HTMLElement>(".world");
     this.classList.toggle("blank", !world);
     const scores = this.querySelector("select");
-    if (scores && scores.value !== scores.dataset.choice) scores.value = scores.dataset.choice ?? "";
+    const choice = view.run || view.visit ? "run" : view.scores;
+    if (scores && scores.value !== choice) scores.value = choice;
     this.markSelection();
     this.cursor.restore();
     this.search.refresh();
-    this.isPlaced = Boolean(world && this.offsetWidth) && this.place(world as HTMLElement);
-    this.classList.toggle("placing", Boolean(world) && !this.isPlaced);
-    if (!this.isPlaced) return;
+    const isPlaced = world !== null && this.offsetWidth > 0 && this.place(world);
+    this.classList.toggle("placing", world !== null && !isPlaced);
     if (this.hadFocus && document.activeElement === document.body) this.cursor.focus();
+    if (!isPlaced) return;
     this.hadFocus = false;
     this.showWanted();
   }
@@ -101,7 +103,7 @@ export class FlowCanvas extends HTMLElement {
     // A new layout moves everything, so hold still the part that the user was at.
     const after = anchor?.getBoundingClientRect();
     if (before && after) this.viewport.move(before.x - after.x, before.y - after.y);
-    this.viewport.show(world, world.querySelector(".start"));
+    this.viewport.show(world);
     return true;
   }
 
@@ -117,8 +119,10 @@ export class FlowCanvas extends HTMLElement {
   }
 
   private markSelection(): void {
-    const press = (pressed: boolean) =>
-      this.selected && control(this.selected, ".card-name")?.setAttribute("aria-pressed", `${pressed}`);
+    const press = (pressed: boolean) => {
+      const name = this.selected && control(this.selected, ".card-name");
+      if (name) name.ariaPressed = String(pressed);
+    };
     press(false);
     this.selected = selectedPart(this);
     this.selection.put(this.selected);
@@ -139,14 +143,18 @@ export class FlowCanvas extends HTMLElement {
     if (part) {
       if (match === undefined) this.viewport.reveal(part);
       else this.viewport.centre(part);
-      if (!partAt(document.activeElement)) this.cursor.put(part);
+      if (partAt(document.activeElement)) this.cursor.focus(part);
+      else this.cursor.put(part);
       this.wanted = null;
       return;
+    }
+    if (match === undefined && path === undefined && view.focus?.kind !== "connect") {
+      this.wanted = null;
     }
     // It may yet be drawn: inside a subgraph that opens, or by a refresh that is under way.
     const within = entriesOf(this).find((entry) => entry.path === path)?.within ?? [];
     if (within.some((scope) => !view.opened.includes(scope))) {
-      setView({ opened: [...new Set([...view.opened, ...within])] });
+      setView({ opened: [...new Set([...view.opened, ...within])] }, "amendment");
     }
   }
 
@@ -170,14 +178,15 @@ export class FlowCanvas extends HTMLElement {
   }
 
   private openSearch(): void {
-    if (this.hidden) go({ file: null });
+    if (!isShown(this)) go({ file: null });
     this.search.open();
   }
 
   private focused({ target, relatedTarget }: FocusEvent): void {
+    if (target === this && this.matches(":focus-visible")) return this.cursor.focus();
     const part = partAt(target);
     if (!part) return;
-    const wasOutside = relatedTarget && !partAt(relatedTarget);
+    const wasOutside = relatedTarget && !partAt(relatedTarget) && !this.wanted;
     this.cursor.put(part);
     if (!(target as Element).matches(":focus-visible")) return this.say("");
     if (wasOutside) this.viewport.reveal(part);
@@ -191,18 +200,19 @@ export class FlowCanvas extends HTMLElement {
 
   /** `/` works from anywhere but a field. Ctrl+F is the browser's unless the canvas is in use. */
   private searchKey(event: KeyboardEvent): void {
-    if (this.hidden || event.defaultPrevented || event.isComposing || event.altKey) return;
+    // Autofill sends a keydown that has no key.
+    if (!event.key || event.defaultPrevented || event.isComposing || event.altKey) return;
     const key = latinKey(event);
     const isHere = event.target === document.body || this.contains(event.target as Node);
-    const asks =
-      event.ctrlKey || event.metaKey ? key === "f" && isHere : key === "/" && !closest(event, FIELDS);
-    if (!asks || !this.querySelector(".world")) return;
+    const isHeld = event.ctrlKey || event.metaKey;
+    const asks = isHeld ? key === "f" && isHere : key === "/" && !closest(event, FIELDS);
+    if (!asks || !isShown(this) || !this.querySelector(".world")) return;
     event.preventDefault();
     this.search.open();
   }
 
   private key(event: KeyboardEvent): void {
-    if (event.altKey || event.defaultPrevented || closest(event, `${FIELDS}, .canvas-search`)) return;
+    if (event.altKey || closest(event, `${FIELDS}, .canvas-search`)) return;
     const key = latinKey(event);
     const isHeld = event.ctrlKey || event.metaKey;
     if (isHeld ? !this.undoKey(key, event.shiftKey) : !this.plainKey(key, event)) return;
@@ -243,11 +253,13 @@ function chooseScores({ value, selectedOptions: [option] }: HTMLSelectElement): 
 }
 
 function focusInspector(): void {
-  document.querySelector<HTMLElement>("#inspector :is(button:enabled:not([hidden]), summary)")?.focus();
+  showArea("inspector");
+  findAll("#inspector :is(button, input, summary):not(:disabled)").find(isShown)?.focus();
 }
 
 /** A letter in lower case. With a layout such as Korean, it is the one at that place in Latin. */
-function latinKey({ key, code }: KeyboardEvent): string {
+function latinKey({ key, code, shiftKey }: KeyboardEvent): string {
   if (/^[ -~]$/.test(key)) return key.toLowerCase();
-  return code.match(/^(?:Key|Digit)(.)$/)?.[1]?.toLowerCase() ?? key;
+  if (code === "Slash") return shiftKey ? "?" : "/";
+  return code.match(/^(?:Key|Digit)(.)$/)?.[1]?.toLowerCase() ?? MARKS[code] ?? key;
 }

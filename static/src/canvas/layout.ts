@@ -1,6 +1,7 @@
-// Works out, with dagre, where a board's cards and lines go. It needs no page, so a worker can run it.
+// Works out where a board's cards and lines go. It needs no page, so a worker can run it.
 import dagre from "@dagrejs/dagre";
 import { type Box, type Curve, LOOP_WIDTH, loopCurve, type Point, smoothCurve } from "./curves";
+import { backEdges } from "./cycles";
 
 export interface Plan {
   cards: { id: string; width: number; height: number }[];
@@ -17,7 +18,7 @@ export interface Layout {
 const STUB = 12;
 
 export function layOut({ cards, edges }: Plan): Layout {
-  const graph = new dagre.graphlib.Graph();
+  const graph = new dagre.graphlib.Graph({ multigraph: true });
   graph.setGraph({ nodesep: 40, edgesep: 44, ranksep: 44, marginx: 4, marginy: 4 });
   // By position: dagre keeps names as object keys, and a node may be called `constructor`.
   const names = new Map(cards.map(({ id }, index) => [id, `n${index}`]));
@@ -29,9 +30,14 @@ export function layOut({ cards, edges }: Plan): Layout {
     const loop = loops.get(id);
     graph.setNode(name(id), { width: width + (loop ? 2 * (LOOP_WIDTH + loop.width) : 0), height });
   }
-  for (const { source, target, width, height } of edges) {
-    if (source !== target)
-      graph.setEdge(name(source), name(target), { width, height, labelpos: "c" });
+  const links = edges.filter(({ source, target }) => source !== target);
+  const back = backEdges(links);
+  const downward = (edge: Plan["edges"][0]) => {
+    const [v, w] = [name(edge.source), name(edge.target)];
+    return back.has(edge) ? { v: w, w: v, name: "back" } : { v, w };
+  };
+  for (const edge of links) {
+    graph.setEdge(downward(edge), { width: edge.width, height: edge.height, labelpos: "c" });
   }
   // Without an edge into it, the end would be drawn beside the start.
   if (!edges.some(({ target }) => target === "__end__")) {
@@ -56,13 +62,17 @@ export function layOut({ cards, edges }: Plan): Layout {
     boxes.set(id, { x, y, width, height });
     rowHeights.set(y, Math.max(rowHeights.get(y) ?? 0, height));
   }
-  const curves = edges.map(({ source, target, width }) => {
+  const curves = edges.map((edge) => {
+    const { source, target, width } = edge;
     const [from, to] = [boxes.get(source) as Box, boxes.get(target) as Box];
     if (source === target) return loopCurve(from, width);
-    const route = graph.edge(name(source), name(target)) as Partial<Point> & { points: Point[] };
+    const route = graph.edge(downward(edge)) as Partial<Point> & { points: Point[] };
     const between = route.points.slice(1, -1);
+    if (back.has(edge)) between.reverse();
+    const { v, w } = downward(edge);
+    const isTwoWay = graph.hasEdge(v, w) && graph.hasEdge(v, w, "back");
     // Between neighbouring rows, only a label or a line the other way is worth a detour.
-    const detours = between.length > 1 || width || graph.hasEdge(name(target), name(source));
+    const detours = between.length > 1 || width || isTwoWay;
     return routeCurve(from, to, detours ? between : [], route.y, rowHeights);
   });
   return { width, height, boxes: [...boxes.values()], curves };

@@ -68,11 +68,11 @@ export class Search {
   private search(): Entry[] {
     const query = fold(this.input.value.trim());
     if (!query) return [];
+    const texts = ({ name, path, evaluators }: Entry) =>
+      query.includes("/") ? [path, ...evaluators] : [name, ...evaluators];
     const isExact = ({ name, path }: Entry) => Number([name, path].map(fold).includes(query));
     return entriesOf(this.canvas)
-      .filter(({ name, path, evaluators }) =>
-        [query.includes("/") ? path : name, ...evaluators].some((text) => fold(text).includes(query)),
-      )
+      .filter((entry) => texts(entry).some((text) => fold(text).includes(query)))
       .sort((first, second) => isExact(second) - isExact(first));
   }
 
@@ -96,7 +96,7 @@ export class Search {
       cards.set(card.dataset.node, card);
     }
     // A closed subgraph stands for the matches inside it.
-    const drawn = ({ path, within }: Entry) => [...within, path].findLast((each) => cards.has(each));
+    const drawn = ({ path, within }: Entry) => [...within, path].findLast((at) => cards.has(at));
     this.matching.put(...this.matches.map((match) => cards.get(drawn(match))));
     const match = this.matches[this.at];
     this.shown.put(match && nodeCard(this.canvas, match.path));
@@ -108,8 +108,7 @@ export class Search {
   }
 
   private key(event: KeyboardEvent): void {
-    // Safari ends a composition before the key that ends it, which it marks with code 229.
-    if (event.isComposing || event.keyCode === 229) return;
+    if (event.isComposing) return;
     const back = event.key === "ArrowUp" || (event.key === "Enter" && event.shiftKey);
     const steps = ["Enter", "ArrowUp", "ArrowDown"].includes(event.key);
     if (event.key === "Escape") this.close();

@@ -1,13 +1,21 @@
 // Which part of the drawing is in view, and at what size.
-import { find } from "../dom";
+import { find, findAll } from "../dom";
 
 export const ZOOM_STEP = 1.2;
-const ZOOM = { least: 0.03, most: 2.5, fitted: 1.1, legible: 0.6, reading: 0.9, far: 0.25 };
+const ZOOM = {
+  least: 0.03,
+  remote: 0.08,
+  far: 0.25,
+  legible: 0.6,
+  reading: 0.9,
+  fitted: 1.1,
+  most: 2.5,
+};
 const MARGIN = 20;
 /** The tools lie over the canvas's top and bottom. */
 const TOOLS = 48;
 const DOT_PITCH = 20;
-const SETTLE_MS = 200;
+const SETTLE_MS = 250;
 
 export class Viewport {
   /** Whether the whole flow is being kept in view, as it is until the user moves it. */
@@ -20,6 +28,7 @@ export class Viewport {
   private width = 0;
   private height = 0;
   private settling: number | undefined;
+  private telling: number | undefined;
   private readonly dots: HTMLElement;
   private readonly percent: Text;
 
@@ -28,17 +37,18 @@ export class Viewport {
     this.percent = find("output", frame).firstChild as Text;
   }
 
-  /** Follows a change to the drawing or the frame. A flow too large to read opens at `start`. */
-  show(world: HTMLElement, start: Element | null): void {
+  /** Follows a change to the drawing or the frame. A flow too large to read opens at its top. */
+  show(world: HTMLElement): void {
     const isNew = world.id !== this.world?.id;
     const { offsetWidth: width, offsetHeight: height } = this.frame;
     this.x += (width - this.width) / 2;
     Object.assign(this, { world, width, height });
     if (isNew || this.fitted) this.fit();
     else this.apply();
-    if (isNew && start && this.scale < ZOOM.far) {
-      this.centre(start);
-      this.move(0, TOOLS + MARGIN - height / 2);
+    const first = isNew && this.scale < ZOOM.far && topNode(world);
+    if (first) {
+      this.centre(first);
+      this.move(0, TOOLS - this.y);
     }
   }
 
@@ -75,7 +85,11 @@ export class Viewport {
     const { world } = this;
     world?.style.setProperty("will-change", "transform");
     clearTimeout(this.settling);
-    this.settling = setTimeout(() => world?.style.removeProperty("will-change"), SETTLE_MS);
+    this.settling = setTimeout(() => {
+      this.settling = undefined;
+      world?.style.removeProperty("will-change");
+      this.apply();
+    }, SETTLE_MS);
   }
 
   /** Puts it in the middle, at a size that can be read. */
@@ -111,9 +125,26 @@ export class Viewport {
   private apply(): void {
     const { x, y, scale } = this;
     this.world?.style.setProperty("transform", `translate(${x}px, ${y}px) scale(${scale})`);
-    this.dots.style.translate = `${Math.round(x) % DOT_PITCH}px ${Math.round(y) % DOT_PITCH}px`;
-    this.frame.classList.toggle("far", scale < ZOOM.far);
-    const percent = `${Math.max(Math.round(scale * 100), 1)}%`;
+    const offsets = [x, y].map((offset) => `${Math.round(offset) % DOT_PITCH}px`);
+    this.dots.style.transform = `translate(${offsets.join()})`;
+    // Restyling every card is a jolt, so needless detail stays until a gesture ends.
+    for (const level of ["far", "remote"] as const) {
+      const applies = scale < ZOOM[level];
+      if (!applies || this.settling === undefined) this.frame.classList.toggle(level, applies);
+    }
+    // New text has the whole page painted again, which a gesture can't afford in every frame.
+    if (this.settling === undefined) this.showPercent();
+    else this.telling ??= setTimeout(() => this.showPercent(), SETTLE_MS);
+  }
+
+  private showPercent(): void {
+    this.telling = undefined;
+    const percent = `${Math.max(Math.round(this.scale * 100), 1)}%`;
     if (this.percent.data !== percent) this.percent.data = percent;
   }
+}
+
+function topNode(world: HTMLElement): HTMLElement | undefined {
+  const nodes = findAll(":scope > .board > .node", world);
+  return nodes.toSorted((first, second) => first.offsetTop - second.offsetTop)[0];
 }

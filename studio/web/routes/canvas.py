@@ -37,7 +37,6 @@ def canvas(
     selected = view.focus.path if view.focus and view.focus.kind == "node" else None
     reply = render(
         "canvas/flow.html",
-        view=view,
         flow=flow,
         board=board,
         drawing_name=name,
