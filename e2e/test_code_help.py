@@ -1,5 +1,7 @@
 """The editor's help: completion, hover, definitions, findings, lenses and new evaluators."""
 
+import re
+
 from playwright.sync_api import expect
 
 from e2e.accessibility import compose, serious_findings
@@ -93,6 +95,11 @@ def test_lenses_lead_from_code_to_the_canvas_and_the_scores(open_studio, page):
     expect(editor.get_by_role("button", name="Node answer")).to_be_focused()
     keys.press("ArrowRight")
     keys.press("Enter")
+    expect(editor.locator(".cm-activeLine")).to_contain_text("def citation_coverage(")
+    # The address counts the draft's lines, where a link counts the saved file's.
+    expect(page).to_have_url(re.compile(r"line=35\b"))
+    page.on("dialog", lambda leaving: leaving.accept())
+    page.reload()
     expect(editor.locator(".cm-activeLine")).to_contain_text("def citation_coverage(")
     expect(below("On answer").first).to_contain_text('@evaluator("citation_coverage"')
 

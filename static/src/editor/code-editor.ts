@@ -70,10 +70,11 @@ export class CodeEditor extends HTMLElement {
     this.editor?.destroy();
   }
 
-  async reveal(line?: number): Promise<void> {
+  /** `counted` says whose line it is. */
+  async reveal(line?: number, counted: "shown" | "saved" = "shown"): Promise<void> {
     await this.turn;
     this.render();
-    if (line) this.select(line);
+    if (line) this.select(line, counted === "saved" ? this.disk?.text : undefined);
     this.shown?.focus();
   }
 
@@ -196,10 +197,10 @@ export class CodeEditor extends HTMLElement {
     this.merge = undefined;
   }
 
-  private select(line: number): void {
+  private select(line: number, saved = this.text): void {
     const editor = this.shown;
     if (!editor) return;
-    const from = startInDraft(this.disk?.text ?? this.text, editor.state.doc, line);
+    const from = startInDraft(saved, editor.state.doc, line);
     const effects = EditorView.scrollIntoView(from, { y: "center" });
     editor.dispatch({ selection: { anchor: from }, effects });
   }
