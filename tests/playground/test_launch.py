@@ -8,6 +8,7 @@ import pytest
 
 from studio.playground.interpreter import named_interpreter, project_interpreter
 from studio.playground.launch import read_input
+from studio.playground.starts import next_turn
 from studio.workspace.errors import InvalidInput, NotFound, TooLarge
 from tests.projects import GRAPH, one_node
 
@@ -108,6 +109,22 @@ def test_the_projects_environment_is_used_and_told_what_it_lacks(make_project, r
     ours = sysconfig.get_path("purelib")
     (packages / "ours.pth").write_text(f"import site; site.addsitedir({ours!r})\n")
     assert run(project).log.endswith(f"{root}/.venv\n")
+
+
+def test_a_worker_of_the_first_release_runs_flows_and_is_not_asked_to_chat(make_project, run, root):
+    project = make_project(one_node("work = print"))
+    (root / "old").write_text(
+        "#!/bin/sh\n"
+        """echo '{"kind": "hello", "version": 1}'; read request\n"""
+        """echo '{"kind": "visited", "node": "work", "visit": 1, """
+        """ "status": "running", "time": 1}'\n"""
+        """echo '{"kind": "ended", "status": "completed", "answer": "Hello"}'\n"""
+    )
+    (root / "old").chmod(0o755)
+    python = named_interpreter(str(root / "old"))
+    record = run(project, python=python)
+    assert (record.answer, [visit.step for visit in record.visits]) == ("Hello", [None])
+    assert run(project, "Hi", next_turn, None, python=python).failure.code == "runtime_missing"
 
 
 def test_an_environment_is_described_without_running_it(make_project, root):

@@ -129,6 +129,30 @@ def test_one_of_several_sends_runs_again_with_its_own_argument(make_project, run
     assert (keys(second), second.output["seen"]) == ([visit.key], ["each:p", "each:Q", "each:r"])
 
 
+def test_a_retried_visit_keeps_its_number_and_its_own_tasks_run_again(make_project, run, again):
+    source = """
+import pathlib
+from langgraph.func import task
+from langgraph.types import RetryPolicy
+
+@task
+def shout(text): return text.upper()
+
+def flaky(state):
+    loud = shout(state["topic"]).result()
+    if not pathlib.Path("tried").exists():
+        pathlib.Path("tried").touch()
+        raise ConnectionError
+    return {"seen": [loud]}
+
+builder.add_node(flaky, retry_policy=RetryPolicy(initial_interval=0, jitter=False))
+graph = builder.add_edge(START, "flaky").compile()
+"""
+    project = make_project({"app/graph.py": HEAD + source})
+    second = again(project, run(project), "flaky", 2, topic="edited")
+    assert (keys(second), second.output["seen"]) == ([("flaky", 2)], ["EDITED"])
+
+
 def test_a_node_that_raised_runs_again_once_mended_with_edited_messages(
     make_project, run, again, root
 ):

@@ -15,7 +15,6 @@ from pydantic import BaseModel, JsonValue, PydanticSchemaGenerationError, TypeAd
 from studio.playground.protocol import Edit
 from studio.playground.worker.checkpoints import address
 from studio.playground.worker.code import RunProblem
-from studio.playground.worker.history import is_call
 from studio.playground.worker.journal import Began
 from studio.playground.worker.loading import Runnable
 from studio.playground.worker.packing import Lost, unpack
@@ -36,7 +35,7 @@ def apply_edit(
     """
     saved = saver.get_tuple(address(thread, visit.namespace))
     original = unpack("input", visit.input)
-    if saved is None or is_call(visit) or isinstance(original, Lost):
+    if saved is None or isinstance(original, Lost):
         raise RunProblem("invalid_input", f"The input of {visit.visit[0]} can't be edited.")
     values, versions = saved.checkpoint["channel_values"], saved.checkpoint["channel_versions"]
     try:

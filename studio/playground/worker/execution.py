@@ -15,7 +15,7 @@ from studio.playground.worker.channel import Send
 from studio.playground.worker.checkpoints import JournalSaver, address, keep_store, restore_store
 from studio.playground.worker.code import ProjectCode, RunProblem
 from studio.playground.worker.edits import apply_edit
-from studio.playground.worker.history import inherit, is_call
+from studio.playground.worker.history import inherit
 from studio.playground.worker.inputs import graph_input
 from studio.playground.worker.journal import Journal, Saved
 from studio.playground.worker.listening import listening, score_of
@@ -34,7 +34,7 @@ class Execution:
         self._thread = request.turn.thread if request.turn else request.run_id
         self._history = inherit(request.start)
         self._journal = Journal(request.journal, self._history.entries)
-        self._visits = Visits(self._history.visits, self._journal, code, send)
+        self._visits = Visits(self._history, self._journal, code, send)
         self._saver = JournalSaver(self._journal, Steps(self._visits, send))
 
     def run(self, entry: object, loop: asyncio.AbstractEventLoop) -> Ended:
@@ -72,7 +72,7 @@ class Execution:
                 _graph_around(graph, node)
             return Command(resume=start.answers) if start.answers else None
         if isinstance(start, Rerun) and target:
-            around = None if is_call(target) else _graph_around(graph, target.visit[0])
+            around = _graph_around(graph, target.visit[0])
             if start.edit:
                 apply_edit(self._saver, self._thread, around, target, start.edit)
             return None

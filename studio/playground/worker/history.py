@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import TypeGuard
 
 from studio.playground.protocol import Reply, Rerun, Start, VisitKey
 from studio.playground.worker.code import RunProblem
@@ -26,10 +27,6 @@ class History:
     target: Began | None = None
     """The visit that a re-run starts with."""
 
-    @property
-    def visits(self) -> list[Began]:
-        return [entry for entry in self.entries if isinstance(entry, Began)]
-
 
 def inherit(start: Start | None) -> History:
     if start is None:
@@ -42,20 +39,18 @@ def inherit(start: Start | None) -> History:
     return History(entries)
 
 
-def is_call(visit: Began) -> bool:
-    """Whether it is a `@task`, which its caller starts and no checkpoint schedules."""
-    return visit.task_path[-1:] == (True,) and len(visit.task_path) > 2
-
-
 def _before(entries: list[Entry], visit: VisitKey) -> History:
     """The run as it stood when `visit` began, and what the branches beside it went on to finish."""
-    starts = {e.visit: (index, e) for index, e in enumerate(entries) if isinstance(e, Began)}
-    if visit not in starts:
+    begun = [(index, entry) for index, entry in enumerate(entries) if isinstance(entry, Began)]
+    visits = {entry.visit: entry for _, entry in begun}
+    if visit not in visits:
         raise RunProblem("state_not_kept", f"The state before {visit[0]} wasn't kept.")
-    position, target = starts[visit]
+    target = visits[visit]
+    # A task that was resumed or retried began more than once.
+    position = next(index for index, entry in begun if entry.task_id == target.task_id)
     line = [target]
     while line[-1].inside:
-        line.append(starts[line[-1].inside][1])
+        line.append(visits[line[-1].inside])
     earlier, later = entries[:position], entries[position:]
     latest = {e.namespace: e.checkpoint["id"] for e in earlier if isinstance(e, Saved)}
     if target.namespace not in latest:
@@ -63,19 +58,25 @@ def _before(entries: list[Entry], visit: VisitKey) -> History:
         raise RunProblem("state_not_kept", message)
     open_steps = {(each.namespace, latest.get(each.namespace)) for each in line}
     again = {_NO_TASK, *(each.task_id for each in line)}
+    beside = {entry.task_id for _, entry in begun} - again
 
-    def stands(entry: Entry, *, is_later: bool) -> bool:
-        if isinstance(entry, Saved | Wrote | Began) and target.task_id in entry.namespace:
-            return False
-        if isinstance(entry, Wrote) and (entry.namespace, entry.checkpoint_id) in open_steps:
-            finished = UNFINISHED.isdisjoint(channel for channel, _ in entry.writes)
-            return finished and entry.task_id not in again and not (is_later and is_call(target))
-        return not is_later and not isinstance(entry, Returned)
+    def is_open(entry: Entry) -> TypeGuard[Wrote]:
+        return isinstance(entry, Wrote) and (entry.namespace, entry.checkpoint_id) in open_steps
 
-    kept = [e for e in earlier if stands(e, is_later=False)]
-    kept += [e for e in later if stands(e, is_later=True)]
+    kept = [
+        entry
+        for entry in earlier
+        if not isinstance(entry, Returned)
+        and not (is_open(entry) and (entry.task_id in again or not _is_finished(entry)))
+    ]
+    # Not the results of `@task` calls, which are no visits and may be the target's own.
+    kept += [e for e in later if is_open(e) and e.task_id in beside and _is_finished(e)]
     kept = [replace(e, input="is of an earlier run") if isinstance(e, Began) else e for e in kept]
     return History(kept, target)
+
+
+def _is_finished(entry: Wrote) -> bool:
+    return UNFINISHED.isdisjoint(channel for channel, _ in entry.writes)
 
 
 def _final_state(entries: list[Entry]) -> list[Entry]:

@@ -5,7 +5,6 @@ from __future__ import annotations
 import threading
 import time
 from collections import Counter
-from collections.abc import Iterable
 from contextvars import ContextVar
 from dataclasses import dataclass
 from typing import Any
@@ -18,6 +17,7 @@ from langgraph.errors import GraphInterrupt, ParentCommand
 from studio.playground.protocol import Visited, VisitKey
 from studio.playground.worker.channel import Send
 from studio.playground.worker.code import ProjectCode
+from studio.playground.worker.history import History
 from studio.playground.worker.journal import Began, Journal, Returned
 from studio.playground.worker.values import Allowance
 
@@ -57,9 +57,7 @@ class Visits(BaseCallbackHandler):
 
     run_inline = True
 
-    def __init__(
-        self, earlier: Iterable[Began], journal: Journal, code: ProjectCode, send: Send
-    ) -> None:
+    def __init__(self, history: History, journal: Journal, code: ProjectCode, send: Send) -> None:
         self._journal = journal
         self._code = code
         self._send = send
@@ -72,9 +70,12 @@ class Visits(BaseCallbackHandler):
         self.askers: dict[str, str] = {}
         """The node that raised each interrupt, by the interrupt's id."""
         # New visits are numbered after the earlier ones, and a task that goes on keeps its number.
-        for began in earlier:
-            node, number = self._continued[began.task_id] = began.visit
-            self._counts[node] = max(self._counts[node], number)
+        for entry in history.entries:
+            if isinstance(entry, Began):
+                node, number = self._continued[entry.task_id] = entry.visit
+                self._counts[node] = max(self._counts[node], number)
+        if target := history.target:
+            self._continued[target.task_id] = target.visit
 
     def of_task(self, task_id: str) -> VisitKey | None:
         """The node and the number of the visit that a LangGraph task is."""
