@@ -203,6 +203,7 @@ def test_canvas_and_code_sit_side_by_side_in_a_small_window(open_studio, page):
     studio.select("answer")
     expect(line).to_contain_text("def answer")
     expect(studio.canvas.locator(":focus")).to_have_count(1)
+    assert serious_findings(page) == []
 
     # Both have unsaved changes, and Ctrl+S saves the one with the focus.
     nodes, graph = studio.read(NODES), studio.read("app/graph.py")

@@ -68,7 +68,9 @@ export function viewAt(search: string): View | null {
     line: file ? count(text("line")) : null,
     version,
     of: version ? text("of") : null,
-    page: kind ? { kind, subject: text("subject") ?? "", options: Object.fromEntries(options) } : null,
+    page: kind
+      ? { kind, subject: text("subject") ?? "", options: Object.fromEntries(options) }
+      : null,
     focus: focusIn(query, oneOf("propose", PROPOSALS)),
     opened: query.getAll("open"),
     scores: oneOf("scores", SCORES) ?? "rates",

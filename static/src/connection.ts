@@ -1,7 +1,7 @@
 // Whether the server answers, and what the page says while it doesn't.
 import { find, findAll } from "./dom";
 
-/** The server `refused` a cookie that an earlier token made, or was `replaced` by another project's. */
+/** The server `refused` an earlier token's cookie, or was `replaced` by another project's. */
 type State = "connected" | "stopped" | "refused" | "replaced";
 
 const RETRY_MS = 1500;

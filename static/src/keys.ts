@@ -1,4 +1,4 @@
-// Every key, in one table. It drives the handling, the palette's commands and the list that ? shows.
+// Every key, in one table. It drives the handling, some commands, and the list that ? shows.
 import { find, fromTemplate, isTyping } from "./dom";
 import type { EditorTabs } from "./editor/editor-tabs";
 import { focusNextArea, toggleArea } from "./frame";
@@ -86,6 +86,12 @@ export const KEYS: Record<string, Binding[]> = {
     { keys: ["Enter"], does: "Open it" },
     { keys: ["Delete"], does: "Close the tab" },
   ],
+  "The run list": [
+    { keys: ["x", "Space"], does: "Select a run" },
+    { keys: ["c"], does: "Compare the two selected" },
+    { keys: ["Delete"], does: "Delete the selected" },
+    { keys: ["/"], does: "Search" },
+  ],
   "A file": [
     { keys: ["Ctrl+Space"], does: "Complete" },
     { keys: ["F12"], does: "Go to the definition" },
@@ -95,12 +101,6 @@ export const KEYS: Record<string, Binding[]> = {
     { keys: ["Ctrl+."], does: "Move to the links above a definition" },
     { keys: ["Ctrl+F"], does: "Find and replace" },
     { keys: ["Esc, then Tab"], does: "Leave the editor" },
-  ],
-  "The run list": [
-    { keys: ["x", "Space"], does: "Select a run" },
-    { keys: ["c"], does: "Compare the two selected" },
-    { keys: ["Delete"], does: "Delete the selected" },
-    { keys: ["/"], does: "Search" },
   ],
   "The canvas": [
     { keys: ["Arrows"], does: "Move between nodes" },
@@ -150,7 +150,7 @@ function press(event: KeyboardEvent): void {
   if (binding.run?.(key) !== false) event.preventDefault();
 }
 
-/** As the table spells it. Under a layout such as Korean, a key goes by its place on the keyboard. */
+/** As the table spells it. Under a layout such as Korean, a key goes by its place. */
 function nameOf(event: KeyboardEvent): string {
   const { code, shiftKey } = event;
   const isCommand = event.metaKey || (event.ctrlKey && !IS_MAC);

@@ -89,7 +89,7 @@ function namesNode({ focus, visit }: Destination): boolean {
   return focus?.kind === "node" || Boolean(visit);
 }
 
-/** Going somewhere shows it. Beside code, though, a hidden inspector stays so for a mere selection. */
+/** Going somewhere shows it. Beside code, though, a mere selection leaves the inspector hidden. */
 function makeRoomFor(to: Destination): void {
   if (to.panel) showArea("panel");
   if (to.side) showArea("sidebar");

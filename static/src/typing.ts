@@ -107,7 +107,7 @@ function twinOf<T extends Element>(field: T, among: ParentNode): T | undefined {
   return findAll<T>(field.tagName, among).find((each) => String(identity(each)) === wanted);
 }
 
-/** If a morph takes the focused control away, the focus goes to its like, or to what took its place. */
+/** If a morph takes the focused control away, the focus goes to its like, or to its place. */
 function planRefocus(target: HTMLElement): (() => void) | undefined {
   const was = document.activeElement as HTMLElement | null;
   if (!was || was === target || !target.contains(was)) return undefined;

@@ -79,9 +79,11 @@ export function setView(changes: Partial<View>, as: "step" | "amendment" | "show
   // All that is typed into a page's filter is one step, and a proposal is no place to return to.
   const isFiltering = String(changed) === "page" && isTyping() && samePage(view.page, changes.page);
   const endsProposal = changed.includes("focus") && isProposal(view.focus);
+  // The canvas opens a subgraph to show the selection. As a step, Back could never get past that.
+  const onlyOpens = String(changed) === "opened";
   Object.assign(view, changes);
   keepInTab("view", view);
-  record(view, as !== "step" || endsProposal || (isFiltering && wasFiltering));
+  record(view, as !== "step" || endsProposal || onlyOpens || (isFiltering && wasFiltering));
   if (as === "shown") return;
   if (changed.length) wasFiltering = isFiltering && as === "step";
   for (const listener of listeners) listener(changed);
@@ -95,7 +97,7 @@ function samePage(one: Page | null, other?: Page | null): boolean {
   return pageKey(one) === pageKey(other);
 }
 
-/** The address decides. A bare one shows the last view, unless Studio was started on another flow. */
+/** The address decides. A bare one shows the last view, unless Studio started on another flow. */
 function firstView(): View {
   const firstFlow = document.documentElement.dataset.firstFlow || null;
   const isSameStart = firstFlow === (recall<string>("first-flow") ?? null);

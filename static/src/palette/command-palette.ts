@@ -138,8 +138,8 @@ function highlighted(name: string, marked: Set<number>): (Node | string)[] {
   for (let end = 1; end <= name.length; end++) {
     if (end < name.length && marked.has(end) === marked.has(start)) continue;
     const textContent = name.slice(start, end);
-    const isMarked = marked.has(start);
-    parts.push(isMarked ? Object.assign(document.createElement("mark"), { textContent }) : textContent);
+    const mark = Object.assign(document.createElement("mark"), { textContent });
+    parts.push(marked.has(start) ? mark : textContent);
     start = end;
   }
   return parts;

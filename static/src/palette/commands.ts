@@ -1,10 +1,10 @@
 // What the palette can do: the shell's own commands, and each `data-command` element's.
 import { find, findAll } from "../dom";
 import type { EditorTabs } from "../editor/editor-tabs";
-import { maximisePanel, showArea } from "../frame";
+import { focusPane, maximisePanel, showArea } from "../frame";
 import { showGuide } from "../guide";
 import { KEYS } from "../keys";
-import { go } from "../navigation";
+import { type Destination, go } from "../navigation";
 import { toast } from "../prompts";
 import { isOutdated } from "../regions";
 
@@ -23,9 +23,17 @@ export function commands(): Command[] {
   return all.filter(({ name }, index) => all.findIndex((each) => each.name === name) === index);
 }
 
+/** Goes there with the focus. A file takes that by itself, and a run is only looked at. */
+export function enter(destination: Destination): void {
+  go(destination);
+  if (!destination.file && !destination.run) focusPane(Boolean(destination.focus));
+}
+
 function shellCommands(): Command[] {
   const tabs = find<EditorTabs>("editor-tabs");
-  const bound = Object.values(KEYS).flatMap((bindings) => bindings.filter((each) => each.command));
+  const bound = Object.values(KEYS)
+    .flatMap((bindings) => bindings.filter((each) => each.command))
+    .map(({ does, keys: [keys = ""], run }) => ({ name: does, keys, run: () => run?.(keys) }));
   const panels = findAll("[role=tab][data-panel]").map((tab) => ({
     name: `Show the panel: ${tab.firstChild?.textContent?.trim()}`,
     run: () => {
@@ -38,9 +46,9 @@ function shellCommands(): Command[] {
     run: () => go({ side: button.dataset.side }),
   }));
   return [
-    ...bound.map(({ does, keys: [keys = ""], run }) => ({ name: does, keys, run: () => run?.(keys) })),
-    { name: "Show the canvas", run: () => go({ file: null }) },
-    { name: "Show all runs", run: () => go({ page: { kind: "runs" } }) },
+    ...bound,
+    { name: "Show the canvas", run: () => enter({ file: null }) },
+    { name: "Show all runs", run: () => enter({ page: { kind: "runs" } }) },
     { name: "Maximise or restore the panel", run: () => maximisePanel() },
     ...panels,
     ...sides,

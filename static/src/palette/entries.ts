@@ -1,9 +1,8 @@
 // What the palette lists, and in what order.
 import { askServer } from "../connection";
-import { focusPane } from "../frame";
-import { type Destination, go } from "../navigation";
+import type { Destination } from "../navigation";
 import { viewHeader } from "../regions";
-import { type Command, commands } from "./commands";
+import { type Command, commands, enter } from "./commands";
 import { fold, matchWords } from "./fuzzy";
 
 export interface Entry extends Command {
@@ -60,12 +59,8 @@ function queryOf(typed: string): string {
 }
 
 function entryOf({ go: destination, ...place }: Place): Entry {
-  const run = () => {
-    go(destination);
-    if (!destination.file && !destination.run) focusPane(Boolean(destination.focus));
-  };
   // A Mac may spell a Korean file name in separate letters.
-  return { ...place, name: place.name.normalize(), run };
+  return { ...place, name: place.name.normalize(), run: () => enter(destination) };
 }
 
 function matching(query: string, entries: Entry[]): Entry[] {
