@@ -21,7 +21,7 @@ def test_a_double_click_removes_one_evaluator_and_starts_one_run(open_studio, pa
     studio = open_studio()
     studio.select("answer")
     studio.inspector.get_by_label("Remove citation_coverage").dblclick(delay=200)
-    expect(studio.node("answer").get_by_label("Unsaved settings")).to_be_visible()
+    expect(studio.node("answer").get_by_role("img", name="Unsaved settings")).to_be_visible()
     studio.panel.get_by_role("textbox", name="Input").fill("How long does a refund take?")
     page.get_by_role("button", name="Run", exact=True).dblclick(delay=200)
     expect(page.locator("#toasts")).to_contain_text("unsaved changes to answer")
