@@ -6,21 +6,66 @@ from pathlib import Path
 from playwright.sync_api import expect
 
 DOCS = Path(__file__).parents[1] / "docs"
+POLICY = "app/evaluation.py"
+QUESTIONS = [
+    "How much does shipping cost?",
+    "Can I return an opened item?",
+    "When will my order ship?",
+    "Can I cancel or change my order?",
+    "배송비는 얼마인가요?",
+    "Is there a warranty on electronics?",
+]
 
 
 def test_take_the_pictures(open_studio, page):
+    def take(name, theme):
+        page.mouse.move(0, 0)
+        page.emulate_media(color_scheme=theme)
+        expect(page.locator("#toasts > *")).to_have_count(0)
+        page.wait_for_timeout(1000)  # For the regions that follow the last click.
+        page.screenshot(path=DOCS / f"{name}.png")
+
     studio = open_studio()
     samples = tomllib.loads(studio.read("pyproject.toml"))["tool"]["studio"]["samples"]
-    for sample in reversed([*samples[1:], *samples]):
-        studio.run(sample)
+    studio.edit_outside(POLICY, "threshold=0.5", "threshold=0.7")
+    for question in [*QUESTIONS, *samples]:
+        studio.run(question)
+    studio.edit_outside(POLICY, "threshold=0.7)\ndef context", "threshold=0.5)\ndef context")
+    for question in [*QUESTIONS, *reversed(samples[1:])]:
+        studio.run(question)
+
     expect(studio.scores("citation_coverage")).to_be_visible()
     studio.select("answer")
     studio.attach("conciseness")
-    page.mouse.move(0, 0)
-    page.emulate_media(color_scheme="dark")
-    page.screenshot(path=DOCS / "workbench.png")
+    take("workbench", "dark")
+    studio.press("Discard")
 
-    studio.open_file("app/evaluation.py")
-    expect(studio.inspector).to_contain_text("Saved catalog")
-    page.emulate_media(color_scheme="light")
-    page.screenshot(path=DOCS / "policy.png")
+    studio.scores("context_relevance").first.get_by_role("button").first.click()
+    page.keyboard.press("Control+j")
+    take("evaluator", "dark")
+    page.keyboard.press("Control+j")
+
+    studio.open_file(POLICY)
+    studio.type_over("threshold=0.8", "threshold=0.5")
+    studio.editor.get_by_role("button", name="Try on recent runs").click()
+    expect(studio.panel.get_by_role("status")).to_contain_text("flip")
+    take("trial", "light")
+    page.get_by_role("tab", name="evaluation.py").press("Delete")
+    page.get_by_role("button", name="Discard changes").click()
+
+    studio.tab("support").click()
+    studio.tab("Playground").click()
+    studio.panel.get_by_role("radio", name="Chat").check()
+    for count, message in enumerate(samples[:2], 1):
+        studio.panel.get_by_label("Message", exact=True).fill(message)
+        page.keyboard.press("Enter")
+        expect(studio.panel.get_by_role("button", name="Show the run")).to_have_count(count)
+    studio.visit("answer")
+    take("run", "dark")
+
+    studio.panel.get_by_role("radio", name="Form").check()
+    page.keyboard.press("Control+\\")
+    studio.select("retrieve")
+    page.keyboard.press("Control+k")
+    page.keyboard.type("ret")
+    take("editor", "light")

@@ -182,6 +182,9 @@ def test_a_draft_is_tried_on_recent_runs_and_stores_nothing(open_studio, page):
     expect(flipped).to_contain_text(["Can I return a gift"])
     expect(trial.get_by_role("region", name="conciseness").get_by_role("button")).to_have_count(2)
     assert serious_findings(page) == []
+    page.reload()
+    flipped.click()
+    expect(studio.inspector.get_by_role("list", name="Scores")).to_contain_text("1 of 2 statements")
 
     studio.type_over("IDEAL_LENGTH = 160", "IDEAL_LENGTH = 1 / 0")
     trial.get_by_role("button", name="Try again").click()

@@ -4,7 +4,7 @@ import type { Focus, View } from "./view";
 /** The values that the page and the server's `View` know. */
 const SIDES = ["explorer", "evaluation", "runs", "history"];
 const PROPOSALS = ["add", "delete", "connect", "disconnect", "undo", "redo"];
-const PANELS = ["playground", "scores", "problems", "output"];
+const PANELS = ["playground", "scores", "trial", "problems", "output"];
 const SCORES = ["rates", "latest"];
 const OPTION = "page.";
 /** The view travels in a header, and the server takes 64 KiB of those. */

@@ -11,7 +11,6 @@ const PAGES: Record<string, [icon: string, title?: string]> = {
   runs: ["list-unordered", "Runs"],
   compare: ["diff", "Compare runs"],
   evaluator: ["graph"],
-  trial: ["beaker", "Try on recent runs"],
 };
 
 const TITLE = document.title;
