@@ -58,7 +58,7 @@ def test_a_first_visit_by_keyboard_alone_in_a_small_window(open_studio, page):
     page.keyboard.type("jk?")
     expect(studio.editor.locator(".cm-activeLine")).to_contain_text("jk?IDEAL_LENGTH")
     go_to(page, ">show canvas")
-    expect(studio.canvas).to_be_focused()
+    expect(page.locator("flow-canvas:focus-within")).to_be_visible()
     page.keyboard.press("Escape")
     expect(done).to_have_count(4)
 
