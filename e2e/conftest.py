@@ -41,7 +41,7 @@ def complaints(context):
         # Chromium logs each refusal that the page asks for and handles, such as a stale save's 412.
         refused = re.search(r"status of 4\d\d|net::ERR_(CONNECTION|INCOMPLETE)", log.text)
         if (log.type == "error" and not refused) or "Content Security" in log.text:
-            heard.append(log.text)
+            heard.append(f"{log.text} ({log.location['url']})")
 
     def on_request(request):
         origins = {urlsplit(page.url).netloc for page in context.pages}
@@ -77,8 +77,8 @@ def serve():
 
 
 @pytest.fixture
-def open_studio(page, tmp_path, complaints, serve):
-    """Serve the demo, or these files, and open the link."""
+def open_studio(page, tmp_path, serve, complaints):
+    """Serve the demo, or these files, and open the link. Complaints end before the server does."""
 
     def open_studio(files=None, token=""):
         root = tmp_path / "support-bot"
