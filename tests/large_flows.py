@@ -13,7 +13,7 @@ turn = threading.Lock()
 def step(state):
     if state["messages"][0].content == "slowly":
         with turn:
-            time.sleep(0.4)
+            time.sleep(0.6)
     return {}
 """
 

@@ -9,19 +9,26 @@ import signal
 import subprocess
 import sys
 import tempfile
+from collections import defaultdict
 from contextlib import contextmanager
 from pathlib import Path
 
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import sync_playwright
 
 from tests.large_flows import chain, fan, large_flow, layers
 from tests.projects import write_files
 
 SIZES = (10, 300)
 SHAPES = {"bare": (chain, ""), "chain": (chain,), "fan": (fan,), "layers": (layers,)}
-FRAMES, CLICKS, REFRESHES = 60, 10, 10
+FRAMES, CLICKS, REFRESHES = 60, 6, 5
 STUDIO = [sys.executable, "-m", "studio"]
 NEXT_FRAME = "new Promise((drawn) => requestAnimationFrame(() => setTimeout(drawn)))"
+CLICK = f"""async (selector) => {{
+    const card = document.querySelector(selector);
+    card.click();
+    await {NEXT_FRAME};
+    if (!card.matches(".selected")) throw new Error("The next frame doesn't show the selection.");
+}}"""
 ONLY_THE_CANVAS = """() => {
     for (const region of document.querySelectorAll("[data-follows]:not(#canvas)"))
         region.dataset.follows = "";
@@ -32,7 +39,7 @@ ONLY_THE_CANVAS = """() => {
 
 class Meter:
     def __init__(self, browser, page, server):
-        self.figures = {}
+        self.figures = defaultdict(float)
         self._server = server
         self._browser = browser.new_browser_cdp_session()
         self._page = page.context.new_cdp_session(page)
@@ -44,7 +51,7 @@ class Meter:
         yield
         after = self._seconds()
         for clock in clocks:
-            self.figures[f"{name}: {clock}"] = (after[clock] - before[clock]) * 1000 / times
+            self.figures[f"{name}: {clock}"] += (after[clock] - before[clock]) * 1000 / times
 
     def _seconds(self):
         metrics = self._page.send("Performance.getMetrics")["metrics"]
@@ -67,6 +74,11 @@ def started(*command):
             process.communicate()
 
 
+def wait_for(page, selector):
+    """Playwright's own locators would cost more than what is measured."""
+    page.wait_for_function("(css) => document.querySelector(css)", arg=selector, polling=200)
+
+
 def pan(page, meter, name):
     frame = page.locator("flow-canvas").bounding_box()
     x, y = frame["x"] + 30, frame["y"] + frame["height"] / 2
@@ -86,16 +98,16 @@ def zoom(page, meter):
 
 
 def select(page, meter):
-    names = [page.locator(f'[data-node="n{number}"] .card-name') for number in (1, 2)]
-    with meter.measure("selection", CLICKS, "main thread", "server"):
-        for click in range(CLICKS):
-            with page.expect_response("**/_ui/inspector"):
-                names[click % 2].dispatch_event("click")
-            page.wait_for_function(
-                "(name) => document.querySelector('.card.selected')?.dataset.node === name",
-                arg=f"n{click % 2 + 1}",
-            )
-            page.evaluate(NEXT_FRAME)
+    """The first click also zooms to the node, so it isn't counted."""
+
+    def click(number):
+        page.evaluate(CLICK, f"[data-node=n{number % 2 + 1}]")
+
+    click(1)
+    for number in range(CLICKS):
+        page.wait_for_timeout(500)
+        with meter.measure("click to selection", CLICKS, "main thread"):
+            click(number)
 
 
 def follow_a_run(page, meter, root):
@@ -104,12 +116,13 @@ def follow_a_run(page, meter, root):
 
     # The running node's spinner costs the same at any size, and more the longer a refresh waits.
     page.emulate_media(reduced_motion="reduce")
-    page.evaluate(ONLY_THE_CANVAS)
     with started("run", "--project", root, "--input", "slowly"):
-        expect(page.locator(".card.running").first).to_be_attached()
+        wait_for(page, ".card.running")
+        # The start of a run changes every card, and its later records only a few.
+        after(page.evaluate("refreshes") + 1)
         first = page.evaluate("refreshes")
         with meter.measure("refresh in a run", 1, "main thread", "server"):
-            after(first + REFRESHES // 2)
+            after(first + REFRESHES)
             count = page.evaluate("refreshes") - first
     for clock in ("main thread", "server"):
         meter.figures[f"refresh in a run: {clock}"] /= count
@@ -122,16 +135,18 @@ def measure(browser, files):
         subprocess.run(run, stdout=subprocess.DEVNULL, check=False)
         with started("open", root, "--port", "0", "--no-browser") as server:
             page = browser.new_page(viewport={"width": 1520, "height": 900})
+            page.set_default_timeout(120_000)
             page.goto(next(line.strip() for line in server.stdout if line.startswith("http")))
             meter = Meter(browser, page, server)
             with meter.measure("first drawing", 1, "main thread"):
-                expect(page.locator(".edge .line[d^=M]").first).to_be_attached()
+                wait_for(page, ".world[style]")
                 page.evaluate(NEXT_FRAME)
             page.wait_for_timeout(1000)
             pan(page, meter, "pan frame, as opened")
             page.locator("[data-zoom=fit]").click()
             pan(page, meter, "pan frame, all in view")
             zoom(page, meter)
+            page.evaluate(ONLY_THE_CANVAS)
             select(page, meter)
             follow_a_run(page, meter, root)
             page.close()
@@ -139,7 +154,6 @@ def measure(browser, files):
 
 
 def main(names):
-    expect.set_options(timeout=120_000)
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
         for name in names:

@@ -59,7 +59,11 @@ export class FlowCanvas extends HTMLElement {
     region.addEventListener("htmx:after:swap", () => this.draw());
     new ResizeObserver(() => this.draw()).observe(this);
     document.fonts.addEventListener("loadingdone", () => this.draw());
-    onViewChange(() => this.follow());
+    onViewChange((changed) => {
+      // Code that opens beside the canvas takes most of its room.
+      if (view.split && (changed.includes("split") || changed.includes("file"))) this.want({});
+      this.follow();
+    });
 
     this.addEventListener("click", (event) => this.clickOn(event));
     this.addEventListener("dblclick", (event) => {

@@ -13,7 +13,7 @@ const ZOOM = {
 };
 const MARGIN = 20;
 /** The tools lie over the canvas's top and bottom. */
-const TOOLS = 48;
+const TOOLS = 44;
 const DOT_PITCH = 20;
 const SETTLE_MS = 250;
 
@@ -57,8 +57,8 @@ export class Viewport {
     if (!this.world?.offsetWidth) return;
     const { offsetWidth: width, offsetHeight: height } = this.world;
     const notice = this.frame.querySelector<HTMLElement>(".canvas-top .notice");
-    const top = notice ? notice.offsetTop + notice.offsetHeight : 0;
-    const room = { width: this.width - 2 * MARGIN, height: this.height - top - 2 * MARGIN };
+    const top = notice ? notice.offsetTop + notice.offsetHeight - MARGIN : 0;
+    const room = { width: this.width - 2 * MARGIN, height: this.height - top - 2 * TOOLS };
     this.scale = Math.max(Math.min(room.width / width, room.height / height, ZOOM.fitted), 0.001);
     this.least = Math.min(this.scale, ZOOM.least);
     this.x = (this.width - width * this.scale) / 2;
