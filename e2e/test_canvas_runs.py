@@ -173,6 +173,8 @@ def test_a_large_flow_is_searched_and_selected_without_being_drawn_again(open_st
     studio = open_studio(large_flow(layers, 300))
     zoom = studio.canvas.get_by_role("status", name="Zoom")
     expect(studio.node("n0")).to_be_visible()
+    tops = studio.canvas.locator(".node").evaluate_all("all => all.map((card) => card.offsetTop)")
+    assert (tops == sorted(tops), len(set(tops))) == (True, 30), "Loops must not upset the layers."
     studio.canvas.get_by_role("button", name="Fit").click()
     expect(zoom).not_to_have_text("90%")
     page.keyboard.press("Control+f")
