@@ -19,12 +19,12 @@ from studio.cli.options import (
     ProjectOption,
     PythonOption,
 )
-from studio.playground.figures import shown_score
+from studio.playground.records.figures import shown_score
 from studio.workspace.survey import survey_project
 
 if TYPE_CHECKING:
     from studio.playground.protocol import Failure, Score
-    from studio.playground.runs import Run
+    from studio.playground.records.runs import Run
 
 _EXIT_CODES = {"completed": 0, "interrupted": output.WAITING, "held": output.WAITING}
 
@@ -45,8 +45,8 @@ def run(
     """Run a flow once, in a child process, and record its output and scores."""
     from studio.playground.interpreter import named_interpreter
     from studio.playground.launch import MAX_INPUT_BYTES, prepare_launch
+    from studio.playground.records.runs import read_run
     from studio.playground.running import ActiveRun
-    from studio.playground.runs import read_run
 
     if typed == "-":
         typed = sys.stdin.buffer.read(MAX_INPUT_BYTES + 1).decode(errors="surrogateescape")

@@ -15,12 +15,12 @@ import typer
 from studio.cli import output
 from studio.cli.options import HERE, FileOption, GraphOption, JsonOption, ProjectOption
 from studio.cli.running import reason_of
-from studio.playground.figures import shown_score
+from studio.playground.records.figures import shown_score
 from studio.workspace.errors import FileAccessFailed
 from studio.workspace.survey import survey_project
 
 if TYPE_CHECKING:
-    from studio.playground.scores import PolicySummary
+    from studio.playground.records.scores import PolicySummary
 
 app = typer.Typer(name="scores", subcommand_metavar="[COMMAND]")
 
@@ -45,7 +45,7 @@ def scores(
         context.default_map = {context.invoked_subcommand: given}
         return
 
-    from studio.playground.scores import RECENT_RUNS, summarise
+    from studio.playground.records.scores import RECENT_RUNS, summarise
 
     with output.opened(project, file, as_json) as opened:
         rows = summarise(opened, graph)
@@ -81,7 +81,7 @@ def export(
     as_json: JsonOption = False,
 ) -> None:
     """Write the scores of all recorded runs, as CSV for a spreadsheet or as JSON Lines."""
-    from studio.playground.exporting import export_scores
+    from studio.playground.records.exporting import export_scores
 
     if as_json and target is None:
         raise typer.BadParameter(

@@ -9,7 +9,7 @@ from sqlmodel import col, func, select
 
 from graph_ir import Graph, StateField
 from graph_ir.parsing import parse_expression
-from studio.playground.runs import newest_runs
+from studio.playground.records.runs import newest_runs
 from studio.store.tables import RunRow
 from studio.workspace.project import Project
 

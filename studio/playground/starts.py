@@ -11,9 +11,9 @@ from pydantic import JsonValue
 from studio.playground.claims import journal_path
 from studio.playground.launch import Launch, read_json, require_size
 from studio.playground.protocol import Edit, Reply, Rerun, Resume, Turn, VisitKey
-from studio.playground.runs import Run
-from studio.playground.threads import ChatTurn, read_thread
-from studio.playground.visits import read_visit
+from studio.playground.records.runs import Run
+from studio.playground.records.threads import ChatTurn, read_thread
+from studio.playground.records.visits import read_visit
 from studio.workspace.errors import Conflict, InvalidInput, NotRunnable
 from studio.workspace.project import Project
 

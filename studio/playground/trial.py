@@ -12,7 +12,7 @@ from studio.playground.claims import journal_path
 from studio.playground.interpreter import Interpreter
 from studio.playground.launch import Setup, prepare_setup
 from studio.playground.protocol import Ended, Event, Sample, Score, Trial, Tried, VisitKey
-from studio.playground.runs import newest_runs, score_of
+from studio.playground.records.runs import newest_runs, score_of
 from studio.playground.spare import Spare
 from studio.playground.starts import has_states
 from studio.playground.supervision import Supervision

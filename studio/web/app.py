@@ -30,6 +30,13 @@ from studio.web.routes import (
 )
 from studio.web.workbench import Workbench
 
+_ROUTES = (
+    *(page, pages, navigation, palette, guide, panel),
+    *(canvas, inspector, structure, wiring),
+    *(files, history, code),
+    *(playground, run, trial),
+)
+
 
 def create_app(workbench: Workbench, token: str) -> Guard:
     @asynccontextmanager
@@ -43,11 +50,7 @@ def create_app(workbench: Workbench, token: str) -> Guard:
     app = FastAPI(lifespan=lifespan, openapi_url=None, redirect_slashes=False)
     app.state.workbench = workbench
     app.state.canvas = CanvasMemory()
-    for routes in (canvas, code, files, history, inspector, page, pages, panel, structure, wiring):
-        app.include_router(routes.router)
-    for routes in (guide, navigation, palette):
-        app.include_router(routes.router)
-    for routes in (playground, run, trial):
+    for routes in _ROUTES:
         app.include_router(routes.router)
     app.mount("/static", StaticFiles(directory=assets.bundle_folder()))
     errors.install(app)

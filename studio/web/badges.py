@@ -4,8 +4,8 @@ from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
-from studio.playground.footprints import Rate, Recent, Spot
 from studio.playground.protocol import Score
+from studio.playground.records.footprints import Rate, Recent, Spot
 
 IsEarlier = Callable[[Score], bool]
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from graph_ir import END, START, UNKNOWN, Catalog, Edge, Graph, Node
-from studio.playground.footprints import Reach, Route, Trail
+from studio.playground.records.footprints import Reach, Route, Trail
 from studio.web.badges import Badge
 from studio.web.view import Focus, join_path
 from studio.workspace.editing import end_name

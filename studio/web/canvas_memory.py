@@ -9,7 +9,7 @@ from typing import Annotated
 
 from fastapi import Depends, Request
 
-from studio.playground.footprints import RecentRuns
+from studio.playground.records.footprints import RecentRuns
 from studio.web.board import Board, Card, Link, Part, every_part
 from studio.workspace.flow import Flow
 from studio.workspace.live import LiveSurvey

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import accumulate, groupby
 
-from studio.playground.samples import Bin, Sample, stretches, tally
+from studio.playground.records.samples import Bin, Sample, stretches, tally
 
 MAX_DOTS = 120
 GROUPS = 40

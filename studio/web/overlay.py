@@ -5,11 +5,11 @@ from contextlib import suppress
 from functools import partial
 
 from graph_ir import Catalog
-from studio.playground import footprints
-from studio.playground.footprints import Rate, Reach, Recent, Spot, Trail
 from studio.playground.protocol import Score
-from studio.playground.runs import Run, latest_run, read_run
-from studio.playground.scores import edited_since
+from studio.playground.records import footprints
+from studio.playground.records.footprints import Rate, Reach, Recent, Spot, Trail
+from studio.playground.records.runs import Run, latest_run, read_run
+from studio.playground.records.scores import edited_since
 from studio.store.errors import StoreError
 from studio.web.badges import Badge, recent_badge, run_badge, unreadable_badge
 from studio.web.board import Footing, Overlay, score_names, score_places

@@ -10,7 +10,7 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup
 from starlette.responses import HTMLResponse
 
-from studio.playground.figures import shown_delta, shown_score, shown_share
+from studio.playground.records.figures import shown_delta, shown_score, shown_share
 from studio.runtime.evaluation.messages import read_message
 from studio.web.assets import TEMPLATES
 from studio.workspace.diffs import diff_lines

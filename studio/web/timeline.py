@@ -6,7 +6,7 @@ from collections import Counter, defaultdict
 from dataclasses import dataclass
 
 from studio.playground.protocol import VisitKey
-from studio.playground.runs import Run, Visit
+from studio.playground.records.runs import Run, Visit
 
 SHOWN_VISITS = 300
 _LEAST_BAR = 1.0

@@ -8,9 +8,9 @@ from pathlib import Path
 
 from sqlalchemy import insert
 
-from studio.playground.deleting import prune_runs
-from studio.playground.exporting import export_scores
-from studio.playground.run_list import RunFilter
+from studio.playground.records.deleting import prune_runs
+from studio.playground.records.exporting import export_scores
+from studio.playground.records.run_list import RunFilter
 from studio.store.tables import RunRow, ScoreRow, VisitRow
 from studio.web.routes import pages
 from studio.web.view import Page, View

@@ -1,8 +1,8 @@
 import pytest
 
 from studio.playground.launch import prepare_launch
+from studio.playground.records.runs import read_run
 from studio.playground.running import ActiveRun
-from studio.playground.runs import read_run
 from studio.workspace.survey import survey_project
 
 

@@ -3,9 +3,9 @@ from langgraph import channels
 
 from studio.playground.claims import journal_path
 from studio.playground.protocol import Said
-from studio.playground.runs import read_run
+from studio.playground.records.runs import read_run
+from studio.playground.records.threads import list_threads, read_thread
 from studio.playground.starts import next_turn, rerun
-from studio.playground.threads import list_threads, read_thread
 from studio.playground.worker.journal import Saved, read_journal
 from tests.projects import STREAMING, one_node
 from tests.waiting import eventually

@@ -5,8 +5,8 @@ from pathlib import Path
 import pytest
 
 from studio.playground.protocol import Place
-from studio.playground.run_list import list_runs
-from studio.playground.runs import read_run
+from studio.playground.records.run_list import list_runs
+from studio.playground.records.runs import read_run
 from tests.projects import one_node
 from tests.waiting import eventually
 

@@ -5,8 +5,8 @@ from decimal import Decimal
 import pytest
 
 from studio.playground.claims import journal_path
+from studio.playground.records.visits import read_visit
 from studio.playground.starts import rerun
-from studio.playground.visits import read_visit
 from studio.playground.worker.edits import revive
 from studio.playground.worker.values import to_json
 from studio.workspace.errors import InvalidInput, NotRunnable

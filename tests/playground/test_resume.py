@@ -1,7 +1,7 @@
 import pytest
 
 from studio.playground.protocol import Question
-from studio.playground.runs import Answer
+from studio.playground.records.runs import Answer
 from studio.playground.starts import read_answer, rerun, resume
 from studio.workspace.errors import Conflict, InvalidInput
 

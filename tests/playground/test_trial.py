@@ -2,7 +2,7 @@ import pytest
 
 from studio.playground.claims import journal_path
 from studio.playground.flips import findings
-from studio.playground.runs import read_run
+from studio.playground.records.runs import read_run
 from studio.playground.trial import ActiveTrial, plan_trial
 from studio.workspace.errors import BadSyntax, InvalidInput
 from tests.projects import one_node

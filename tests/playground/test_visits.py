@@ -1,5 +1,5 @@
 from studio.playground.protocol import Change, Place
-from studio.playground.visits import read_changes, read_visit
+from studio.playground.records.visits import read_changes, read_visit
 from tests.projects import one_node
 
 PARALLEL = """\

@@ -5,8 +5,8 @@ import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 
-from studio.playground.runs import read_run
-from studio.playground.visits import VisitDetail, read_visit
+from studio.playground.records.runs import read_run
+from studio.playground.records.visits import VisitDetail, read_visit
 from studio.store.database import SCHEMA_VERSION, Database
 from studio.store.errors import StoreError
 from studio.store.tables import Table

@@ -7,8 +7,8 @@ from urllib.parse import quote
 
 import pytest
 
-from studio.playground import scores
-from studio.playground.footprints import Rate
+from studio.playground.records import scores
+from studio.playground.records.footprints import Rate
 from studio.runtime.evaluation.policy import definition_digest
 from studio.store.tables import RunRow, ScoreRow, VisitRow
 from tests.large_flows import chain, large_flow

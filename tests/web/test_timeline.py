@@ -1,6 +1,6 @@
 from types import SimpleNamespace
 
-from studio.playground.runs import Visit
+from studio.playground.records.runs import Visit
 from studio.web.timeline import timeline
 
 

@@ -4,8 +4,8 @@ from contextlib import suppress
 
 from starlette.responses import Response
 
-from studio.playground.comparison import compare
-from studio.playground.runs import Run, read_run
+from studio.playground.records.comparison import compare
+from studio.playground.records.runs import Run, read_run
 from studio.web.rendering import render
 from studio.web.view import Page, View
 from studio.web.workbench import Workbench

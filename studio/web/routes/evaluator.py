@@ -7,8 +7,8 @@ from typing import Any
 
 from starlette.responses import Response
 
-from studio.playground.paging import Paging
-from studio.playground.samples import (
+from studio.playground.records.paging import Paging
+from studio.playground.records.samples import (
     Sample,
     SampleInRun,
     Tally,
@@ -19,7 +19,7 @@ from studio.playground.samples import (
     tally,
     worst_first,
 )
-from studio.playground.scores import RECENT_RUNS
+from studio.playground.records.scores import RECENT_RUNS
 from studio.web import charts
 from studio.web.board import every_node
 from studio.web.page_options import whole_number

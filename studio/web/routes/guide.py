@@ -5,7 +5,7 @@ from contextlib import suppress
 from fastapi import APIRouter
 from starlette.responses import Response
 
-from studio.playground.run_search import search_runs
+from studio.playground.records.run_search import search_runs
 from studio.store.errors import StoreError
 from studio.web.rendering import render
 from studio.web.view import PageView

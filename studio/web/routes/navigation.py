@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from fastapi import APIRouter
 
-from studio.playground.run_search import is_on_record
+from studio.playground.records.run_search import is_on_record
 from studio.web.view import PageView
 from studio.web.workbench import Bench
 

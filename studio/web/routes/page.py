@@ -4,7 +4,7 @@ from fastapi import APIRouter, Request
 from sse_starlette import EventSourceResponse
 from starlette.responses import Response
 
-from studio.playground.run_list import list_runs
+from studio.playground.records.run_list import list_runs
 from studio.store.errors import StoreError
 from studio.web.board import every_node
 from studio.web.errors import describe

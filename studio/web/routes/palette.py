@@ -8,7 +8,7 @@ from typing import Annotated
 from fastapi import APIRouter, Query
 
 from graph_ir import Catalog
-from studio.playground.run_search import search_runs
+from studio.playground.records.run_search import search_runs
 from studio.web.board import every_node
 from studio.web.view import PageView, join_path
 from studio.web.workbench import Bench

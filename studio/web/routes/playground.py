@@ -7,8 +7,8 @@ from starlette.responses import Response
 
 from studio.playground import starts
 from studio.playground.inputs import can_chat, controls_of, recent_inputs
-from studio.playground.runs import read_run
-from studio.playground.threads import list_threads, read_thread, thread_outcomes
+from studio.playground.records.runs import read_run
+from studio.playground.records.threads import list_threads, read_thread, thread_outcomes
 from studio.store.errors import StoreError
 from studio.web.rendering import render
 from studio.web.view import Form, PageView

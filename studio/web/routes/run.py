@@ -5,8 +5,8 @@ from starlette.responses import Response
 
 from studio.playground import starts
 from studio.playground.claims import request_cancel
-from studio.playground.runs import read_run
-from studio.playground.visits import read_visit
+from studio.playground.records.runs import read_run
+from studio.playground.records.visits import read_visit
 from studio.web.overlay import changed_since, earlier_policy, shown_run
 from studio.web.rendering import render
 from studio.web.timeline import timeline

@@ -5,8 +5,8 @@ from typing import Any, get_args
 from fastapi import APIRouter
 from starlette.responses import Response
 
-from studio.playground.deleting import Deletion, delete_runs, prune_runs
-from studio.playground.run_list import RunFilter, Trouble, filter_choices, find_runs
+from studio.playground.records.deleting import Deletion, delete_runs, prune_runs
+from studio.playground.records.run_list import RunFilter, Trouble, filter_choices, find_runs
 from studio.web.board import every_node, score_places
 from studio.web.page_options import whole_number
 from studio.web.rendering import render

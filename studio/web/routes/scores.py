@@ -6,8 +6,8 @@ from urllib.parse import quote
 from fastapi import APIRouter
 from starlette.responses import Response, StreamingResponse
 
-from studio.playground.exporting import Format, export_scores
-from studio.playground.scores import RECENT_RUNS, summarise
+from studio.playground.records.exporting import Format, export_scores
+from studio.playground.records.scores import RECENT_RUNS, summarise
 from studio.web.rendering import render
 from studio.web.standing import EARLIER, standing
 from studio.web.view import PageView

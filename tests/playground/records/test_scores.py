@@ -1,6 +1,6 @@
-from studio.playground import scores
-from studio.playground.footprints import latest_scores
-from studio.playground.scores import edited_since, summarise
+from studio.playground.records import scores
+from studio.playground.records.footprints import latest_scores
+from studio.playground.records.scores import edited_since, summarise
 from studio.workspace.survey import survey_project
 from tests.projects import POLICY, one_node
 from tests.records import record, score

@@ -9,7 +9,7 @@ from sqlalchemy import ColumnElement
 from sqlmodel import Session, col, delete, select, update
 
 from studio.playground.claims import Claim, journal_path
-from studio.playground.run_list import RunFilter, matching_numbers
+from studio.playground.records.run_list import RunFilter, matching_numbers
 from studio.store.tables import RunRow
 from studio.workspace.project import Project
 

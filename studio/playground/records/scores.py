@@ -10,7 +10,7 @@ from sqlmodel import Session, col, select
 
 from graph_ir import Catalog
 from studio.playground.protocol import Score
-from studio.playground.runs import newest_runs, score_of
+from studio.playground.records.runs import newest_runs, score_of
 from studio.runtime.evaluation.policy import definition_digest
 from studio.store.tables import RunRow, ScoreRow
 from studio.workspace.project import Project

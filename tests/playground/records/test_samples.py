@@ -1,6 +1,6 @@
 import pytest
 
-from studio.playground.samples import histogram, read_window, stretches, worst_first
+from studio.playground.records.samples import histogram, read_window, stretches, worst_first
 from tests.records import record, score
 
 

@@ -4,9 +4,9 @@ import unicodedata
 from sqlmodel import select
 
 from studio.playground.claims import Claim, journal_path
-from studio.playground.deleting import Deletion, delete_runs, prune_runs
-from studio.playground.run_list import RunFilter, filter_choices, find_runs, list_runs
-from studio.playground.threads import read_thread
+from studio.playground.records.deleting import Deletion, delete_runs, prune_runs
+from studio.playground.records.run_list import RunFilter, filter_choices, find_runs, list_runs
+from studio.playground.records.threads import read_thread
 from studio.store.tables import ScoreRow, VisitRow
 from tests.records import record, score, visit
 

@@ -9,9 +9,9 @@ from pydantic import TypeAdapter
 from sqlalchemy import Text, type_coerce
 from sqlmodel import select
 
-from studio.playground.differences import Differ, StateDifference, TextDifference, preview
 from studio.playground.protocol import Change, Score, VisitKey
-from studio.playground.runs import Run, Visit
+from studio.playground.records.differences import Differ, StateDifference, TextDifference, preview
+from studio.playground.records.runs import Run, Visit
 from studio.store.tables import RunRow, VisitRow
 from studio.workspace.project import Project
 

@@ -7,7 +7,7 @@ from sqlalchemy.orm import aliased
 from sqlmodel import col, func, select
 
 from studio.playground.protocol import Failure, Question, Said
-from studio.playground.runs import Answer, close_abandoned
+from studio.playground.records.runs import Answer, close_abandoned
 from studio.store.tables import RunRow, ScoreRow
 from studio.workspace.project import Project
 

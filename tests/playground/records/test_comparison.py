@@ -1,10 +1,10 @@
 from hypothesis import given
 from hypothesis import strategies as st
 
-from studio.playground import comparison
-from studio.playground.comparison import compare
-from studio.playground.differences import SHOWN_CHARACTERS, Differ
-from studio.playground.runs import read_run
+from studio.playground.records import comparison
+from studio.playground.records.comparison import compare
+from studio.playground.records.differences import SHOWN_CHARACTERS, Differ
+from studio.playground.records.runs import read_run
 from tests.records import record, score, visit
 
 

@@ -12,10 +12,10 @@ from typing import Any, Literal, cast
 from sqlalchemy import ColumnElement, Executable, Select, select
 from sqlmodel import Session, col, func
 
-from studio.playground.paging import Paging
 from studio.playground.protocol import Outcome
-from studio.playground.runs import close_abandoned, newest_runs
-from studio.playground.scores import RECENT_RUNS
+from studio.playground.records.paging import Paging
+from studio.playground.records.runs import close_abandoned, newest_runs
+from studio.playground.records.scores import RECENT_RUNS
 from studio.store.tables import RunRow, ScoreRow, VisitRow
 from studio.workspace.project import Project
 

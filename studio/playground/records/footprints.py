@@ -14,10 +14,10 @@ from sqlalchemy import ColumnElement, Select, select
 from sqlalchemy.orm import aliased
 from sqlmodel import Session, col, func
 
-from studio.playground import scores
 from studio.playground.claims import is_claimed
 from studio.playground.protocol import Score
-from studio.playground.runs import newest_runs
+from studio.playground.records import scores
+from studio.playground.records.runs import newest_runs
 from studio.store.tables import RunRow, ScoreRow, VisitRow
 from studio.workspace.project import Project
 

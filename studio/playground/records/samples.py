@@ -13,8 +13,8 @@ from sqlalchemy import select
 from sqlmodel import col, func
 
 from studio.playground.protocol import Outcome, Score
-from studio.playground.run_list import PREVIEW_CHARACTERS
-from studio.playground.runs import newest_runs, score_of
+from studio.playground.records.run_list import PREVIEW_CHARACTERS
+from studio.playground.records.runs import newest_runs, score_of
 from studio.store.tables import RunRow, ScoreRow
 from studio.workspace.project import Project
 

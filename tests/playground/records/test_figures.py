@@ -1,4 +1,4 @@
-from studio.playground.figures import shown_delta, shown_score, shown_share
+from studio.playground.records.figures import shown_delta, shown_score, shown_share
 
 
 def test_a_score_is_never_rounded_across_its_threshold():

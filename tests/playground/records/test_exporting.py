@@ -2,8 +2,8 @@ import csv
 import io
 import json
 
-from studio.playground import exporting
-from studio.playground.exporting import export_scores
+from studio.playground.records import exporting
+from studio.playground.records.exporting import export_scores
 from tests.records import record, score
 
 FORMULAS = ["=1+1", "+1", "-1", "@A1", "  =1", "\t1", "\r1", "\n =1", "\u3000＝1", "\x00\ufeff=1"]

@@ -1,0 +1,1 @@
+"""Reading what runs recorded: lists, scores, comparisons and exports, and deleting it."""
