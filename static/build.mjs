@@ -4,7 +4,7 @@ import { build } from "esbuild";
 
 await rm("dist", { recursive: true, force: true });
 
-const { metafile } = await build({
+const { metafile, warnings } = await build({
   entryPoints: [
     { in: "src/main.ts", out: "studio" },
     { in: "src/theme.ts", out: "theme" },
@@ -22,6 +22,8 @@ const { metafile } = await build({
   metafile: true,
   logLevel: "warning",
 });
+// esbuild only warns of CSS that doesn't parse.
+if (warnings.length) process.exit(1);
 
 const packages = new Set(
   Object.keys(metafile.inputs).flatMap(

@@ -13,6 +13,8 @@ export interface Destination extends Partial<View> {
   /** A subgraph to open or close. */
   toggle?: string;
   closeVersion?: number;
+  /** Whether `line` counts the lines of a draft. The server otherwise knows only the saved file. */
+  inDraft?: boolean;
 }
 
 const NO_TAB = { file: null, line: null, version: null, of: null, page: null };
@@ -31,7 +33,8 @@ export function go(destination: Destination): void {
   makeRoomFor(destination);
   if (destination.closeVersion) tabs().closeVersion(destination.closeVersion);
   if (focused && !isShown(focused)) focusPane();
-  if (destination.file) void tabs().shownEditor?.reveal(destination.line ?? undefined);
+  const counted = destination.inDraft ? "shown" : "saved";
+  if (destination.file) void tabs().shownEditor?.reveal(destination.line ?? undefined, counted);
   else if (view.split && !("file" in changes) && namesNode(destination)) void showCodeBeside();
 }
 
@@ -69,7 +72,7 @@ export function startNavigation(): void {
   void dropWhatIsGone();
 }
 
-function changesFor({ toggle, closeVersion: _, ...changes }: Destination): Partial<View> {
+function changesFor({ toggle, closeVersion: _, inDraft: __, ...changes }: Destination): Partial<View> {
   if (changes.flow && changes.flow !== view.flow) {
     changes = { focus: null, opened: [], run: null, thread: null, ...changes };
   }
@@ -104,15 +107,15 @@ async function showCodeBeside(): Promise<void> {
   const place = await askServer<Destination | null>("/_ui/definition", viewHeader());
   if (!place || move !== moves) return;
   setView(changesFor(place), "amendment");
-  await revealLine();
+  await revealLine(view.line, "saved");
 }
 
 /** Puts the cursor on a line, and leaves the focus where it is. */
-async function revealLine(line = view.line): Promise<void> {
+async function revealLine(line = view.line, counted?: "saved"): Promise<void> {
   const editor = tabs().shownEditor;
   if (!editor) return;
   editor.inert = !editor.contains(document.activeElement);
-  await editor.reveal(line ?? undefined);
+  await editor.reveal(line ?? undefined, counted);
   editor.inert = false;
 }
 

@@ -2,12 +2,12 @@
 
 import threading
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from sqlmodel import col, func, select
 
-from graph_ir import Graph, Wiring
+from graph_ir import Wiring
 from studio.playground.claims import journal_path
 from studio.playground.interpreter import Interpreter
 from studio.playground.launch import Setup, prepare_setup
@@ -19,7 +19,7 @@ from studio.playground.supervision import Supervision
 from studio.store.tables import RunRow, ScoreRow, VisitRow
 from studio.workspace.errors import InvalidInput
 from studio.workspace.files import SourceFile, require_size
-from studio.workspace.flow import Flow
+from studio.workspace.flow import Flow, every_node, join_path
 from studio.workspace.project import Project
 from studio.workspace.reading import Reading
 from studio.workspace.survey import survey_project
@@ -75,7 +75,7 @@ def plan_trial(
     if not flows:
         raise InvalidInput(f"{path} is the policy of no flow.")
     flow = next((each for each in flows if each.name == flow_name), flows[0])
-    wirings = dict(_wirings(flow.graph))
+    wirings = {join_path(scope, each.id): each.wiring for scope, each in every_node(flow.graph)}
     attached = {ref for wiring in wirings.values() for ref in wiring.evaluators}
     unattached = tuple(entry.ref for entry in flow.catalog.evaluators if entry.ref not in attached)
 
@@ -137,13 +137,6 @@ class ActiveTrial:
         if tried := [event for event in events if isinstance(event, Tried)]:
             self.tried = [*self.tried, *tried]
             self._on_change()
-
-
-def _wirings(graph: Graph, prefix: str = "") -> Iterator[tuple[str, Wiring]]:
-    for node in graph.nodes:
-        yield prefix + node.id, node.wiring
-        if node.subgraph:
-            yield from _wirings(node.subgraph, f"{prefix}{node.id}/")
 
 
 def _recent_visits(project: Project, flow: Flow, runs: int) -> list[Recorded]:

@@ -9,8 +9,9 @@ from functools import cached_property
 from graph_ir import END, START, UNKNOWN, Catalog, Edge, Graph, Node
 from studio.playground.records.footprints import Reach, Route, Trail
 from studio.web.badges import Badge
-from studio.web.view import Focus, join_path
+from studio.web.view import Focus
 from studio.workspace.editing import end_name
+from studio.workspace.flow import every_node, join_path
 
 Part = str | Route
 """A node's path, or an edge's two."""
@@ -122,14 +123,6 @@ class Overlay:
     def dims(self, part: Part, *, reached: bool) -> bool:
         """No recent run could have reached what is new, so only a chosen run dims that."""
         return bool(self.lit) and not reached and (self.run_is_chosen or not self.is_new(part))
-
-
-def every_node(graph: Graph, scope: str = "") -> Iterator[tuple[str, Node]]:
-    """Each node, those of subgraphs too, with the path of the subgraph that it is in."""
-    for node in graph.nodes:
-        yield scope, node
-        if node.subgraph:
-            yield from every_node(node.subgraph, join_path(scope, node.id))
 
 
 def score_names(catalog: Catalog) -> dict[str, str]:

@@ -5,9 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from graph_ir import CatalogEntry, Location
-from studio.web.board import every_node
-from studio.web.view import join_path
-from studio.workspace.flow import Flow
+from studio.workspace.flow import Flow, every_node, join_path
 
 
 @dataclass(frozen=True, slots=True)

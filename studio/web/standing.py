@@ -5,9 +5,8 @@ from typing import Literal
 from studio.playground.protocol import Score
 from studio.playground.records.run_list import run_digests
 from studio.playground.records.scores import definition_digests, edited_since
-from studio.web.board import every_node
 from studio.web.workbench import Workbench
-from studio.workspace.flow import Flow
+from studio.workspace.flow import Flow, every_node
 
 Standing = Literal["current", "unknown", "edited", "removed"]
 EARLIER: tuple[Standing, ...] = ("edited", "removed")

@@ -9,6 +9,7 @@ from starlette.datastructures import FormData
 
 from studio.web.drafts import Draft
 from studio.web.guard import MAX_BODY_BYTES
+from studio.workspace.flow import join_path
 
 HEADER = "Studio-View"
 
@@ -64,10 +65,6 @@ class View(BaseModel):
     draft: Draft | None = None
     drafted: frozenset[tuple[str, str]] = frozenset()
     """The scope and id of each node whose settings have unsaved changes."""
-
-
-def join_path(scope: str, node: str) -> str:
-    return f"{scope}/{node}" if scope else node
 
 
 async def _view(request: Request) -> View:

@@ -1,9 +1,10 @@
 """One of a project's flows, with where it was read from."""
 
 from collections import Counter
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
-from graph_ir import Catalog, Diagnostic, Graph
+from graph_ir import Catalog, Diagnostic, Graph, Node
 from studio.workspace.discovery import Home
 
 
@@ -28,6 +29,18 @@ class Flow:
     @property
     def essential_files(self) -> set[str]:
         return {self.graph.location.file, self.catalog.file}
+
+
+def join_path(scope: str, node: str) -> str:
+    return f"{scope}/{node}" if scope else node
+
+
+def every_node(graph: Graph, scope: str = "") -> Iterator[tuple[str, Node]]:
+    """Each node, those of subgraphs too, with the path of the subgraph that it is in."""
+    for node in graph.nodes:
+        yield scope, node
+        if node.subgraph:
+            yield from every_node(node.subgraph, join_path(scope, node.id))
 
 
 def told_apart(flows: list[Flow]) -> list[Flow]:

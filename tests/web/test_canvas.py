@@ -2,13 +2,11 @@ import html
 import json
 import re
 import secrets
-from collections import Counter
 from urllib.parse import quote
 
 import pytest
 
 from studio.playground.records import scores
-from studio.playground.records.footprints import Rate
 from studio.runtime.evaluation.policy import definition_digest
 from studio.store.tables import RunRow, ScoreRow, VisitRow
 from tests.large_flows import chain, large_flow
@@ -63,12 +61,6 @@ def test_a_rate_counts_verdicts_and_names_the_other_samples(client, project):
     assert (
         names(canvas(client, scores="latest"))[0] == "n0, completed, 3 visits. short: failed 0.10"
     )
-
-
-def test_rounding_never_hides_a_verdict():
-    counts = [(999, 1), (1, 999), (5, 0), (0, 5), (0, 0)]
-    rates = [Rate(Counter(passed=passed, failed=failed)).percent for passed, failed in counts]
-    assert rates == [99, 1, 100, 0, None]
 
 
 def test_a_rate_is_of_the_evaluator_as_it_is_now_or_is_marked(client, project):

@@ -10,7 +10,6 @@ import { definitions, goToDefinition } from "./definition";
 import { hover, showHover } from "./hover";
 import { focusLens } from "./lenses";
 import { offerNewEvaluator } from "./new-evaluator";
-import { followLinksIntoDrafts } from "./opening";
 import { reviewAgain, reviewing } from "./review";
 
 const ACTIONS: Record<string, (editor: EditorView, file: CodeEditor) => unknown> = {
@@ -26,7 +25,6 @@ const ACTIONS: Record<string, (editor: EditorView, file: CodeEditor) => unknown>
 
 export function startAssistance(): void {
   offerNewEvaluator();
-  followLinksIntoDrafts();
   document.addEventListener("click", (event) => {
     const file = closest<CodeEditor>(event, "code-editor");
     const action = ACTIONS[closest(event, "[data-action]")?.dataset.action ?? ""];

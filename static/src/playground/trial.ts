@@ -1,6 +1,7 @@
 // Try on recent runs: the policy's editor gives its draft, and the panel shows what it scores.
 import { closest, find, findAll } from "../dom";
 import type { CodeEditor } from "../editor/code-editor";
+import { openEditor } from "../editor/opening";
 import { go } from "../navigation";
 
 export function startTrials(): void {
@@ -20,9 +21,6 @@ export function startTrials(): void {
 async function tryAgain(): Promise<void> {
   const path = document.querySelector<HTMLElement>("[data-try]")?.dataset.try;
   const open = () => findAll<CodeEditor>("code-editor").find((editor) => editor.path === path);
-  if (path && !open()) {
-    go({ file: path });
-    await open()?.reveal();
-  }
+  if (path && !open()) await openEditor(path);
   open()?.querySelector<HTMLElement>("[data-action=try]")?.click();
 }

@@ -61,11 +61,8 @@ class Rate:
         return self.samples - self.passed - self.failed - self.errors
 
     @property
-    def percent(self) -> int | None:
-        """Of the samples with a verdict. It is 0 or 100 only when they all agree."""
-        if not (self.passed and self.failed):
-            return 100 if self.passed else 0 if self.failed else None
-        return min(max(round(100 * self.passed / (self.passed + self.failed)), 1), 99)
+    def verdicts(self) -> int:
+        return self.passed + self.failed
 
 
 @dataclass(frozen=True, slots=True)

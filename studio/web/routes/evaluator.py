@@ -21,13 +21,12 @@ from studio.playground.records.samples import (
 )
 from studio.playground.records.scores import RECENT_RUNS
 from studio.web import charts
-from studio.web.board import every_node
 from studio.web.page_options import whole_number
 from studio.web.rendering import render
 from studio.web.standing import EARLIER, Standing, standing
-from studio.web.view import Page, View, join_path
+from studio.web.view import Page, View
 from studio.web.workbench import Workbench
-from studio.workspace.flow import Flow
+from studio.workspace.flow import Flow, every_node, join_path
 
 WINDOWS = {"": RECENT_RUNS, "2000": 2_000, "all": None}
 LISTED_POLICIES = 50

@@ -6,12 +6,12 @@ from starlette.responses import Response
 
 from studio.playground.records.run_list import list_runs
 from studio.store.errors import StoreError
-from studio.web.board import every_node
 from studio.web.errors import describe
 from studio.web.rendering import render
 from studio.web.tree import as_tree
 from studio.web.view import PageView
 from studio.web.workbench import Bench
+from studio.workspace.flow import every_node
 from studio.workspace.history import list_versions
 from studio.workspace.watching import Changes
 

@@ -9,10 +9,9 @@ from fastapi import APIRouter, Query
 
 from graph_ir import Catalog
 from studio.playground.records.run_search import search_runs
-from studio.web.board import every_node
-from studio.web.view import PageView, join_path
+from studio.web.view import PageView
 from studio.web.workbench import Bench
-from studio.workspace.flow import Flow
+from studio.workspace.flow import Flow, every_node, join_path
 
 LISTED_FILES = 20_000
 LISTED_RUNS = 20

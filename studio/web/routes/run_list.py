@@ -7,12 +7,13 @@ from starlette.responses import Response
 
 from studio.playground.records.deleting import Deletion, delete_runs, prune_runs
 from studio.playground.records.run_list import RunFilter, Trouble, filter_choices, find_runs
-from studio.web.board import every_node, score_places
+from studio.web.board import score_places
 from studio.web.page_options import whole_number
 from studio.web.rendering import render
-from studio.web.view import Form, Page, PageView, View, join_path
+from studio.web.view import Form, Page, PageView, View
 from studio.web.workbench import Bench, Workbench
 from studio.workspace.errors import InvalidInput, Refused
+from studio.workspace.flow import every_node, join_path
 from studio.workspace.watching import Changes
 
 MAX_SEARCH_CHARACTERS = 500

@@ -7,11 +7,11 @@ from starlette.responses import Response
 from graph_ir import START, FunctionRef
 from studio.web.errors import describe, status_of
 from studio.web.rendering import render
-from studio.web.view import Focus, Form, join_path
+from studio.web.view import Focus, Form
 from studio.web.workbench import Bench, Workbench
 from studio.workspace.editing import FlowEdit, Plan, apply, find_graph
 from studio.workspace.errors import Refused, UnsafeEdit
-from studio.workspace.flow import Flow
+from studio.workspace.flow import Flow, join_path
 
 router = APIRouter(prefix="/_ui")
 

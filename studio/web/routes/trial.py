@@ -7,9 +7,11 @@ from starlette.responses import Response
 
 from studio.playground.flips import findings
 from studio.playground.trial import MAX_SAMPLES, RUN_COUNTS
+from studio.web.errors import describe, status_of
 from studio.web.rendering import render
 from studio.web.view import Form, PageView
 from studio.web.workbench import Bench
+from studio.workspace.errors import Refused
 
 SHOWN_DIFFERENCES = 50
 
@@ -41,7 +43,14 @@ def start(bench: Bench, view: PageView, form: Form) -> Response:
     runs = next((count for count in RUN_COUNTS if str(count) == form.get("runs")), RUN_COUNTS[1])
     # A form sends its line ends as CRLF.
     path, draft = str(form.get("path", "")), str(form.get("draft", "")).replace("\r\n", "\n")
-    bench.runner.try_draft(flow.name if flow else None, path, draft, runs, str(form.get("node")))
+    try:
+        bench.runner.try_draft(
+            flow.name if flow else None, path, draft, runs, str(form.get("node"))
+        )
+    except Refused as refusal:
+        return render(
+            "error.html", status=status_of(refusal), problem=describe(refusal), draft=path
+        )
     return render("nothing.html")
 
 
