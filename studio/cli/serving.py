@@ -15,6 +15,7 @@ from studio.cli.options import (
     ProjectOption,
     PythonOption,
 )
+from studio.playground.importing import lasting_imports
 
 DEMO_FOLDER = Path("studio-demo")
 
@@ -38,9 +39,10 @@ def open_project(
     as_json: JsonOption = False,
 ) -> None:
     """Open a project in the editor."""
-    from studio.playground.interpreter import named_interpreter
-    from studio.web.server import serve
-    from studio.workspace.survey import survey_project
+    with lasting_imports():
+        from studio.playground.interpreter import named_interpreter
+        from studio.web.server import serve
+        from studio.workspace.survey import survey_project
 
     def announce(address: str) -> None:
         if as_json:

@@ -22,7 +22,8 @@ VERSION_1 = b"flow-eval-studio journal 1\n" + bytes.fromhex(
 def test_a_journal_of_version_1_opens(tmp_path):
     (tmp_path / "states").write_bytes(VERSION_1)
     (entry,) = read_journal(tmp_path / "states")
-    assert (entry.visit, unpack("output", entry.output)) == (("a", 1), HumanMessage("안녕"))
+    message = unpack("output", entry.output)
+    assert (entry.visit, type(message), message.content) == (("a", 1), HumanMessage, "안녕")
 
 
 def test_half_an_entry_is_left_out_and_a_newer_journal_is_refused(tmp_path):

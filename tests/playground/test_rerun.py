@@ -107,6 +107,7 @@ def test_inside_a_subgraph_neither_its_earlier_nodes_nor_a_parallel_branch_run_a
 
 
 def test_a_subgraph_that_keeps_its_state_between_calls_runs_again(make_project, run, again):
+    pytest.importorskip("langgraph._internal._replay", reason="This LangGraph can't replay one.")
     source = """
 inner = StateGraph(State).add_node("x", step("x")).add_edge(START, "x")
 builder.add_node("sub", inner.compile(checkpointer=True)).add_edge(START, "sub")

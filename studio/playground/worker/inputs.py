@@ -24,15 +24,15 @@ def graph_input(
     fields = {name: getattr(channel, "ValueType", None) for name, channel in channels.items()}
     if "__root__" in fields:
         is_list = (typing.get_origin(fields["__root__"]) or fields["__root__"]) is list
-        return [HumanMessage(typed, id=message_id)] if is_list and isinstance(typed, str) else typed
+        return _as_messages(typed, message_id) if is_list and isinstance(typed, str) else typed
     if isinstance(typed, dict):
         _require_known_fields(typed, list(fields))
         text = typed.get("messages")
         if isinstance(text, str) and not _is_text(fields.get("messages")):
-            return {**typed, "messages": [HumanMessage(text, id=message_id)]}
+            return {**typed, "messages": _as_messages(text, message_id)}
         return typed
     if "messages" in fields:
-        return {"messages": [HumanMessage(typed, id=message_id)]}
+        return {"messages": _as_messages(typed, message_id)}
     for name, annotation in fields.items():
         if _is_text(annotation):
             return {name: typed}
@@ -41,6 +41,10 @@ def graph_input(
         "The flow's state has no `messages` and no string field to take plain text. Give a JSON "
         f"object with its fields: {', '.join(fields)}.",
     )
+
+
+def _as_messages(text: str, message_id: str | None) -> list[HumanMessage]:
+    return [HumanMessage(text, id=message_id) if message_id else HumanMessage(text)]
 
 
 def _require_known_fields(typed: dict[str, JsonValue], fields: list[str]) -> None:

@@ -6,6 +6,7 @@ import sys
 from contextlib import suppress
 from pathlib import Path
 
+from studio.playground.importing import lasting_imports
 from studio.playground.protocol import LEVEL, VERSION, Ended, Event, Hello, Imported, Preload, Trial
 from studio.playground.worker.channel import Channel
 from studio.playground.worker.code import ProjectCode
@@ -31,10 +32,11 @@ def _work(channel: Channel) -> Event:
     asyncio.set_event_loop(loop)
     try:
         # Before the project is on the path, where a file of its own could pass for a library.
-        from studio.playground.worker.execution import Execution
-        from studio.playground.worker.loading import import_entry, import_file
-        from studio.playground.worker.prints import attribute_prints
-        from studio.playground.worker.trial import try_policy
+        with lasting_imports():
+            from studio.playground.worker.execution import Execution
+            from studio.playground.worker.loading import import_entry, import_file
+            from studio.playground.worker.prints import attribute_prints
+            from studio.playground.worker.trial import try_policy
 
         libraries = Libraries()
         while isinstance(order := channel.receive(), Preload):
