@@ -93,7 +93,13 @@ def test_a_form_a_timeline_an_interrupt_and_a_re_run_after_a_mend_and_a_restart(
     expect(run).to_have_attribute("data-status", "interrupted")
     names = panel.locator(".visit .name")
     expect(names).to_have_count(5)
-    assert sorted(names.all_inner_texts()) == ["approve", "draft #1", "draft #2", "facts", "style"]
+    assert sorted(name.strip() for name in names.all_text_contents()) == [
+        "approve",
+        "draft #1",
+        "draft #2",
+        "facts",
+        "style",
+    ]
     assert names.nth(2).bounding_box()["y"] == names.nth(3).bounding_box()["y"]
     studio.visit("draft #2")
     expect(studio.inspector.get_by_label("Prints")).to_have_text("drafting 한글")
@@ -162,9 +168,19 @@ def test_a_chat_streams_its_tokens_and_keeps_its_threads(open_studio, page):
     panel.get_by_role("button", name="Start a new thread").click()
     expect(bubbles).to_have_count(0)
     page.keyboard.type("{not JSON}\n")
+    expect(bubbles).to_have_text(["{not JSON}", "One two three"])
     expect(panel.locator(".turn-run .passed")).to_have_count(1)
     page.reload()
     panel.get_by_label("Thread", exact=True).select_option(index=2)
+    expect(bubbles).to_have_count(4)
+
+    # Running an earlier turn again branches off, and the later turn stays where it was.
+    panel.get_by_role("button", name="Show the run").first.click()
+    expect(panel.locator(".run header")).to_contain_text("한글")
+    panel.get_by_role("button", name="Repeat from the start").click()
+    expect(panel.get_by_role("button", name="Re-run · Show the run")).to_be_visible()
+    expect(bubbles).to_have_count(2)
+    panel.get_by_label("Thread", exact=True).select_option(index=3)
     expect(bubbles).to_have_count(4)
 
 

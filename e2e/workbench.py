@@ -74,7 +74,7 @@ class Workbench:
         expect(self.panel.locator(".run")).to_have_attribute("data-status", until)
 
     def visit(self, name):
-        self.panel.locator(".visit").filter(has=self.page.get_by_text(name, exact=True)).click()
+        self.panel.locator(".visit").get_by_title(name, exact=True).click()
         expect(self.inspector.get_by_role("heading", level=3)).to_contain_text(name)
 
     def scores(self, name):

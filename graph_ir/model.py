@@ -90,6 +90,12 @@ class Edge:
 class StateField:
     name: str
     annotation: str
+    spelt_out: str = field(default="", compare=False)
+    """For an input field, the annotation with each enum and alias of a `Literal` as a `Literal`."""
+    default: str | None = field(default=None, compare=False)
+    """For an input field, the source of a default that is a literal."""
+    required: bool = field(default=False, compare=False)
+    """For an input field, whether its model or dataclass can't be made without it."""
 
 
 @dataclass(frozen=True, slots=True)

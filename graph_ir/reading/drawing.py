@@ -15,6 +15,7 @@ from graph_ir.parsing import too_complex
 from graph_ir.reading.actions import Action, unwrap
 from graph_ir.reading.builder import Blueprint
 from graph_ir.reading.evaluation import Evaluation, read_evaluation
+from graph_ir.reading.inputs import input_fields
 from graph_ir.reading.routes import Route, branch_routes, error_routes, node_routes, stub
 from graph_ir.reading.state import state_fields
 from graph_ir.reading.steps import (
@@ -106,7 +107,7 @@ class Drafter:
             tuple(placed.node for placed in self._placed.values()),
             tuple(edge for edge, _ in self._edges.values()),
             state_fields=state_fields(self._builder.state),
-            input_fields=state_fields(self._builder.input),
+            input_fields=input_fields(self._m, self._builder.input),
             diagnostics=tuple(dict.fromkeys(self._problems)),
             partial=self._partial,
             provenance=self._provenance,

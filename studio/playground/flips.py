@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from studio.playground.protocol import Score, Tried
-from studio.playground.trial import Recorded
+from studio.playground.trial_plan import Recorded
 
 
 @dataclass(frozen=True, slots=True)

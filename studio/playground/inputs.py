@@ -38,6 +38,8 @@ class Control:
     kind: Kind
     choices: tuple[str, ...] = ()
     """Each as JSON."""
+    default: str | None = None
+    required: bool = False
 
 
 def controls_of(graph: Graph) -> list[Control]:
@@ -62,7 +64,7 @@ def recent_inputs(project: Project, graph: str) -> list[str]:
 
 
 def _control(field: StateField) -> Control:
-    code = _bare(parse_expression(field.annotation))
+    code = _bare(parse_expression(field.spelt_out or field.annotation))
     name, inside = _parts(code)
     kind = _KINDS.get(name, "any")
     choices: tuple[str, ...] = ()
@@ -75,7 +77,8 @@ def _control(field: StateField) -> Control:
         choices = tuple(json.dumps(ast.literal_eval(each), ensure_ascii=False) for each in inside)
     elif name in _LISTS and [_parts(each)[0] for each in inside] == ["str"]:
         kind = "lines"
-    return Control(field.name, ast.unparse(code) if code else field.annotation, kind, choices)
+    annotation = ast.unparse(code) if code else field.annotation
+    return Control(field.name, annotation, kind, choices, field.default, field.required)
 
 
 def _bare(code: ast.expr | None) -> ast.expr | None:

@@ -9,7 +9,8 @@ from studio.playground.launch import Launch, prepare_launch
 from studio.playground.protocol import Streamed
 from studio.playground.running import ActiveRun
 from studio.playground.spare import Spare
-from studio.playground.trial import ActiveTrial, plan_trial
+from studio.playground.trial import ActiveTrial
+from studio.playground.trial_plan import plan_trial
 from studio.store.errors import StoreError
 from studio.workspace.errors import Refused
 from studio.workspace.project import Project

@@ -9,10 +9,10 @@ from typing import Any
 from pydantic import JsonValue
 
 from studio.playground.claims import journal_path
-from studio.playground.launch import Launch, read_json, require_size
+from studio.playground.launch import Launch, read_input, read_json, require_size
 from studio.playground.protocol import Edit, Reply, Rerun, Resume, Turn, VisitKey
 from studio.playground.records.runs import Run
-from studio.playground.records.threads import ChatTurn, read_thread
+from studio.playground.records.threads import ChatTurn, read_thread, turns_until
 from studio.playground.records.visits import read_visit
 from studio.workspace.errors import Conflict, InvalidInput, NotRunnable
 from studio.workspace.project import Project
@@ -33,7 +33,7 @@ def rerun(project: Project, launch: Launch, run: Run, visit: VisitKey, state: st
         typed = read_json(require_size(state, "edited state"), "edited state")
         edit = Edit(shown, typed) if json.dumps(typed) != json.dumps(shown) else None
     start = Rerun(_states_of(project, run), visit, edit)
-    launch = _with(launch, start=start, turn=_turn(run.thread, run.previous))
+    launch = _with(launch, start=start, turn=_turn(_thread_for(project, run), run.previous))
     return replace(launch, previous=run.previous, rerun_of=run.id)
 
 
@@ -41,8 +41,8 @@ def repeat(project: Project, launch: Launch, run: Run) -> Launch:
     """The same input from the start. In a chat, on the state that the turn before left."""
     if run.thread is None:
         return replace(launch, rerun_of=run.id)
-    turns = read_thread(project, run.graph, run.thread, until=run.previous) if run.previous else []
-    return replace(_after(project, launch, run.thread, turns), rerun_of=run.id)
+    turns = turns_until(project, run.previous)
+    return replace(_after(project, launch, _thread_for(project, run), turns), rerun_of=run.id)
 
 
 def resume(project: Project, launch: Launch, run: Run, typed: Mapping[str, str]) -> Launch:
@@ -67,7 +67,7 @@ def next_turn(project: Project, launch: Launch, thread: str | None) -> Launch:
     return _after(project, launch, thread if thread and turns else secrets.token_hex(6), turns)
 
 
-def _after(project: Project, launch: Launch, thread: str, turns: list[ChatTurn]) -> Launch:
+def _after(project: Project, launch: Launch, thread: str | None, turns: list[ChatTurn]) -> Launch:
     previous = turns[-1].id if turns else None
     # A turn that failed as the project was imported left no state, and changed none.
     last = next((turn.id for turn in reversed(turns) if has_states(project, turn.id)), None)
@@ -75,10 +75,15 @@ def _after(project: Project, launch: Launch, thread: str, turns: list[ChatTurn])
     return replace(_with(launch, start=start, turn=_turn(thread, previous)), previous=previous)
 
 
-def as_message(text: str) -> str:
-    """The input for a chat message. One that starts with `{` is no JSON input, but a message."""
-    is_ambiguous = require_size(text, "message").startswith("{")
-    return json.dumps({"messages": text.strip()}, ensure_ascii=False) if is_ambiguous else text
+def as_message(text: str, fields: str = "") -> str:
+    """The input for a chat message, with other `fields` as a JSON object. A message that starts
+    with `{` is no JSON input."""
+    message, others = require_size(text, "message"), read_input(fields) if fields else {}
+    if not message:
+        raise InvalidInput("The message is empty.")
+    if isinstance(others, dict) and (others or message.startswith("{")):
+        return json.dumps({**others, "messages": message}, ensure_ascii=False)
+    return text
 
 
 def read_answer(typed: str) -> JsonValue:
@@ -88,10 +93,18 @@ def read_answer(typed: str) -> JsonValue:
         return _WORDS[text.lower()]
     try:
         return read_json(text, "answer")
-    except InvalidInput:
-        if text.startswith(("{", "[")):
-            raise
+    except InvalidInput as error:
+        if text[:1] + text[-1:] in ("{}", "[]"):
+            raise InvalidInput(f"{error} To send it as text, put it in quotes.") from None
         return text
+
+
+def _thread_for(project: Project, run: Run) -> str | None:
+    """Running a chat's last turn again replaces it. An earlier one branches into a new thread."""
+    if run.thread is None:
+        return None
+    is_last = [turn.id for turn in read_thread(project, run.graph, run.thread)[-1:]] == [run.id]
+    return run.thread if is_last else secrets.token_hex(6)
 
 
 def _states_of(project: Project, run: Run) -> str:
@@ -101,7 +114,7 @@ def _states_of(project: Project, run: Run) -> str:
 
 
 def _turn(thread: str | None, previous: str | None) -> Turn | None:
-    return Turn(thread, f"{thread}-{previous or 'first'}") if thread else None
+    return Turn(thread, f"turn-after-{previous or 'none'}") if thread else None
 
 
 def _with(launch: Launch, **fields: Any) -> Launch:

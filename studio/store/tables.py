@@ -49,7 +49,7 @@ class RunRow(Table, table=True):
     routes: list[list[str]] = Field(default_factory=list, sa_type=JSON)
     log: str = ""
     thread: str | None = Field(default=None, index=True)
-    previous: str | None = None
+    previous: str | None = Field(default=None, index=True)
     """The id of the chat turn before this one. Like `rerun_of`, that run may have been deleted."""
     rerun_of: str | None = None
     edited: bool = False

@@ -18,6 +18,7 @@ class Stop:
     name: str
     """The node's, without the path of the subgraph that it is drawn in."""
     numbered: bool
+    is_retry: bool
     start: float
     length: float
     """Like `start`, in hundredths of the whole run."""
@@ -54,8 +55,16 @@ def timeline(run: Run, chosen: VisitKey | None) -> Timeline:
             length = 100 - start if visit.seconds is None else 100 * visit.seconds / total
             name = visit.node.removeprefix(f"{parent[0]}/") if parent else visit.node
             numbered = counts[visit.node] > 1 or visit.visit > 1
-            stop = Stop(visit, name, numbered, start, max(length, _LEAST_BAR), steps(visit.key))
-            if found and _is_beside(visit, found[-1]):
+            last = (
+                [stop.visit for stop in found[-1] if _share_a_step(stop.visit, visit)]
+                if found
+                else []
+            )
+            is_retry = any(_is_retried_by(other, visit) for other in last)
+            stop = Stop(
+                visit, name, numbered, is_retry, start, max(length, _LEAST_BAR), steps(visit.key)
+            )
+            if last and not is_retry:
                 found[-1].append(stop)
             else:
                 found.append([stop])
@@ -65,16 +74,12 @@ def timeline(run: Run, chosen: VisitKey | None) -> Timeline:
     return Timeline(steps(None), first, earlier, run.visits[end] if end < len(keys) else None)
 
 
-def _is_beside(visit: Visit, step: list[Stop]) -> bool:
-    """A retry is in the step of the attempt that failed, and follows it."""
-    other = step[-1].visit
-    is_retry = any(stop.visit.node == visit.node and _failed_before(stop, visit) for stop in step)
-    same = visit.step is not None and (visit.step, visit.inside) == (other.step, other.inside)
-    return same and not is_retry
+def _share_a_step(first: Visit, second: Visit) -> bool:
+    return first.step is not None and (first.step, first.inside) == (second.step, second.inside)
 
 
-def _failed_before(stop: Stop, visit: Visit) -> bool:
-    return (
-        stop.visit.status == "failed"
-        and stop.visit.offset + (stop.visit.seconds or 0) <= visit.offset
+def _is_retried_by(attempt: Visit, visit: Visit) -> bool:
+    has_failed = (
+        attempt.status == "failed" and attempt.offset + (attempt.seconds or 0) <= visit.offset
     )
+    return has_failed and attempt.node == visit.node

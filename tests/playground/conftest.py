@@ -11,9 +11,9 @@ def start():
     """`how` is one of the functions of `starts`, followed by its own arguments."""
     started = []
 
-    def start(project, typed="Hi", *how, python=None, spare=None):
+    def start(project, typed="Hi", *how, python=None, spare=None, flow="graph"):
         survey = survey_project(project)
-        flow = survey.find("graph") or survey.flow()
+        flow = survey.find(flow) or survey.flow()
         launch = prepare_launch(project, survey.settings, flow, typed, python)
         launch = how[0](project, launch, *how[1:]) if how else launch
         started.append(ActiveRun(project, launch, spare=spare))

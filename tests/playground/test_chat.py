@@ -2,10 +2,9 @@ import pytest
 from langgraph import channels
 
 from studio.playground.claims import journal_path
-from studio.playground.protocol import Said
 from studio.playground.records.runs import read_run
 from studio.playground.records.threads import list_threads, read_thread
-from studio.playground.starts import next_turn, rerun
+from studio.playground.starts import as_message, next_turn, repeat, rerun
 from studio.playground.worker.journal import Saved, read_journal
 from tests.projects import STREAMING, one_node
 from tests.waiting import eventually
@@ -20,7 +19,7 @@ def work(state):
 """
 
 
-def test_turns_share_their_state_and_store_and_a_re_run_takes_its_turns_place(
+def test_turns_share_their_state_and_store_and_a_re_run_loses_no_later_turn(
     make_project, run, root
 ):
     project = make_project(one_node(COUNTING))
@@ -34,14 +33,20 @@ def test_turns_share_their_state_and_store_and_a_re_run_takes_its_turns_place(
     saved = [e for e in read_journal(journal_path(project, third.id)) if isinstance(e, Saved)]
     assert len(saved) == 4, "the last turn's end, and this turn's three"
 
-    run(project, "b", rerun, second, ("work", 1), None)
-    turns = read_thread(project, "graph", first.thread)
-    assert [(turn.input, turn.said) for turn in turns] == [
-        ("a", (Said("ai", "a 1"),)),
-        ("b", (Said("ai", "a+b 2"),)),
-    ]
-    assert run(project, "other", next_turn, None).answer == "other 1"
-    assert [thread.title for thread in list_threads(project, "graph")] == ["other", "a"]
+    def conversation(thread):
+        turns = read_thread(project, "graph", thread)
+        return [(turn.message, *(said.text for said in turn.said)) for turn in turns]
+
+    branch = run(project, "b", rerun, second, ("work", 1), None)
+    assert run(project, "b", repeat, branch).thread == branch.thread
+    assert conversation(branch.thread) == [("a", "a 1"), ("b", "a+b 2")]
+    assert conversation(first.thread) == [("a", "a 1"), ("b", "a+b 2"), ("lost",), ("c", "a+b+c 3")]
+    assert run(project, as_message("{other}"), next_turn, None).answer == "{other} 1"
+    assert [thread.title for thread in list_threads(project, "graph")] == ["{other}", "b", "a"]
+
+
+def test_a_message_takes_other_fields_along():
+    assert as_message("안녕", '{"user": 7}') == '{"user": 7, "messages": "안녕"}'
 
 
 @pytest.mark.parametrize(

@@ -5,7 +5,8 @@ from decimal import Decimal
 import pytest
 
 from studio.playground.claims import journal_path
-from studio.playground.records.visits import read_visit
+from studio.playground.protocol import Change
+from studio.playground.records.visits import read_changes, read_visit
 from studio.playground.starts import rerun
 from studio.playground.worker.edits import revive
 from studio.playground.worker.values import to_json
@@ -128,6 +129,26 @@ def test_one_of_several_sends_runs_again_with_its_own_argument(make_project, run
     )
     second = again(project, first, *visit.key, topic="Q")
     assert (keys(second), second.output["seen"]) == ([visit.key], ["each:p", "each:Q", "each:r"])
+    assert read_changes(project, second.id) == {
+        visit.key: (Change("seen", "merged", None, ["each:Q"]),)
+    }
+
+
+def test_what_a_node_changed_in_place_is_shown_and_is_there_again(make_project, run, again):
+    source = """
+builder.add_sequence([
+    ("a", lambda state: {"odd": {"k": 1}}),
+    ("b", lambda state: state["odd"].update(lang="ko")),
+    ("c", lambda state: {"topic": str(state["odd"])}),
+])
+graph = builder.add_edge(START, "a").compile()
+"""
+    project = make_project({"app/graph.py": HEAD + source})
+    first = run(project)
+    assert read_changes(project, first.id)["b", 1] == (
+        Change("odd", "replaced", {"k": 1}, {"k": 1, "lang": "ko"}),
+    )
+    assert again(project, first, "c").output == first.output
 
 
 def test_a_retried_visit_keeps_its_number_and_its_own_tasks_run_again(make_project, run, again):
@@ -183,10 +204,12 @@ def test_what_cannot_run_again_is_explained(make_project, run, again, root):
 def test_an_edit_keeps_types_and_what_was_too_long_to_show():
     original = {"on": date(2020, 1, 2), "pair": (1, Decimal(2)), 3: object(), "long": [1, 2, 3]}
     shown = to_json(original) | {"long": [1, "…"]}
-    typed = shown | {"on": "2021-03-04", "pair": [True, "2.5"], "long": [0, 1, "…"]}
+    original["text"], shown["text"] = "one two three", "one t…"
+    typed = shown | {"text": "1 t…", "on": "2021-03-04", "pair": [True, "2.5"], "long": [0, 1, "…"]}
     assert revive(original, shown, typed) == {
         "on": date(2021, 3, 4),
         "pair": (True, Decimal("2.5")),
         3: original[3],
         "long": [0, 1, 2, 3],
+        "text": "1 two three",
     }

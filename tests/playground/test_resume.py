@@ -1,7 +1,8 @@
 import pytest
 
-from studio.playground.protocol import Question
+from studio.playground.protocol import Change, Question
 from studio.playground.records.runs import Answer
+from studio.playground.records.visits import read_changes
 from studio.playground.starts import read_answer, rerun, resume
 from studio.workspace.errors import Conflict, InvalidInput
 
@@ -84,6 +85,31 @@ def test_parallel_questions_are_answered_one_at_a_time(make_project, run, answer
     assert waiting(record) == {"twice": "first?"}
     record = answer(project, answer(project, record, twice="a"), twice="b")
     assert (record.status, record.output["seen"]) == ("completed", [[1], "a", "b"])
+    assert read_changes(project, record.id)["sub", 1] == (Change("seen", "merged", None, [[1]]),)
+
+
+@pytest.mark.parametrize(
+    ("before", "after"),
+    [
+        ('["begin", "other"], "sub"', '["other", "begin"], "sub"'),
+        ('["other", "twice"], "sub"', '["twice", "other"], "sub"'),
+        ('"other", "sub"', '["other", "begin"], "sub"'),
+    ],
+)
+def test_a_run_keeps_waiting_when_a_join_was_edited(make_project, run, answer, root, before, after):
+    source = (
+        ASKING
+        + """
+builder.add_node("other", lambda state: {}).add_edge(START, "other").add_edge(%s)
+graph = builder.compile()
+"""
+    )
+    project = make_project({"app/graph.py": source % before})
+    first = run(project)
+    (root / "app/graph.py").write_text(source % after)
+    record = answer(project, first, twice="a", sub_ask="b")
+    assert (record.status, record.failure.code) == ("interrupted", "flow_changed")
+    assert (record.questions, record.answers) == (first.questions, ())
 
 
 def test_a_stop_before_a_node_needs_no_answer(make_project, run, answer):
@@ -96,7 +122,13 @@ def test_a_stop_before_a_node_needs_no_answer(make_project, run, answer):
 
 @pytest.mark.parametrize(
     ("typed", "value"),
-    [("FALSE\r\n", False), ("None", None), ("42", 42), ('"42"', "42"), ("no way", "no way")],
+    [
+        ("FALSE\r\n", False),
+        ("None", None),
+        ("42", 42),
+        ('"42"', "42"),
+        ("[긴급] 승인", "[긴급] 승인"),
+    ],
 )
 def test_an_answer_is_json_if_it_reads_as_such(typed, value):
     assert repr(read_answer(typed)) == repr(value)

@@ -3,7 +3,8 @@ import pytest
 from studio.playground.claims import journal_path
 from studio.playground.flips import findings
 from studio.playground.records.runs import read_run
-from studio.playground.trial import ActiveTrial, plan_trial
+from studio.playground.trial import ActiveTrial
+from studio.playground.trial_plan import plan_trial
 from studio.workspace.errors import BadSyntax, InvalidInput
 from tests.projects import one_node
 
@@ -72,3 +73,33 @@ def test_with_nothing_recorded_no_worker_starts_and_a_bad_draft_is_refused(make_
         tried(project, "def")
     with pytest.raises(InvalidInput, match="policy of no flow"):
         plan_trial(project, None, "app/nodes.py", NODES, runs=20)
+
+
+def test_every_flow_of_the_policy_is_covered_and_what_is_not_is_named(make_project, run):
+    other = """\
+        from langgraph.graph import MessagesState
+        from app.evaluation import same
+        from app.nodes import work
+        from studio.runtime.flow import START, GraphBuilder
+
+        def inner():
+            builder = GraphBuilder(MessagesState).node("hidden", work, evaluators=[same])
+            return builder.edge(START, "hidden").compile()
+
+        builder = GraphBuilder(MessagesState).node("calls", lambda state: inner().invoke(state))
+        graph = builder.edge(START, "calls").compile()
+        """
+    flows = '{"graphs": {"other": "./app/other.py:graph", "graph": "./app/graph.py:graph"}}'
+    files = {PATH: POLICY, "app/other.py": other, "langgraph.json": flows}
+    project = make_project(one_node(NODES, "evaluators=[long]") | files)
+    run(project, "abc")
+    run(project, "abc", flow="other")
+
+    trial, found = tried(project, POLICY.replace("0.5", "0.3").replace("def long", "def lengthy"))
+    assert {name: each.flips for name, each in found.items()} == {"long": 1}
+    plan = trial.plan
+    assert (plan.flows, plan.unread_nodes, plan.unattached) == (
+        ("other", "graph"),
+        ("calls/hidden",),
+        (),
+    )

@@ -2,24 +2,33 @@
 import { closest, find } from "../dom";
 import { go } from "../navigation";
 import { view } from "../view";
+import type { Composer } from "./composer";
 
 const NEAR_THE_END = 40;
 
-export function startChat(): void {
+export function startChat(composer: Composer): void {
   const form = find<HTMLFormElement>("#chat-form");
   const message = find<HTMLTextAreaElement>("textarea", form);
   const log = find("#chat");
   let followsTheEnd = true;
   let shownThread: string | null = null;
   let sent = "";
+  let wasRunning = false;
 
   message.addEventListener("keydown", (event) => {
     // Safari ends a composition before the Enter that ends it, which then has this code.
     if (event.key !== "Enter" || event.shiftKey || event.isComposing || event.keyCode === 229) return;
     event.preventDefault();
-    if (message.value.trim()) form.requestSubmit();
+    form.requestSubmit();
   });
-  form.addEventListener("submit", () => (sent = message.value));
+  form.addEventListener("submit", (event) => {
+    event.preventDefault();
+    const fields = log.querySelector(".turns") ? "" : composer.otherFields();
+    if (fields === undefined || !message.value.trim()) return;
+    find<HTMLInputElement>("[name=fields]", form).value = fields;
+    sent = message.value;
+    form.dispatchEvent(new Event("start"));
+  });
   form.addEventListener("htmx:after:request", ({ detail: { ctx } }) => {
     if (ctx.response?.status !== 200) return;
     // What was typed since belongs to the next message.
@@ -47,6 +56,9 @@ export function startChat(): void {
     if (threads && threads.selectedIndex < 0) threads.selectedIndex = 0;
     if (ctx.target !== log) return;
     message.placeholder = log.querySelector("[data-asks]") ? "Your answer" : "Message";
+    const isRunning = log.querySelector(".running") !== null;
+    if (isRunning !== wasRunning || view.thread !== shownThread) find("#chat-problem").innerText = "";
+    wasRunning = isRunning;
     if (followsTheEnd) log.scrollTop = log.scrollHeight;
     [followsTheEnd, shownThread] = [false, view.thread];
   });

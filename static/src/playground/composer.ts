@@ -2,6 +2,7 @@
 import { closest, find, findAll, fromTemplate } from "../dom";
 import { refreshRegions } from "../regions";
 import { keep, recall } from "../storage";
+import { onViewChange } from "../view";
 import { type Field, fillForm, readForm, Unfit } from "./state-form";
 
 export type Mode = "form" | "json" | "chat";
@@ -26,6 +27,8 @@ export class Composer {
     document.addEventListener("htmx:after:swap", ({ detail: { ctx } }) => {
       if (ctx.target?.id === "fields") this.fitToFlow();
     });
+    // Until another flow's fields come, a choice here would be made for the wrong flow.
+    onViewChange((changed) => changed.includes("flow") && delete this.root.dataset.mode);
     this.root.addEventListener("change", ({ target }) => {
       if (!(target instanceof HTMLInputElement || target instanceof HTMLSelectElement)) return;
       if (target.name === "mode") this.choose(target.value as Mode);
@@ -52,6 +55,18 @@ export class Composer {
     const isFit = this.mode !== "form" || this.tries(() => (this.raw.value = readForm(this.fields)));
     if (isFit && !this.raw.value.trim()) this.focus();
     return isFit && Boolean(this.raw.value.trim());
+  }
+
+  /** The form's fields but the message, as JSON. If one is unfit, the form shows it instead. */
+  otherFields(): string | undefined {
+    const others = this.fields.filter(({ dataset }) => dataset.kind !== "message");
+    try {
+      return readForm(others);
+    } catch {
+      this.choose("form");
+      this.tries(() => readForm(others));
+      return undefined;
+    }
   }
 
   focus(): void {

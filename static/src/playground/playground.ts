@@ -13,7 +13,7 @@ const STARTS_A_RUN = /\/_ui\/(chat|runs|runs\/\w+\/(resume|repeat|rerun))(\?|$)/
 export function startPlayground(): void {
   const composer = new Composer();
   const form = find<HTMLFormElement>("#run-form");
-  startChat();
+  startChat(composer);
   keepFields();
   followTheRun();
 

@@ -59,11 +59,10 @@ def _delete(project: Project, batches: Iterable[ColumnElement[bool]]) -> Deletio
 
 def _close_chats(session: Session, run_ids: list[str]) -> None:
     """A chat is read backwards from its last turn, so a gap would lose the turns before it."""
-    turns = select(RunRow.id, RunRow.thread).where(col(RunRow.id).in_(run_ids))
-    for run_id, thread in session.exec(turns.where(col(RunRow.thread).is_not(None))).all():
+    turns = select(RunRow.id).where(col(RunRow.id).in_(run_ids))
+    for run_id in session.exec(turns.where(col(RunRow.thread).is_not(None))).all():
         before = session.exec(select(RunRow.previous).where(RunRow.id == run_id)).one()
-        after = (col(RunRow.thread) == thread) & (col(RunRow.previous) == run_id)
-        session.exec(update(RunRow).where(after).values(previous=before))
+        session.exec(update(RunRow).where(col(RunRow.previous) == run_id).values(previous=before))
 
 
 def _hold(claims: ExitStack, project: Project, run_id: str) -> bool:

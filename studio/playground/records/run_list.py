@@ -24,6 +24,7 @@ PREVIEW_CHARACTERS = 200
 WAITING = ("interrupted", "held")
 _WORST_FIRST = ("failed", "errored", "passed", "unjudged", "not_evaluated")
 _NUMBER = col(RunRow.number)
+_ERROR = func.json_extract(RunRow.failure, "$.message")
 
 Trouble = Literal["failed", "errored", "waiting"]
 
@@ -186,12 +187,21 @@ def _holds_words(session: Session, text: str) -> ColumnElement[bool]:
     """SQLite's own LIKE and lower() know the case of ASCII letters only."""
     words = set(_folded(text).split())
 
-    def holds_words(*texts: str) -> bool:
-        return all(map(_folded("\n".join(texts)).__contains__, words))
+    def holds_words(*texts: str | None) -> bool:
+        return all(map(_folded("\n".join(filter(None, texts))).__contains__, words))
 
     connection = cast(sqlite3.Connection, session.connection().connection.driver_connection)
-    connection.create_function("holds_words", 3, holds_words)
-    return func.holds_words(RunRow.id, RunRow.input, RunRow.answer) == 1
+    connection.create_function("holds_words", 4, holds_words)
+    return func.holds_words(RunRow.id, RunRow.input, _result(), _ERROR) == 1
+
+
+def _result() -> ColumnElement[str]:
+    """The answer or, for a flow that gives none, the longest text that it put in its state."""
+    field = func.json_each(RunRow.output).table_valued("value", "type")
+    is_new_text = (field.c.type == "text") & (func.instr(RunRow.input, field.c.value) == 0)
+    longest = select(field.c.value).where(is_new_text).order_by(func.length(field.c.value).desc())
+    fallback = longest.limit(1).correlate(RunRow).scalar_subquery()
+    return func.coalesce(func.nullif(RunRow.answer, ""), fallback, "")
 
 
 def _folded(text: str) -> str:
@@ -206,8 +216,8 @@ def _briefs(session: Session, numbers: Sequence[int]) -> list[RunBrief]:
         col(RunRow.graph),
         col(RunRow.status),
         func.substr(RunRow.input, 1, PREVIEW_CHARACTERS),
-        func.substr(RunRow.answer, 1, PREVIEW_CHARACTERS),
-        func.substr(func.json_extract(RunRow.failure, "$.message"), 1, PREVIEW_CHARACTERS),
+        func.substr(_result(), 1, PREVIEW_CHARACTERS),
+        func.substr(_ERROR, 1, PREVIEW_CHARACTERS),
         col(RunRow.started_at),
         func.max(col(RunRow.ended_at) - col(RunRow.started_at), 0.0),
         col(RunRow.thread),

@@ -3,11 +3,12 @@
 from dataclasses import dataclass
 
 from pydantic import TypeAdapter
+from sqlalchemy import ColumnElement
 from sqlalchemy.orm import aliased
-from sqlmodel import col, func, select
+from sqlmodel import case, col, func, select
 
 from studio.playground.protocol import Failure, Question, Said
-from studio.playground.records.runs import Answer, close_abandoned
+from studio.playground.records.runs import Answer, close_abandoned, newest_runs
 from studio.store.tables import RunRow, ScoreRow
 from studio.workspace.project import Project
 
@@ -20,6 +21,7 @@ class ThreadBrief:
     id: str
     title: str
     """Its first message."""
+    is_branch: bool
     last_run: str
     last_at: float
 
@@ -29,8 +31,9 @@ class ChatTurn:
     id: str
     previous: str | None
     rerun_of: str | None
+    edited: bool
     status: str
-    input: str
+    message: str
     answer: str
     failure: Failure | None
     said: tuple[Said, ...]
@@ -49,41 +52,52 @@ def list_threads(project: Project, graph: str) -> list[ThreadBrief]:
     chats = select(*ends).where(col(RunRow.thread).is_not(None), RunRow.graph == graph)
     spans = chats.group_by(col(RunRow.thread)).subquery()
     first, last = aliased(RunRow), aliased(RunRow)
-    title = func.substr(first.input, 1, _TITLE_CHARACTERS)
+    title = func.substr(_message(first), 1, _TITLE_CHARACTERS)
     query = (
-        select(first.thread, title, last.id, last.started_at)
+        select(first.thread, title, first.rerun_of, last.id, last.started_at)  # type: ignore[call-overload]
         .join(spans, col(first.number) == spans.c.first)
         .join(last, col(last.number) == spans.c.last)
         .order_by(spans.c.last.desc())
     )
     with project.database.session() as session:
         rows = session.exec(query.limit(LISTED_THREADS))
-        return [ThreadBrief(str(id), title, run, at) for id, title, run, at in rows]
+        return [ThreadBrief(id, title, bool(of), run, at) for id, title, of, run, at in rows]
 
 
-def read_thread(
-    project: Project, graph: str, thread: str, until: str | None = None
-) -> list[ChatTurn]:
-    """Oldest first. A re-run takes the place of its turn, and of those that followed it."""
+def read_thread(project: Project, graph: str, thread: str) -> list[ChatTurn]:
     if not project.has_records:
         return []
-    close_abandoned(project)
-    query = select(*(getattr(RunRow, name) for name in ChatTurn.__slots__))
-    query = query.where(RunRow.thread == thread, RunRow.graph == graph).order_by(RunRow.number)
+    query = select(RunRow.id).where(RunRow.thread == thread)
     with project.database.session() as session:
-        rows = {row.id: row for row in session.exec(query)}
-    turns: list[ChatTurn] = []
-    row = rows.get(until) if until else next(reversed(rows.values()), None)
-    while row:
-        turns.append(_TURNS.validate_python(row._asdict()))
-        row = rows.get(row.previous)
-    return turns[::-1]
+        last = session.exec(newest_runs(query, graph, 1)).first()
+    return turns_until(project, last)
 
 
-def thread_outcomes(project: Project, thread: str) -> dict[str, dict[str, int]]:
+def turns_until(project: Project, run_id: str | None) -> list[ChatTurn]:
+    """Oldest first. A thread that branched off another begins with that one's turns."""
+    close_abandoned(project)
+    line = select(RunRow.id, RunRow.previous).where(RunRow.id == run_id).cte(recursive=True)
+    line = line.union(
+        select(RunRow.id, RunRow.previous).join(line, col(RunRow.id) == line.c.previous)
+    )
+    columns = {name: getattr(RunRow, name) for name in ChatTurn.__slots__ if name != "message"}
+    query = select(*columns.values()).add_columns(_message(RunRow).label("message"))
+    query = query.where(col(RunRow.id).in_(select(line.c.id))).order_by(col(RunRow.number))
+    with project.database.session() as session:
+        rows = session.connection().execute(query)
+        return [_TURNS.validate_python(row._asdict()) for row in rows]
+
+
+def _message(run: type[RunRow]) -> ColumnElement[str]:
+    """A turn's input is its message, or a JSON object that holds it."""
+    is_json = col(run.input).startswith("{") & (func.json_valid(run.input) == 1)
+    return case((is_json, func.json_extract(run.input, "$.messages")), else_=run.input)
+
+
+def turn_outcomes(project: Project, run_ids: list[str]) -> dict[str, dict[str, int]]:
     """How many of each run's scores had each outcome."""
     query = select(RunRow.id, ScoreRow.outcome, func.count()).join(ScoreRow)
-    query = query.where(RunRow.thread == thread).group_by(RunRow.id, ScoreRow.outcome)
+    query = query.where(col(RunRow.id).in_(run_ids)).group_by(RunRow.id, ScoreRow.outcome)
     outcomes: dict[str, dict[str, int]] = {}
     with project.database.session() as session:
         for run_id, outcome, count in session.exec(query):

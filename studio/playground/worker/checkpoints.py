@@ -36,11 +36,14 @@ class JournalSaver(InMemorySaver):
                 checkpoint = cast(Checkpoint, entry.checkpoint | {"channel_values": values})
                 config = address(thread, entry.namespace, entry.parent_id)
                 super().put(config, checkpoint, unpack("metadata", entry.metadata), entry.versions)
-                self._steps.saved(entry.namespace, values, entry.versions)
+                self._steps.saved(
+                    entry.namespace, checkpoint["id"], values, entry.versions, tell=False
+                )
             elif isinstance(entry, Wrote):
                 writes = [(name, unpack(name, value)) for name, value in entry.writes]
                 config = address(thread, entry.namespace, entry.checkpoint_id)
                 super().put_writes(config, writes, entry.task_id, entry.task_path)
+                self._steps.inherit(entry.namespace, entry.task_id, writes)
 
     def get_tuple(self, config: RunnableConfig) -> CheckpointTuple | None:
         """LangGraph changes the checkpoint that it loads, and ours are held by reference."""
@@ -65,7 +68,7 @@ class JournalSaver(InMemorySaver):
             {name: pack(values[name]) for name in new_versions if name in values},
         )
         self._journal.add(saved)
-        self._steps.saved(saved.namespace, values, new_versions)
+        self._steps.saved(saved.namespace, checkpoint["id"], values, new_versions, tell=True)
         return stored
 
     def put_writes(

@@ -18,16 +18,20 @@ from studio.playground.worker.code import RunProblem
 from studio.playground.worker.journal import Began
 from studio.playground.worker.loading import Runnable
 from studio.playground.worker.packing import Lost, unpack
-from studio.playground.worker.values import CUT, to_json
+from studio.playground.worker.values import CUT, is_same, to_json
 from studio.runtime.evaluation.messages import read_message
 from studio.runtime.evaluation.states import fields_of
 
-_SENDS = "__pregel_tasks"
+_SENDS, _PUSH = "__pregel_tasks", "__pregel_push"
 _NEW: Any = object()
 
 
-def apply_edit(
-    saver: BaseCheckpointSaver[Any], thread: str, graph: Runnable | None, visit: Began, edit: Edit
+def set_input(
+    saver: BaseCheckpointSaver[Any],
+    thread: str,
+    graph: Runnable | None,
+    visit: Began,
+    edit: Edit | None,
 ) -> None:
     """Replace values in the visit's checkpoint. An update would pass them through the reducers.
 
@@ -36,12 +40,17 @@ def apply_edit(
     saved = saver.get_tuple(address(thread, visit.namespace))
     original = unpack("input", visit.input)
     if saved is None or isinstance(original, Lost):
-        raise RunProblem("invalid_input", f"The input of {visit.visit[0]} can't be edited.")
+        if edit:
+            raise RunProblem("invalid_input", f"The input of {visit.visit[0]} can't be edited.")
+        return
     values, versions = saved.checkpoint["channel_values"], saved.checkpoint["channel_versions"]
+    changes = _changed_in_place(values, visit, original)
     try:
-        changes = _channel_changes(values, graph, visit, original, edit)
+        changes |= _channel_changes(values, graph, visit, original, edit) if edit else {}
     except (TypeError, ValueError, NotImplementedError) as error:
         raise RunProblem("invalid_input", f"The edited state doesn't fit: {error}") from None
+    if not changes:
+        return
     new = {name: saver.get_next_version(versions.get(name), None) for name in changes}
     versions.update(new)
     kept = {name: value for name, value in (values | changes).items() if value is not _NEW}
@@ -50,10 +59,25 @@ def apply_edit(
     saver.put(config, saved.checkpoint, saved.metadata, new)
 
 
+def _changed_in_place(values: Mapping[str, Any], visit: Began, original: Any) -> dict[str, object]:
+    """A checkpoint misses what an earlier node did to a value without returning it."""
+    if visit.task_path[0] == _PUSH:
+        return {}
+    fields = {"__root__": original} if "__root__" in values else fields_of(original) or {}
+    return {
+        name: value
+        for name, value in fields.items()
+        if not isinstance(value, str | int | float)  # A model's validator may have made those.
+        and name in values
+        and type(values[name]) is type(value)
+        and not is_same(values[name], value)
+    }
+
+
 def _channel_changes(
     values: Mapping[str, Any], graph: Runnable | None, visit: Began, original: object, edit: Edit
 ) -> dict[str, object]:
-    if visit.task_path[0] == "__pregel_push":
+    if visit.task_path[0] == _PUSH:
         sends = [copy.copy(send) for send in values[_SENDS]]
         sends[visit.task_path[1]].arg = revive(original, edit.shown, edit.typed)
         return {_SENDS: sends}
@@ -85,6 +109,9 @@ def revive(original: Any, shown: JsonValue, typed: JsonValue) -> object:
         return typed
     if _same(shown, typed):
         return original
+    if type(original) is str and isinstance(shown, str) and isinstance(typed, str):
+        keeps_its_end = original != shown and shown.endswith(CUT) and typed.endswith(CUT)
+        return typed[:-1] + original[len(shown) - 1 :] if keeps_its_end else typed
     if isinstance(shown, list) and isinstance(typed, list) and not isinstance(original, Enum):
         return _revive_items(original, shown, typed)
     fields = fields_of(original)

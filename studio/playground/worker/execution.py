@@ -1,11 +1,11 @@
 """Running the graph once, from its start or from where an earlier run stood."""
 
 import asyncio
+from collections.abc import Sequence
 from contextlib import AsyncExitStack, suppress
 from typing import Any
 
 from langchain_core.runnables import RunnableConfig
-from langgraph.pregel import Pregel
 from langgraph.store.memory import InMemoryStore
 from langgraph.types import Command, StateSnapshot
 
@@ -13,11 +13,12 @@ from studio.playground.protocol import Ended, Question, Request, Rerun, Resume, 
 from studio.playground.worker import chat
 from studio.playground.worker.channel import Send
 from studio.playground.worker.checkpoints import JournalSaver, address, keep_store, restore_store
-from studio.playground.worker.code import ProjectCode, RunProblem
-from studio.playground.worker.edits import apply_edit
+from studio.playground.worker.code import ProjectCode
+from studio.playground.worker.edits import set_input
+from studio.playground.worker.fit import graph_around, require_joins, require_questions
 from studio.playground.worker.history import inherit
 from studio.playground.worker.inputs import graph_input
-from studio.playground.worker.journal import Journal, Saved
+from studio.playground.worker.journal import Began, Journal, Saved
 from studio.playground.worker.listening import listening, score_of
 from studio.playground.worker.loading import Runnable, compiled
 from studio.playground.worker.steps import Steps
@@ -50,7 +51,7 @@ class Execution:
             graph = graph.copy({"checkpointer": self._saver, "store": graph.store or store})
             self._saver.restore(self._thread, self._history.entries)
             restore_store(graph.store, self._history.entries)
-            given = self._prepare(graph)
+            given = await self._prepare(graph, config)
             output = await self._stream(graph, given, self._replay_address() or config)
             keep_store(graph.store, self._journal)
             state = await graph.aget_state(config, subgraphs=True)
@@ -64,19 +65,33 @@ class Execution:
             said=chat.said_after(output, turn.message_id) if turn else (),
         )
 
-    def _prepare(self, graph: Runnable) -> object:
+    async def _prepare(self, graph: Runnable, config: RunnableConfig) -> object:
         """Check that the start still fits the flow, and return what to give the graph."""
         start, target, turn = self._request.start, self._history.target, self._request.turn
         if isinstance(start, Resume):
             for node in start.nodes:
-                _graph_around(graph, node)
+                graph_around(graph, node)
+            self._require_joins(graph, start.nodes)
+            require_questions(await graph.aget_state(config), start.answers, start.nodes[0])
             return Command(resume=start.answers) if start.answers else None
         if isinstance(start, Rerun) and target:
-            around = _graph_around(graph, target.visit[0])
-            if start.edit:
-                apply_edit(self._saver, self._thread, around, target, start.edit)
+            around = graph_around(graph, target.visit[0])
+            self._require_joins(graph, [target.visit[0]])
+            set_input(self._saver, self._thread, around, target, start.edit)
             return None
         return graph_input(graph, self._request.input, turn.message_id if turn else None)
+
+    def _require_joins(self, graph: Runnable, nodes: Sequence[str]) -> None:
+        """In the graph around each of these nodes, and in the graphs around that."""
+        latest = {
+            visit.visit[0]: visit for visit in self._history.entries if isinstance(visit, Began)
+        }
+        if target := self._history.target:
+            latest[target.visit[0]] = target
+        require_joins(self._saver, self._thread, "", graph)
+        for path, visit in latest.items():
+            if visit.namespace and any(f"{node}/".startswith(f"{path}/") for node in nodes):
+                require_joins(self._saver, self._thread, visit.namespace, graph_around(graph, path))
 
     def _replay_address(self) -> RunnableConfig | None:
         """A subgraph that keeps its state between calls would take a re-run for a resumption of
@@ -124,18 +139,6 @@ class Execution:
         namespace = report.langgraph_checkpoint_ns or ""
         visit = self._visits.of_task(namespace.rpartition(":")[2]) or (node_path(namespace), 1)
         self._send(Scored(score_of(report, visit, self._code)))
-
-
-def _graph_around(graph: Runnable, path: str) -> Runnable | None:
-    """The graph that the node is in, unless a function hides it. The node must still be there."""
-    if path in graph.nodes:
-        return graph
-    for name, node in graph.nodes.items():
-        if path.startswith(f"{name}/"):
-            inner = next(iter(node.subgraphs), None)
-            is_known = isinstance(inner, Pregel) and len(node.subgraphs) == 1
-            return _graph_around(inner, path.removeprefix(f"{name}/")) if is_known else None  # type: ignore[arg-type]
-    raise RunProblem("node_gone", f"The flow no longer has the node {path}.")
 
 
 def _default_context(graph: Runnable) -> Any:

@@ -70,7 +70,9 @@ def _before(entries: list[Entry], visit: VisitKey) -> History:
         and not (is_open(entry) and (entry.task_id in again or not _is_finished(entry)))
     ]
     # Not the results of `@task` calls, which are no visits and may be the target's own.
-    kept += [e for e in later if is_open(e) and e.task_id in beside and _is_finished(e)]
+    done = [e for e in later if is_open(e) and e.task_id in beside and _is_finished(e)]
+    tasks = {entry.task_id for entry in done}
+    kept += [*(e for e in later if isinstance(e, Began) and e.task_id in tasks), *done]
     kept = [replace(e, input="is of an earlier run") if isinstance(e, Began) else e for e in kept]
     return History(kept, target)
 

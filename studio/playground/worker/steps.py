@@ -12,10 +12,11 @@ from langgraph.types import Send as SendToNode
 from studio.playground.protocol import Change, Changed, Routed, VisitKey
 from studio.playground.worker.channel import Send
 from studio.playground.worker.history import UNFINISHED
-from studio.playground.worker.values import Allowance
+from studio.playground.worker.values import Allowance, is_same
 from studio.playground.worker.visits import Visits, node_path
 
 _ABSENT = object()
+_CONTAINERS = (list, dict, set)
 
 
 class Steps:
@@ -25,6 +26,7 @@ class Steps:
         self._to_json = Allowance().to_json
         self._lock = threading.Lock()
         self._routes: set[Routed] = set()
+        self._steps: dict[str, str] = {}
         self._states: dict[str, dict[str, object]] = defaultdict(dict)
         self._written: dict[str, dict[VisitKey, dict[str, object]]] = defaultdict(dict)
 
@@ -45,22 +47,54 @@ class Steps:
                     self._routes.add(route)
                     self._send(route)
 
-    def saved(self, namespace: str, values: Mapping[str, Any], new: Iterable[str]) -> None:
+    def inherit(self, namespace: str, task_id: str, writes: Sequence[tuple[str, Any]]) -> None:
+        """A write of an earlier run, which may be to the step that this one goes on with."""
+        visit = self._visits.of_earlier_task(task_id)
+        if visit and UNFINISHED.isdisjoint(channel for channel, _ in writes):
+            self._written[namespace][visit] = {n: v for n, v in writes if _is_field(n)}
+
+    def saved(
+        self,
+        namespace: str,
+        step: str,
+        values: Mapping[str, Any],
+        new: Iterable[str],
+        *,
+        tell: bool,
+    ) -> None:
+        """`step` is the checkpoint's id. The same one again is an edit, and ends no step."""
         with self._lock:
-            state, written = self._states[namespace], self._written.pop(namespace, {})
-            writers = Counter(name for fields in written.values() for name in fields)
-            for visit, fields in written.items():
-                changes = (
-                    self._change(name, state.get(name, _ABSENT), values[name])
-                    if _is_whole(values, name) and writers[name] == 1
-                    else Change(name, "merged", None, self._to_json(value))
-                    for name, value in fields.items()
-                )
-                self._send(Changed(visit, tuple(filter(None, changes))))
-            for name in filter(_is_field, new):
+            state, looked_at = self._states[namespace], set(filter(_is_field, new))
+            if self._steps.get(namespace) != step:
+                written = self._written.pop(namespace, {})
+                if tell:
+                    self._tell(state, values, written)
+                looked_at |= state.keys() & values.keys()
+            self._steps[namespace] = step
+            for name in looked_at:
                 value = values.get(name, _ABSENT)
-                # A node may append to the very list that it was given.
-                state[name] = copy(value) if type(value) in (list, dict, set) else value
+                # A node may change the very list that it was given.
+                state[name] = copy(value) if type(value) in _CONTAINERS else value
+
+    def _tell(
+        self,
+        state: Mapping[str, object],
+        values: Mapping[str, Any],
+        written: Mapping[VisitKey, Mapping[str, object]],
+    ) -> None:
+        writers = Counter(name for fields in written.values() for name in fields)
+        for visit, fields in written.items():
+            changes = [
+                self._change(name, state.get(name, _ABSENT), values[name])
+                if _is_whole(values, name) and writers[name] == 1
+                else Change(name, "merged", None, self._to_json(value))
+                for name, value in fields.items()
+            ]
+            # What changed though nobody wrote it is the doing of the step's only visit.
+            for name in state.keys() - writers.keys() if len(written) == 1 else ():
+                if type(values.get(name)) in _CONTAINERS:
+                    changes.append(self._change(name, state[name], values[name]))
+            self._send(Changed(visit, tuple(filter(None, changes))))
 
     def _change(self, name: str, before: object, after: object) -> Change | None:
         if before is _ABSENT:
@@ -68,10 +102,10 @@ class Steps:
         # A node may have changed an object in place, which would then equal itself.
         if before is after and not isinstance(after, str | int | float | tuple | None):
             return Change(name, "merged", None, self._to_json(after))
-        if _same(before, after):
+        if is_same(before, after):
             return None
         match before, after:
-            case list(old), list(new) if _same(old, new[: len(old)]):
+            case list(old), list(new) if is_same(old, new[: len(old)]):
                 return Change(name, "appended", None, self._to_json(new[len(old) :]))
         return Change(name, "replaced", self._to_json(before), self._to_json(after))
 
@@ -83,13 +117,6 @@ def _is_field(channel: str) -> bool:
 def _is_whole(values: Mapping[str, Any], name: str) -> bool:
     """Some channels keep no value in a checkpoint, or a record of LangGraph's own."""
     return name in values and not type(values[name]).__module__.startswith("langgraph.checkpoint")
-
-
-def _same(first: object, second: object) -> bool:
-    try:
-        return type(first) is type(second) and bool(first == second)
-    except Exception:  # An array has no one truth value.
-        return False
 
 
 def _targets(writes: Sequence[tuple[str, Any]]) -> Iterator[str]:

@@ -25,6 +25,13 @@ def to_json(value: object) -> JsonValue:
     return _Converter(MAX_CHARACTERS).convert(value, 0)
 
 
+def is_same(first: object, second: object) -> bool:
+    try:
+        return type(first) is type(second) and bool(first == second)
+    except Exception:  # An array has no one truth value.
+        return False
+
+
 class Allowance:
     """Converts the values of a run's visits. Once they have had their share, each gets less."""
 

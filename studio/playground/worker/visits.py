@@ -81,6 +81,9 @@ class Visits(BaseCallbackHandler):
         """The node and the number of the visit that a LangGraph task is."""
         return self._by_task.get(task_id)
 
+    def of_earlier_task(self, task_id: str) -> VisitKey | None:
+        return self._continued.get(task_id)
+
     def on_chain_start(
         self,
         serialized: dict[str, Any],

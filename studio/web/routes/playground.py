@@ -8,7 +8,7 @@ from starlette.responses import Response
 from studio.playground import starts
 from studio.playground.inputs import can_chat, controls_of, recent_inputs
 from studio.playground.records.runs import read_run
-from studio.playground.records.threads import list_threads, read_thread, thread_outcomes
+from studio.playground.records.threads import list_threads, read_thread, turn_outcomes
 from studio.store.errors import StoreError
 from studio.web.rendering import render
 from studio.web.view import Form, PageView
@@ -61,7 +61,7 @@ def chat(bench: Bench, view: PageView) -> Response:
         turns=turns[-SHOWN_TURNS:],
         unshown=max(len(turns) - SHOWN_TURNS, 0),
         streamed=bench.runner.streamed(turns[-1].id) if turns else [],
-        scored=thread_outcomes(bench.project, view.thread) if view.thread and turns else {},
+        scored=turn_outcomes(bench.project, [t.id for t in turns[-SHOWN_TURNS:]]) if turns else {},
         chosen=view.run,
     )
 
@@ -91,7 +91,9 @@ def send_message(bench: Bench, view: PageView, form: Form) -> Response:
             project, bench.runner.prepare(run.graph, run.input), run, {asked[0]: text}
         )
     else:
-        launch = bench.runner.prepare(flow.name if flow else None, starts.as_message(text))
+        # Only with the first message, or a field that has a reducer would grow with each.
+        typed = starts.as_message(text, "" if turns else str(form.get("fields", "")))
+        launch = bench.runner.prepare(flow.name if flow else None, typed)
         launch = starts.next_turn(project, launch, view.thread)
     bench.runner.start(launch)
     turn = launch.request.turn

@@ -5,6 +5,8 @@ from starlette.responses import Response
 
 from studio.playground import starts
 from studio.playground.claims import request_cancel
+from studio.playground.launch import Launch
+from studio.playground.protocol import VisitKey
 from studio.playground.records.runs import read_run
 from studio.playground.records.visits import read_visit
 from studio.web.overlay import changed_since, earlier_policy, shown_run
@@ -74,10 +76,10 @@ def resume(bench: Bench, run_id: str, form: Form) -> Response:
 
 
 @router.post("/runs/{run_id}/repeat")
-def repeat(bench: Bench, run_id: str) -> Response:
+def repeat(bench: Bench, view: PageView, run_id: str) -> Response:
     run = read_run(bench.project, run_id)
     launch = starts.repeat(bench.project, bench.runner.prepare(run.graph, run.input), run)
-    return render("nothing.html", then={"go": {"run": bench.runner.start(launch)}})
+    return _start(bench, view, launch, None)
 
 
 @router.post("/runs/{run_id}/rerun")
@@ -87,5 +89,14 @@ def rerun(bench: Bench, view: PageView, run_id: str, node: str, visit: int, form
     launch = starts.rerun(
         bench.project, launch, run, (node, visit), state if isinstance(state, str) else None
     )
-    destination = {"run": bench.runner.start(launch), "visit": view.visit and (node, visit)}
-    return render("nothing.html", then={"go": destination})
+    return _start(bench, view, launch, view.visit and (node, visit))
+
+
+def _start(bench: Workbench, view: View, launch: Launch, visit: VisitKey | None) -> Response:
+    then: dict[str, object] = {}
+    destination = {"run": bench.runner.start(launch), "visit": visit}
+    turn = launch.request.turn
+    if turn and view.thread and turn.thread != view.thread:
+        destination["thread"] = turn.thread
+        then["toast"] = "It goes on in a thread of its own. The other keeps its later turns."
+    return render("nothing.html", then=then | {"go": destination})

@@ -6,7 +6,7 @@ from fastapi import APIRouter
 from starlette.responses import Response
 
 from studio.playground.flips import findings
-from studio.playground.trial import MAX_SAMPLES, RUN_COUNTS
+from studio.playground.trial_plan import MAX_SAMPLES, RUN_COUNTS
 from studio.web.errors import describe, status_of
 from studio.web.rendering import render
 from studio.web.view import Form, PageView

@@ -27,6 +27,16 @@ def test_search_takes_every_word_literally_in_any_case(project):
     assert found(project, text="' OR 1=1 --") == found(project, text="환불 école") == []
 
 
+def test_a_run_without_an_answer_is_shown_and_found_by_its_state_or_its_error(project):
+    record(project, "a long topic", output={"topic": "a long topic", "draft": "초안", "n": 12345})
+    record(project, "raises", status="failed", failure={"message": "No such topic"})
+    assert [run.answer for run in list_runs(project, None, 2)] == ["", "초안"]
+    assert (found(project, text="초안"), found(project, text="such")) == (
+        ["a long topic"],
+        ["raises"],
+    )
+
+
 def test_filters_describe_one_event_together(project):
     record(project, "short fails", score(0.1), score(1.0, "tone", "greet"))
     record(project, "tone fails", score(1.0), score(0.1, "tone", "greet"))
@@ -86,7 +96,7 @@ def test_a_chat_keeps_the_turns_around_those_that_are_deleted(project):
     for text in "abcd":
         turns.append(record(project, text, thread="t", previous=turns[-1]))
     delete_runs(project, turns[2:4])
-    assert [turn.input for turn in read_thread(project, "graph", "t")] == ["a", "d"]
+    assert [turn.message for turn in read_thread(project, "graph", "t")] == ["a", "d"]
 
 
 def test_pruning_deletes_what_was_shown_and_no_more(project):

@@ -10,7 +10,8 @@ down_revision = "0001"
 def upgrade() -> None:
     for name in ("thread", "previous", "rerun_of"):
         op.add_column("run", sa.Column(name, sa.String))
-    op.create_index("ix_run_thread", "run", ["thread"])
+    for name in ("thread", "previous"):
+        op.create_index(f"ix_run_{name}", "run", [name])
     op.add_column("run", sa.Column("edited", sa.Boolean, nullable=False, server_default="0"))
     _add_json("run", "null", "rerun_from")
     _add_json("run", "[]", "questions", "answers", "said")
