@@ -152,10 +152,19 @@ def test_a_chat_streams_its_tokens_and_keeps_its_threads(open_studio, page):
     panel.get_by_role("radio", name="Chat").check()
     message.focus()
     compose(page, HANGUL, between=lambda: message.dispatch_event("keydown", COMPOSING_ENTER))
-    page.keyboard.press("Enter")
-    expect(bubbles).to_have_text(["한글", "One two"])
-    expect(message).to_have_value("")
-    compose(page, HANGUL[:1], between=(studio.root / "go").touch)
+    held = []
+    page.route("**/_ui/chat", lambda route: held.append(route), times=1)
+    with page.expect_request("**/_ui/chat"):
+        page.keyboard.press("Enter")
+
+    # The next message is being composed while the reply, and then its tokens, come.
+    def let_it_answer():
+        while held:
+            held.pop().continue_()
+        expect(bubbles).to_have_text(["한글", "One two"])
+
+    compose(page, HANGUL[:1], between=let_it_answer)
+    (studio.root / "go").touch()
     expect(bubbles).to_have_text(["한글", "One two three"])
     expect(panel.locator(".run")).to_have_attribute("data-status", "completed")
     page.keyboard.press("Enter")
@@ -197,6 +206,7 @@ def test_a_draft_is_tried_on_recent_runs_and_stores_nothing(open_studio, page):
     flipped = trial.get_by_role("region", name="citation_coverage").get_by_role("button")
     expect(flipped).to_contain_text(["Can I return a gift"])
     expect(trial.get_by_role("region", name="conciseness").get_by_role("button")).to_have_count(2)
+    flipped.hover()
     assert serious_findings(page) == []
     page.reload()
     flipped.click()

@@ -48,6 +48,39 @@ def test_another_browser_tab_cannot_take_a_draft_away(open_studio, page, context
     expect(first.editor).to_contain_text("IDEAL_LENGTH = 111")
 
 
+def test_drafts_outlast_a_link_an_edit_on_the_canvas_and_a_save_in_another_tab(
+    open_studio, page, context
+):
+    studio = open_studio()
+    studio.open_file("app/graph.py")
+    studio.type_over("The support flow", "Our flow")
+    other = Workbench(context.new_page(), studio.root, studio.server)
+    other.page.goto(page.url)
+    expect(other.editor).to_contain_text("Our flow")
+
+    studio.tab("support").click()
+    studio.select("answer")
+    studio.attach("conciseness")
+    studio.press("nodes.answer")
+    studio.editor.get_by_role("button", name="Node answer").click()
+    studio.save()
+
+    # Both versions can be merged by keyboard, or at once as they don't overlap.
+    studio.tab("graph.py").click()
+    page.keyboard.press("Control+s")
+    draft = studio.editor.get_by_role("textbox", name="Your draft")
+    expect(draft).to_be_focused()
+    studio.editor.get_by_role("button", name="Copy this into your draft").last.press("Enter")
+    expect(draft).to_contain_text("conciseness")
+    page.keyboard.press("Control+z")
+    studio.editor.get_by_role("button", name="Keep both changes").click()
+    studio.save_file()
+    assert studio.read("app/graph.py").startswith('"""Our flow')
+    assert studio.read("app/graph.py").count("conciseness") == 2
+    expect(other.editor).to_contain_text("conciseness")
+    expect(other.editor.get_by_text("Saved", exact=True)).to_be_visible()
+
+
 def test_half_a_laptop_screen_holds_the_whole_page(open_studio, page):
     studio = open_studio()
     page.set_viewport_size({"width": 720, "height": 700})

@@ -25,7 +25,7 @@ def press_in_korean(page, key, code, **held):
 
 
 def at(query):
-    return re.compile(re.escape(f"/?{query}") + "$")
+    return re.compile(re.escape("/?" + "&".join(filter(None, ["flow=graph", query]))) + "$")
 
 
 def test_a_first_visit_by_keyboard_alone_in_a_small_window(open_studio, page):
@@ -110,7 +110,7 @@ def test_the_palette_ranks_what_it_finds_and_a_late_reply_leads_nowhere(open_stu
     box.fill("환불 100%")
     box.press("Enter")
     held[0].continue_()
-    expect(page).to_have_url(re.compile(r"\?run=\w+$"))
+    expect(page).to_have_url(re.compile(r"\?flow=support&run=\w+$"))
     run = page.url.rpartition("=")[2]
     go_to(page, "hand_off")
     expect(studio.inspector.get_by_role("heading", level=3)).to_have_text("hand_off")
@@ -167,7 +167,7 @@ def test_every_view_has_an_address_and_back_works(open_studio, page, context):
 
     page.goto(f"{home}?side=x&panel=%&line=-1&version=1e99&visit=:&propose=no&node=gone")
     expect(page.locator("#toasts")).to_contain_text("has no node 'gone'")
-    expect(page).to_have_url(at("side=explorer"))
+    expect(page).to_have_url(at(""))
     page.goto(f"{home}?page=constructor&run=pruned")
     expect(page.locator("#page")).to_contain_text("no page of the kind")
     expect(page.locator("#toasts")).to_contain_text("no longer on record")
@@ -179,6 +179,10 @@ def test_every_view_has_an_address_and_back_works(open_studio, page, context):
         "tabs": [{"file": None}, {"file": "app/graph.py"}, {"file": POLICY}],
         f"draft:{POLICY}": {"text": "# unsaved", "base": None},
         "size:right": 300,
+        'node:[null,"","publish"]': {
+            **{"base": {}, "evaluators": ["short"], "timeout": "90", "unlimited": False},
+            **{"final_only": False, "input_key": "", "output_key": ""},
+        },
     }
     project = page.locator("html").get_attribute("data-project")
     page.evaluate(
@@ -191,6 +195,8 @@ def test_every_view_has_an_address_and_back_works(open_studio, page, context):
     assert studio.sidebar.bounding_box()["width"] == 300
     studio.tab("graph.py").press("Delete")
     expect(studio.tab("graph.py")).to_have_count(0)
+    go_to(page, "publish")
+    expect(studio.inspector.locator(".attached strong")).to_have_text(["short"])
 
 
 def test_canvas_and_code_sit_side_by_side_in_a_small_window(open_studio, page):

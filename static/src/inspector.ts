@@ -1,10 +1,12 @@
 // Unsaved node settings outlast selecting another node, and reloading the page.
+import { isProposal } from "./address";
 import { find, findAll } from "./dom";
 import { showArea } from "./frame";
+import { go } from "./navigation";
 import { toast } from "./prompts";
 import { askedView, refreshRegions } from "./regions";
 import { keep, keptUnder, recall } from "./storage";
-import { type Focus, view } from "./view";
+import { type Focus, setView, view } from "./view";
 
 function draftKey(flow: string | null, focus: Focus): string {
   return `node:${JSON.stringify([flow, focus.scope ?? "", focus.node])}`;
@@ -20,6 +22,17 @@ export function draftedNodes(): string[][] {
   return keys.filter(([flow]) => flow === view.flow).map((key) => key.slice(1));
 }
 
+/** Else a link that names the flow would count as going to another, and leave its drafts behind. */
+export function nameFlow(flow: string): void {
+  for (const [scope, node] of draftedNodes()) {
+    const focus = { kind: "node", scope, node };
+    if (!recall(draftKey(flow, focus))) keep(draftKey(flow, focus), recall(draftKey(null, focus)));
+    keep(draftKey(null, focus), undefined);
+  }
+  setView({ flow }, "shown");
+  if (draftedNodes().length) refreshRegions(["drafts", "focus"]);
+}
+
 export function inspectorSave(): HTMLElement | null {
   return document.querySelector("#inspector [value=save]:enabled");
 }
@@ -33,6 +46,9 @@ export function saveInspector(): void {
 
 export function keepInspectorDrafts(): void {
   const inspector = find("#inspector");
+  inspector.addEventListener("keydown", (event) => {
+    if (event.key === "Escape" && isProposal(view.focus)) go({ focus: null });
+  });
   let focused: string | undefined;
   document.addEventListener("htmx:before:swap", () => {
     focused = inspector.contains(document.activeElement) ? document.activeElement?.id : undefined;
@@ -57,7 +73,7 @@ export function keepInspectorDrafts(): void {
     const focus = JSON.parse(find<HTMLInputElement>("[name=focus]", form).value);
     const before = draftedNodes().length;
     const { draft } = form.dataset;
-    keep(draftKey(asked.flow, focus), draft ? JSON.parse(draft) : undefined);
+    keep(draftKey(asked.flow ?? view.flow, focus), draft ? JSON.parse(draft) : undefined);
     if (draftedNodes().length !== before) refreshRegions(["drafts"]);
   });
 }

@@ -68,7 +68,7 @@ export function startNavigation(): void {
   });
   find("#split-button").addEventListener("click", toggleSplit);
   addEventListener("popstate", followAddress);
-  if (view.line) void revealLine();
+  if (view.file) void tabs().shownEditor?.reveal(view.line ?? undefined);
   void dropWhatIsGone();
 }
 

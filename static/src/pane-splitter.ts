@@ -2,7 +2,12 @@ import { drag } from "./dom";
 import { keep, recall } from "./storage";
 
 const MIN_PIXELS = 140;
-const MAX_SIZES = { top: "80vh", left: "45vw", right: "35vw" };
+/** Together the two sides leave the editors 420 px, and the activity bar its own. */
+const MAX_SIZES = {
+  top: "max(140px, 100vh - 260px)",
+  left: "max(250px, 0.58 * (100vw - 466px))",
+  right: "max(180px, 0.42 * (100vw - 466px))",
+};
 const KEY_STEP = 24;
 
 /**

@@ -2,12 +2,14 @@
 import htmx from "htmx.org";
 import { answered, isConnected } from "./connection";
 import { find, findAll, fromTemplate } from "./dom";
-import { draftedNodes, inspectorDraft } from "./inspector";
+import { draftedNodes, inspectorDraft, nameFlow } from "./inspector";
 import { type Destination, go } from "./navigation";
 import { toast } from "./prompts";
 import { onViewChange, pageKey, setView, type View, view } from "./view";
 
 interface Then {
+  /** The flow that was shown to a view that named none. */
+  flow?: string;
   go?: Destination;
   remember?: Partial<View>;
   toast?: string;
@@ -84,6 +86,7 @@ export function startRegions(): void {
     const then: Then = JSON.parse(ctx.response?.headers.get("Studio-Then") ?? "{}");
     if (then.remember && then.remember.focus?.kind === view.focus?.kind)
       setView(then.remember, "shown");
+    if (then.flow && view.flow === null) nameFlow(then.flow);
     if (then.go) go(then.go);
     if (then.toast) toast(then.toast);
     if (ctx.request.method === "GET") loading.delete(ctx.target);

@@ -39,9 +39,18 @@ class Workbench:
         self._watcher.join()
 
     def flow(self, name: str | None) -> Flow | None:
-        """The flow of this name or, if a page remembers one that is gone, the first."""
+        """The flow of this name or, if a page remembers one that is gone, the first.
+
+        While a file can't be read, a flow that isn't found may be in it, and none stands in.
+        """
         survey = self.survey.current()
+        if name and survey.broken:
+            return survey.find(name)
         return survey.find(name) or survey.find(self.first_flow) or next(iter(survey.flows), None)
+
+    def flow_name(self, name: str | None) -> str | None:
+        flow = self.flow(name)
+        return flow.name if flow else name
 
     def catalog(self, flow: Flow | None) -> Catalog:
         return flow.catalog if flow else self.survey.current().catalog

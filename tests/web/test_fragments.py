@@ -88,6 +88,17 @@ def test_a_large_project_lists_its_flows_folder_open_and_the_others_closed(clien
     assert folders == [("open", "app/"), ("", "docs/deep/")]
 
 
+def test_no_other_flow_is_shown_or_run_in_place_of_a_broken_one(client, root):
+    flows = {"graphs": {"graph": "./app/graph.py:graph", "broken": "./app/broken.py:graph"}}
+    change(client, root, {"langgraph.json": json.dumps(flows), "app/broken.py": "graph = ("})
+    assert "never closed" in region(client, "canvas", flow="broken").text
+    assert "can't be read" in region(client, "sidebar", flow="broken").text
+    assert {region(client, name, flow="broken").status_code for name in REGIONS} == {200}
+    view = {"Studio-View": quote('{"flow": "broken"}')}
+    assert "never closed" in client.post("/_ui/runs", data={"input": "Hi"}, headers=view).text
+    assert not (root / ".studio").exists()
+
+
 def test_a_malformed_view_is_a_message(client):
     reply = region(client, "sidebar", side="../page")
     assert (reply.status_code, "Reload the page" in reply.text) == (422, True)

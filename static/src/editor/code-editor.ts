@@ -1,15 +1,17 @@
 import { MergeView } from "@codemirror/merge";
-import { EditorState, Transaction } from "@codemirror/state";
+import { type ChangeSet, EditorState, Transaction } from "@codemirror/state";
 import { EditorView, scrollPastEnd } from "@codemirror/view";
 import { closest, find, findAll, fromTemplate } from "../dom";
 import { ask, toast } from "../prompts";
 import { assistance } from "./assistance";
-import { changesBetween, startInDraft } from "./differences";
+import { carried, changesBetween, startInDraft } from "./differences";
 import { KeptDraft } from "./draft";
 import { type DiskFile, readFile, Refusal, saveFile } from "./files";
 import { lenses } from "./lenses";
 import { markRefusal, reviewAgain } from "./review";
 import { editorSetup } from "./setup";
+
+const PHRASES = { "Revert this chunk": "Copy this into your draft" };
 
 /** One open file. What is typed is kept in the browser until it is saved or discarded. */
 export class CodeEditor extends HTMLElement {
@@ -52,20 +54,30 @@ export class CodeEditor extends HTMLElement {
       const action = closest(event, "[data-action]")?.dataset.action;
       if (action === "save") this.save(this.merge && this.disk);
       if (action === "merge") this.inTurn(async () => this.showBoth());
+      if (action === "keep-both") this.inTurn(async () => this.keepBoth());
+      // The merge view's arrows act on a press of the mouse, which a key doesn't send.
+      const arrow = event.detail === 0 && closest(event, ".cm-merge-revert button");
+      if (arrow) {
+        arrow.dispatchEvent(new MouseEvent("mousedown", { bubbles: true }));
+        this.merge?.b.focus();
+      }
       if (action === "reload" || action === "take-disk") void this.reload();
     });
-    this.kept = new KeptDraft(this.path);
-    const { draft } = this.kept;
-    if (draft) {
-      this.base = this.disk = draft.base;
-      this.setText(draft.text);
-    }
+    this.kept = new KeptDraft(this.path, () => this.takeDraft());
+    this.takeDraft();
+  }
+
+  /** Without a draft, the text goes back to what the last one was made from. */
+  private takeDraft(): void {
+    const draft = this.kept?.draft;
+    if (draft) this.base = this.disk = draft.base;
+    if (draft || this.editor) this.setText(draft?.text ?? this.base?.text ?? "");
     this.render();
     this.checkDisk();
   }
 
   disconnectedCallback(): void {
-    this.kept?.set(undefined);
+    this.kept?.close();
     this.merge?.destroy();
     this.editor?.destroy();
   }
@@ -169,7 +181,24 @@ export class CodeEditor extends HTMLElement {
     this.editor.dispatch({ changes, annotations: Transaction.userEvent.of("reload") });
   }
 
+  /** The disk's changes as they apply to the draft, unless both changed the same lines. */
+  private get incoming(): ChangeSet | undefined {
+    const { base, disk } = this;
+    return base && disk && this.conflicted ? carried(base.text, disk.text, this.text) : undefined;
+  }
+
+  private keepBoth(): void {
+    const changes = this.incoming;
+    if (!changes) return;
+    this.closeMerge();
+    this.base = this.disk;
+    this.editor?.dispatch({ changes });
+    this.render();
+    this.editor?.focus();
+  }
+
   private showBoth(): void {
+    const hadFocus = this.contains(document.activeElement);
     this.closeMerge();
     if (!this.disk || !this.conflicted) return;
     const { text } = this;
@@ -181,7 +210,11 @@ export class CodeEditor extends HTMLElement {
       parent: this.piece("merge"),
       a: {
         doc: this.disk.text,
-        extensions: [side("On disk"), EditorState.readOnly.of(true)],
+        extensions: [
+          side("On disk"),
+          EditorState.readOnly.of(true),
+          EditorState.phrases.of(PHRASES),
+        ],
       },
       b: {
         doc: text,
@@ -190,6 +223,8 @@ export class CodeEditor extends HTMLElement {
       revertControls: "a-to-b",
       collapseUnchanged: { margin: 3, minSize: 6 },
     });
+    this.render();
+    if (hadFocus) this.merge.b.focus();
   }
 
   private closeMerge(): void {
@@ -225,6 +260,7 @@ export class CodeEditor extends HTMLElement {
     button("save").textContent = this.merge ? "Save merged draft" : "Save";
     button("save").disabled = !this.editor || !(this.dirty || this.conflicted);
     button("merge").hidden = !this.conflicted || !this.disk || Boolean(this.merge);
+    button("keep-both").hidden = !this.incoming;
     button("take-disk").hidden = !this.conflicted || !this.disk;
     this.piece("text").hidden = Boolean(this.merge);
     for (const part of findAll("[data-part=merge], [data-part=heads]", this))

@@ -42,17 +42,15 @@ export function goToDefinition(path: string, editor: EditorView): boolean {
   askJedi("definition", path, state, word.to).then(({ definition }) => {
     const { doc, selection } = editor.state;
     if (doc !== state.doc || !selection.eq(state.selection) || !editor.hasFocus) return;
-    const line = doc.line(Math.min(definition?.line ?? 1, doc.lines));
-    if (definition?.path === path) moveTo(editor, definition, line);
-    else if (definition?.path) void open(definition.path, definition);
+    if (definition?.path) void open(definition.path, definition, definition.path === path);
     else if (definition) editor.dispatch({ effects: setPeek.of(definition) });
     else toast(`No definition of ${state.sliceDoc(word.from, word.to)} was found.`);
   }, sayWhyNot);
   return true;
 }
 
-async function open(path: string, definition: Definition): Promise<void> {
-  const editor = await openEditor(path, definition.line);
+async function open(path: string, definition: Definition, inDraft: boolean): Promise<void> {
+  const editor = await openEditor(path, { line: definition.line, inDraft });
   if (editor) moveTo(editor, definition, editor.state.doc.lineAt(editor.state.selection.main.head));
 }
 

@@ -12,6 +12,17 @@ export function changesBetween(before: string, after: string): ChangeSet {
   return ChangeSet.of(changes, before.length);
 }
 
+/** What `theirs` did to `base`, as changes to `mine`. None if the two touch the same line. */
+export function carried(base: string, theirs: string, mine: string): ChangeSet | undefined {
+  const [incoming, own] = [changesBetween(base, theirs), changesBetween(base, mine)];
+  const lines = Text.of(base.split("\n"));
+  let overlaps = false;
+  incoming.iterChangedRanges((from, to) => {
+    overlaps ||= Boolean(own.touchesRange(lines.lineAt(from).from, lines.lineAt(to).to));
+  });
+  return overlaps ? undefined : incoming.map(own);
+}
+
 /** Where a line of the saved file starts in the draft. Links to code count the saved lines. */
 export function startInDraft(saved: string, draft: Text, number: number): number {
   const lines = Text.of(saved.split("\n"));

@@ -1,4 +1,5 @@
 // What the palette can do: the shell's own commands, and each `data-command` element's.
+import { addressOf } from "../address";
 import { find, findAll } from "../dom";
 import type { EditorTabs } from "../editor/editor-tabs";
 import { focusPane, maximisePanel, showArea } from "../frame";
@@ -7,6 +8,7 @@ import { KEYS } from "../keys";
 import { type Destination, go } from "../navigation";
 import { toast } from "../prompts";
 import { isOutdated } from "../regions";
+import { view } from "../view";
 
 export interface Command {
   name: string;
@@ -88,7 +90,9 @@ function click(element?: HTMLElement): void {
 }
 
 async function copyLink(): Promise<void> {
-  await navigator.clipboard.writeText(location.href).then(
+  // A view that follows the latest run would show another by the time the link is opened.
+  const run = view.run ?? document.querySelector<HTMLElement>(".run")?.dataset.run ?? null;
+  await navigator.clipboard.writeText(location.origin + addressOf({ ...view, run })).then(
     () => toast("Copied the link."),
     () => toast("The browser didn't allow copying. The link is in its address bar.", "error"),
   );

@@ -4,6 +4,7 @@ import type { Destination } from "../navigation";
 import { viewHeader } from "../regions";
 import { type Command, commands, enter } from "./commands";
 import { fold, matchWords } from "./fuzzy";
+import { view } from "../view";
 
 export interface Entry extends Command {
   kind: string;
@@ -45,11 +46,15 @@ export function rank(typed: string, places: Place[]): Entry[] {
   const entries = [...places.map(entryOf), ...offered];
   if (!query) return firstOfEachKind(entries);
   const found = matching(query, entries);
-  if (found.length || !LINE.test(query)) return found;
+  const inOpenFile = view.file !== null && query.startsWith(":");
+  if ((found.length && !inOpenFile) || !LINE.test(query)) return found;
   const line = Number(query.match(LINE)?.[1]) || null;
-  const files = places.filter(({ kind }) => kind === "file");
+  const files = places.filter(
+    ({ kind, go }) => kind === "file" && (!inOpenFile || go.file === view.file),
+  );
   const lines = files.map((file) => {
-    return entryOf({ ...file, detail: line ? `line ${line}` : "", go: { ...file.go, line } });
+    const go = { ...file.go, line, inDraft: true };
+    return entryOf({ ...file, detail: line ? `line ${line}` : "", go });
   });
   return matching(query.replace(LINE, ""), lines);
 }

@@ -9,10 +9,14 @@ const NEAR_THE_END = 40;
 export function startChat(composer: Composer): void {
   const form = find<HTMLFormElement>("#chat-form");
   const message = find<HTMLTextAreaElement>("textarea", form);
+  const sent = find<HTMLInputElement>("[name=message]", form);
   const log = find("#chat");
+  const write = (text: string) => {
+    message.value = text;
+    message.dispatchEvent(new Event("input", { bubbles: true }));
+  };
   let followsTheEnd = true;
   let shownThread: string | null = null;
-  let sent = "";
   let wasRunning = false;
 
   message.addEventListener("keydown", (event) => {
@@ -21,20 +25,21 @@ export function startChat(composer: Composer): void {
     event.preventDefault();
     form.requestSubmit();
   });
+  // The box is emptied at once. When the reply comes, a composition may be under way in it.
   form.addEventListener("submit", (event) => {
     event.preventDefault();
+    if (sent.value || !message.value.trim()) return;
     const fields = log.querySelector(".turns") ? "" : composer.otherFields();
-    if (fields === undefined || !message.value.trim()) return;
+    if (fields === undefined) return;
     find<HTMLInputElement>("[name=fields]", form).value = fields;
-    sent = message.value;
+    sent.value = message.value;
+    write("");
     form.dispatchEvent(new Event("start"));
   });
-  form.addEventListener("htmx:after:request", ({ detail: { ctx } }) => {
-    if (ctx.response?.status !== 200) return;
-    // What was typed since belongs to the next message.
-    if (message.value.startsWith(sent)) message.setRangeText("", 0, sent.length, "preserve");
-    message.dispatchEvent(new Event("input", { bubbles: true }));
-    followsTheEnd = true;
+  form.addEventListener("htmx:finally:request", ({ detail: { ctx } }) => {
+    if (ctx.response?.status === 200) followsTheEnd = true;
+    else write([sent.value, message.value].filter(Boolean).join("\n"));
+    sent.value = "";
   });
 
   find("#threads").addEventListener("change", (event) => {

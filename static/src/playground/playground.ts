@@ -54,7 +54,9 @@ export function startPlayground(): void {
       event.stopPropagation();
       // In an answer or an edited state, it is that which is meant.
       const own = closest<HTMLFormElement>(event, "form[data-runs]");
-      if (!event.repeat) own ? own.requestSubmit() : run();
+      if (event.repeat || document.querySelector("dialog:modal")) return;
+      if (own) own.requestSubmit();
+      else run();
     },
     { capture: true },
   );

@@ -44,7 +44,7 @@ class Policy:
 
 def show(bench: Workbench, view: View, page: Page) -> Response:
     flow, name = bench.flow(view.flow), page.subject
-    graph = flow.name if flow else None
+    graph = bench.flow_name(view.flow)
     window = read_window(
         bench.project, graph, name, WINDOWS.get(page.options.get("runs", ""), RECENT_RUNS)
     )

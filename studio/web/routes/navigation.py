@@ -34,13 +34,13 @@ def definition(bench: Bench, view: PageView) -> dict[str, object] | None:
 def gone(bench: Bench, view: PageView) -> Gone | None:
     """What an address names that the project no longer has."""
     flow, focus = bench.flow(view.flow), view.focus
-    if flow is None or bench.survey.current().broken:
-        return None
-    if view.flow and bench.survey.current().find(view.flow) is None:
+    if flow and view.flow and bench.survey.current().find(view.flow) is None:
         message = f"There is no flow {view.flow!r}. This is {flow.name}."
         return Gone(message, dict.fromkeys(["flow", "focus", "run", "visit", "thread"]))
     if view.run and not is_on_record(bench.project, view.run):
         return Gone("That run is no longer on record.", dict.fromkeys(["run", "visit"]))
+    if flow is None or bench.survey.current().broken:
+        return None
     if focus and focus.kind == "node" and flow.graph.node(focus.path) is None:
         return Gone(f"{flow.name} has no node {focus.path!r}.", {"focus": None})
     return None

@@ -52,7 +52,7 @@ def sidebar(bench: Bench, view: PageView) -> Response:
     runs, versions, store_problem = [], [], None
     try:
         if view.side in LISTED_RUNS:
-            runs = list_runs(bench.project, flow.name if flow else None, LISTED_RUNS[view.side])
+            runs = list_runs(bench.project, bench.flow_name(view.flow), LISTED_RUNS[view.side])
         if view.side == "history":
             versions = list_versions(bench.project, limit=LISTED_VERSIONS)
     except StoreError as error:
@@ -62,6 +62,7 @@ def sidebar(bench: Bench, view: PageView) -> Response:
         f"sidebar/{view.side}.html",
         view=view,
         flows=survey.flows,
+        broken=survey.broken,
         flow=flow,
         catalog=catalog,
         nodes=list(every_node(flow.graph)) if flow else [],
@@ -94,6 +95,7 @@ def status(bench: Bench, view: PageView) -> Response:
     severities = [problem.severity for problem in survey.diagnostics]
     return render(
         "status.html",
+        then={"flow": flow.name} if flow and view.flow is None else None,
         flow=flow,
         errors=severities.count("error"),
         warnings=severities.count("warning"),

@@ -68,10 +68,7 @@ def chat(bench: Bench, view: PageView) -> Response:
 
 @router.post("/runs")
 def start_run(bench: Bench, view: PageView, form: Form) -> Response:
-    flow = bench.flow(view.flow)
-    bench.runner.start(
-        bench.runner.prepare(flow.name if flow else None, str(form.get("input", "")))
-    )
+    bench.runner.start(bench.runner.prepare(bench.flow_name(view.flow), str(form.get("input", ""))))
     return render("nothing.html", then={"go": {"run": None}})
 
 
@@ -93,7 +90,7 @@ def send_message(bench: Bench, view: PageView, form: Form) -> Response:
     else:
         # Only with the first message, or a field that has a reducer would grow with each.
         typed = starts.as_message(text, "" if turns else str(form.get("fields", "")))
-        launch = bench.runner.prepare(flow.name if flow else None, typed)
+        launch = bench.runner.prepare(bench.flow_name(view.flow), typed)
         launch = starts.next_turn(project, launch, view.thread)
     bench.runner.start(launch)
     turn = launch.request.turn

@@ -21,7 +21,7 @@ router = APIRouter()
 @router.get("/scores")
 def scores(bench: Bench, view: PageView) -> Response:
     flow = bench.flow(view.flow)
-    graph = flow.name if flow else None
+    graph = bench.flow_name(view.flow)
     rows = [
         (row, standing(bench, flow, row.latest, row.latest_run))
         for row in summarise(bench.project, graph)

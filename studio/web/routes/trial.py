@@ -39,14 +39,11 @@ def trial(bench: Bench, view: PageView) -> Response:
 
 @router.post("/trial")
 def start(bench: Bench, view: PageView, form: Form) -> Response:
-    flow = bench.flow(view.flow)
     runs = next((count for count in RUN_COUNTS if str(count) == form.get("runs")), RUN_COUNTS[1])
     # A form sends its line ends as CRLF.
     path, draft = str(form.get("path", "")), str(form.get("draft", "")).replace("\r\n", "\n")
     try:
-        bench.runner.try_draft(
-            flow.name if flow else None, path, draft, runs, str(form.get("node"))
-        )
+        bench.runner.try_draft(bench.flow_name(view.flow), path, draft, runs, str(form.get("node")))
     except Refused as refusal:
         return render(
             "error.html", status=status_of(refusal), problem=describe(refusal), draft=path
