@@ -4,6 +4,7 @@ from typing import Any
 
 from pydantic import JsonValue
 from sqlalchemy import JSON, Index, MetaData
+from sqlalchemy.orm import defer
 from sqlmodel import Field, SQLModel
 
 
@@ -103,3 +104,9 @@ class ScoreRow(Table, table=True):
     details: JsonValue = Field(default=None, sa_type=JSON)
     duration_seconds: float
     recorded_at: float
+    judge_calls: JsonValue = Field(default=None, sa_type=JSON, nullable=True)
+    """Prompts and raw replies. They are large and stay local: no list or export reads them."""
+
+
+WITHOUT_JUDGE_CALLS = defer(ScoreRow.judge_calls)  # type: ignore[arg-type]
+"""An option for every query of whole score rows that doesn't show what a judge was sent."""

@@ -35,13 +35,28 @@ def test_a_new_database_has_a_version_and_a_write_ahead_log(tmp_path):
         assert run_sql(tmp_path, "PRAGMA journal_mode") == [("wal",)]
 
 
-def test_what_the_first_schema_stored_opens_whole(tmp_path, monkeypatch):
-    folder = tmp_path / ".studio"
-    folder.mkdir()
+def bring_to(version, folder, monkeypatch):
     with monkeypatch.context() as patch:
-        patch.setattr("studio.store.database.SCHEMA_VERSION", "0001")
+        patch.setattr("studio.store.database.SCHEMA_VERSION", version)
         with open_database(folder):
             pass
+
+
+def everything_in(folder):
+    with closing(sqlite3.connect(folder / "studio.db")) as connection:
+        connection.row_factory = sqlite3.Row
+        tables = ("file_version", "run", "visit", "score")
+        return [dict(row) for name in tables for row in connection.execute(f"SELECT * FROM {name}")]
+
+
+@pytest.mark.parametrize("version", [f"{number:04}" for number in range(1, int(SCHEMA_VERSION))])
+def test_what_an_earlier_schema_stored_opens_whole(tmp_path, monkeypatch, version):
+    folder = tmp_path / ".studio"
+    folder.mkdir()
+    bring_to("0001", folder, monkeypatch)
+    run_sql(
+        folder, "INSERT INTO file_version VALUES (1, 'a.py', 'c', x'00ff', 1, 2, 'w', 'k', 'a')"
+    )
     run_sql(
         folder,
         "INSERT INTO run VALUES (1, 'old', 'graph', 'interrupted', '안녕', 1, 3, 'Hi',"
@@ -53,6 +68,10 @@ def test_what_the_first_schema_stored_opens_whole(tmp_path, monkeypatch):
         "INSERT INTO score VALUES (1, 1, 'graph', 'a', 1, 0, 'short', 'p', NULL, 'v1', 0.5, 0.75,"
         " 1, 'passed', NULL, 'null', 'why', 'null', 0.1, 2)",
     )
+    bring_to(version, folder, monkeypatch)
+    if version >= "0002":
+        run_sql(folder, "UPDATE run SET rerun_of = 'older', said = '[{\"text\": \"Hi\"}]'")
+    before = everything_in(folder)
     with Project(tmp_path) as project:
         run = read_run(project, "old")
         detail = read_visit(project, "old", ("a", 1))
@@ -60,6 +79,9 @@ def test_what_the_first_schema_stored_opens_whole(tmp_path, monkeypatch):
     assert (run.routes, run.seconds, run.questions, run.thread) == ({("a", "b")}, 2, (), None)
     assert [(v.key, v.step, v.scores[0].score) for v in run.visits] == [(("a", 1), None, 0.75)]
     assert detail == VisitDetail(None, None, None, "")
+    after = everything_in(folder)
+    assert all(old.items() <= new.items() for old, new in zip(before, after, strict=True))
+    assert after[-1]["judge_calls"] is None
 
 
 def make_newer(folder):

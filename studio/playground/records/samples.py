@@ -15,7 +15,7 @@ from sqlmodel import col, func
 from studio.playground.protocol import Outcome, Score
 from studio.playground.records.run_list import PREVIEW_CHARACTERS
 from studio.playground.records.runs import newest_runs, score_of
-from studio.store.tables import RunRow, ScoreRow
+from studio.store.tables import WITHOUT_JUDGE_CALLS, RunRow, ScoreRow
 from studio.workspace.project import Project
 
 _TENTHS = {tenth / 10 for tenth in range(10)}
@@ -108,7 +108,7 @@ def read_samples(project: Project, samples: Iterable[Sample]) -> dict[int, Sampl
     with project.database.session() as session:
         found = {
             row.id: SampleInRun(score_of(row), run_id, typed, row.recorded_at)
-            for row, run_id, typed in session.execute(query)
+            for row, run_id, typed in session.execute(query.options(WITHOUT_JUDGE_CALLS))
         }
     return {each: found[each] for each in ids if each in found}
 

@@ -12,7 +12,7 @@ from graph_ir import Catalog
 from studio.playground.protocol import Score
 from studio.playground.records.runs import newest_runs, score_of
 from studio.runtime.evaluation.policy import definition_digest
-from studio.store.tables import RunRow, ScoreRow
+from studio.store.tables import WITHOUT_JUDGE_CALLS, RunRow, ScoreRow
 from studio.workspace.project import Project
 
 RECENT_RUNS = 200
@@ -75,7 +75,7 @@ def _summary(
     session: Session, samples: list[tuple[int, float | None, str]]
 ) -> PolicySummary | None:
     query = select(ScoreRow, RunRow.id).join(RunRow).where(ScoreRow.id == samples[-1][0])
-    found = session.exec(query).first()
+    found = session.exec(query.options(WITHOUT_JUDGE_CALLS)).first()
     if found is None:
         return None  # Its run has just been deleted.
     latest, run_id = found
