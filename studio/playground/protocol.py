@@ -12,8 +12,9 @@ from typing import Annotated, ClassVar, Literal
 from pydantic import Field, JsonValue, TypeAdapter
 
 VERSION = 1
-LEVEL = 2
-"""1 runs a flow from its start. 2 also keeps a journal, starts from one, preloads and tries."""
+LEVEL = 3
+"""1 runs a flow from its start. 2 also keeps a journal, starts from one, preloads and tries.
+3 also runs a served agent, and tests judges."""
 
 Outcome = Literal["passed", "failed", "unjudged", "not_evaluated", "errored"]
 VisitStatus = Literal["running", "completed", "failed", "interrupted", "stopped"]
@@ -78,9 +79,13 @@ class Request:
     start: Start | None = None
     turn: Turn | None = None
     """Set in a chat, whose tokens are streamed."""
+    served: bool = False
+    """Whether `variable` makes a server, whose agent is what is run."""
 
     @property
     def level(self) -> int:
+        if self.served:
+            return 3
         return 2 if self.start or self.turn else 1
 
 

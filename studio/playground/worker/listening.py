@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from studio.playground.protocol import Score, VisitKey
 from studio.playground.worker.code import ProjectCode
 from studio.playground.worker.values import to_json
+from studio.runtime.evaluation.automatic import score_everything
 from studio.runtime.tracing import (
     EvaluationReport,
     TraceBackend,
@@ -24,6 +25,7 @@ def listening(hear: Callable[[EvaluationReport], None]) -> Iterator[None]:
             hear(report)
 
     listener = Listener()
+    score_everything()
     # Both, so that neither a thread of the project's nor a backend that it sets escapes us.
     set_trace_backend(listener)
     with use_trace_backend(listener), trace("playground"):

@@ -12,7 +12,8 @@ from studio.playground.worker.code import ProjectCode, RunProblem
 from studio.playground.worker.journal import Began, Returned, read_journal
 from studio.playground.worker.listening import listening, score_of
 from studio.playground.worker.packing import Lost, Packed, unpack
-from studio.runtime.flow.scoring import Visit, checked_scoring
+from studio.runtime.evaluation.automatic import checked_scoring
+from studio.runtime.flow.scoring import Visit
 from studio.runtime.tracing import EvaluationReport
 
 AT_ONCE = 4

@@ -13,12 +13,15 @@ __all__ = [
     "ObservedAgentCallResult",
     "OutputReadyEvaluator",
     "RuntimeOutput",
+    "background_stats",
+    "drain_background",
     "evaluate",
     "evaluator",
     "pass_status",
 ]
 
 if TYPE_CHECKING:
+    from studio.runtime.evaluation.background import background_stats, drain_background
     from studio.runtime.evaluation.base import Evaluator
     from studio.runtime.evaluation.context import EvaluationContext
     from studio.runtime.evaluation.decorator import evaluator
@@ -43,6 +46,8 @@ else:
             "ObservedAgentCallResult": "outputs",
             "OutputReadyEvaluator": "output_ready",
             "RuntimeOutput": "outputs",
+            "background_stats": "background",
+            "drain_background": "background",
             "evaluate": "direct",
             "evaluator": "decorator",
             "pass_status": "result",

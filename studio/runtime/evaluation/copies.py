@@ -22,6 +22,11 @@ def private_context(shared: EvaluationContext) -> EvaluationContext:
     return context
 
 
+def detached_context(shared: EvaluationContext) -> EvaluationContext:
+    """A context that no longer follows the values that it was made from."""
+    return EvaluationContext(**_deep_copy(vars(shared), {}))
+
+
 def snapshot(state: Any) -> Any:
     """A state as it is now, safe from a node that assigns its fields or appends to them."""
     try:

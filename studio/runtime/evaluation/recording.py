@@ -11,8 +11,14 @@ from studio.runtime.evaluation.result import outcome_of, pass_status
 from studio.runtime.evaluation.spec import Spec
 from studio.runtime.langchain_run import run_metadata
 from studio.runtime.tracing.backend import TraceBackend, call_backend, current_backend, is_local
-from studio.runtime.tracing.records import EvaluationReport, Observation, ObservationRef, Score
-from studio.runtime.tracing.spans import ambient_target, new_observation_id, open_observation
+from studio.runtime.tracing.records import (
+    EvaluationReport,
+    Observation,
+    ObservationRef,
+    Score,
+    new_score_id,
+)
+from studio.runtime.tracing.spans import ambient_target, open_observation
 
 
 def start_recording(specs: Sequence[Spec], target: ObservationRef | None) -> "Recording | None":
@@ -38,15 +44,20 @@ class Recording:
         for position, (attempt, policy) in enumerate(zip(attempts, self._policies, strict=True)):
             report = self._report(attempt, policy, position)
             stated: dict[str, JsonValue] = {
-                "policyVariant": report.version,
+                "policyVariant": report.policy_variant,
                 "threshold": report.threshold,
             }
-            observation = self._observation(report, stated, attempt.began)
+            observation = self._observation(report, stated)
             call_backend(self._backend, "on_observation", observation)
-            if report.score is not None:
+            if report.score is not None and report.score_id is not None:
                 metadata = {**stated, "passStatus": report.pass_status}
                 score = Score(
-                    name=report.name, value=report.score, target=self._target, metadata=metadata
+                    name=report.name,
+                    value=report.score,
+                    target=self._target,
+                    metadata=metadata,
+                    id=report.score_id,
+                    evaluation_id=report.id,
                 )
                 call_backend(self._backend, "on_score", score)
             call_backend(self._backend, "on_evaluation", report)
@@ -72,11 +83,12 @@ class Recording:
             langgraph_node=self._run.get("langgraph_node"),
             langgraph_checkpoint_ns=self._run.get("langgraph_checkpoint_ns"),
             exception=attempt.error if is_local(self._backend) else None,
+            policy_variant=spec.version,
+            started_at=datetime.now(UTC) - timedelta(seconds=time.perf_counter() - attempt.began),
+            score_id=None if result.score is None else new_score_id(),
         )
 
-    def _observation(
-        self, report: EvaluationReport, stated: dict[str, JsonValue], began: float
-    ) -> Observation:
+    def _observation(self, report: EvaluationReport, stated: dict[str, JsonValue]) -> Observation:
         output: dict[str, JsonValue] = {
             "passStatus": report.pass_status,
             "reason": report.reason,
@@ -92,9 +104,9 @@ class Recording:
             name=f"evaluation:{report.name}",
             kind="evaluator",
             trace_id=self._parent.trace_id,
-            id=new_observation_id(),
+            id=report.id,
             parent_id=self._parent.observation_id,
-            started_at=datetime.now(UTC) - timedelta(seconds=time.perf_counter() - began),
+            started_at=report.started_at,
             duration_seconds=report.duration_seconds,
             metadata={**stated, **evaluated},
             output=output,

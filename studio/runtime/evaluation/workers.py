@@ -26,9 +26,10 @@ _T = TypeVar("_T")
 
 
 class Threads:
-    """Up to `MAX_THREADS` threads, started on demand, with a queue behind them."""
+    """Up to `limit` threads, started on demand, with a queue behind them."""
 
-    def __init__(self) -> None:
+    def __init__(self, limit: int | None = None) -> None:
+        self._limit = limit or MAX_THREADS
         self._jobs: queue.SimpleQueue[Callable[[], None] | None] = queue.SimpleQueue()
         self._lock = threading.Lock()
         self._threads = 0
@@ -39,14 +40,14 @@ class Threads:
     def submit(self, job: Callable[[], None]) -> bool:
         """Take a job, and say whether it must wait for a thread."""
         with self._lock:
-            if len(self.abandoned) >= MAX_THREADS:
-                raise PoolFullError(f"All {MAX_THREADS} threads of this evaluator are hung.")
-            if self._threads <= self._unfinished and self._threads < MAX_THREADS:
+            if len(self.abandoned) >= self._limit:
+                raise PoolFullError(f"All {self._limit} threads of this evaluator are hung.")
+            if self._threads <= self._unfinished and self._threads < self._limit:
                 _start_thread(self._work)
                 self._threads += 1
             self._unfinished += 1
             self._jobs.put(job)
-            return self._unfinished > MAX_THREADS
+            return self._unfinished > self._limit
 
     def close(self) -> None:
         for _ in range(self._threads):
@@ -73,7 +74,7 @@ class Threads:
         return True
 
 
-class _DaemonExecutor(ThreadPoolExecutor):
+class DaemonExecutor(ThreadPoolExecutor):
     """Serves `asyncio.to_thread` inside an evaluator. asyncio insists on this base class."""
 
     def __init__(self) -> None:
@@ -99,7 +100,7 @@ class _DaemonExecutor(ThreadPoolExecutor):
 
 def new_event_loop() -> asyncio.AbstractEventLoop:
     loop = asyncio.new_event_loop()
-    loop.set_default_executor(_DaemonExecutor())
+    loop.set_default_executor(DaemonExecutor())
     return loop
 
 

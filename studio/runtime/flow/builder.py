@@ -6,9 +6,9 @@ from typing import Any, Self
 from langgraph.graph import END, START, StateGraph
 from langgraph.typing import ContextT, InputT, OutputT, StateT
 
+from studio.runtime.evaluation.automatic import When
 from studio.runtime.evaluation.base import EvaluatorLike
 from studio.runtime.evaluation.spec import DEFAULT_TIMEOUT_SECONDS
-from studio.runtime.flow.scoring import When
 from studio.runtime.flow.wrapping import evaluated
 
 __all__ = ["END", "START", "GraphBuilder"]
@@ -27,6 +27,8 @@ class GraphBuilder(StateGraph[StateT, ContextT, InputT, OutputT]):
         when: When = "always",
         input_key: str | None = None,
         output_key: str | None = None,
+        evaluator_background: bool = False,
+        evaluator_sample_rate: float = 1.0,
         **options: Any,
     ) -> Self:
         """`StateGraph.add_node`, which also takes the keywords of `evaluated`."""
@@ -40,6 +42,8 @@ class GraphBuilder(StateGraph[StateT, ContextT, InputT, OutputT]):
             when=when,
             input_key=input_key,
             output_key=output_key,
+            evaluator_background=evaluator_background,
+            evaluator_sample_rate=evaluator_sample_rate,
         )
         if named:
             return super().add_node(node, scored, **options)

@@ -7,8 +7,9 @@ from typing import Any, no_type_check
 
 from langchain_core.runnables import Runnable, RunnableConfig, RunnableLambda, RunnableSequence
 
+from studio.runtime.evaluation.automatic import Scoring
 from studio.runtime.flow.likeness import default_name, take_likeness
-from studio.runtime.flow.scoring import Scoring, Visit
+from studio.runtime.flow.scoring import Visit
 
 _NOTHING: Any = object()
 

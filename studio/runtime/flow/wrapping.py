@@ -7,11 +7,12 @@ from typing import Any, TypedDict, TypeVar, cast
 from langchain_core.runnables import Runnable
 from langgraph.graph import StateGraph
 
+from studio.runtime.evaluation.automatic import Scoring, When, checked_scoring
 from studio.runtime.evaluation.base import EvaluatorLike
 from studio.runtime.evaluation.spec import DEFAULT_TIMEOUT_SECONDS, is_async_callable
 from studio.runtime.flow.likeness import default_name, take_likeness
 from studio.runtime.flow.runnable import ScoredCallable, ScoredRunnable
-from studio.runtime.flow.scoring import Scoring, Visit, When, checked_scoring
+from studio.runtime.flow.scoring import Visit
 
 _Action = TypeVar("_Action")
 
@@ -24,13 +25,25 @@ def evaluated(
     when: When = "always",
     input_key: str | None = None,
     output_key: str | None = None,
+    evaluator_background: bool = False,
+    evaluator_sample_rate: float = 1.0,
 ) -> _Action:
     """Wrap anything that `add_node` takes, so that each output is scored before it is returned.
 
     The node otherwise behaves as it did, whatever its evaluators do. `when="final"` skips turns
     that call tools. `input_key` and `output_key` name the state fields that hold the texts.
+    `evaluator_background` returns the output at once and scores it later, and
+    `evaluator_sample_rate` is the share of outputs that are scored.
     """
-    scoring = checked_scoring(evaluators, evaluator_timeout_seconds, when, input_key, output_key)
+    scoring = checked_scoring(
+        evaluators,
+        evaluator_timeout_seconds,
+        when,
+        input_key,
+        output_key,
+        background=evaluator_background,
+        sample_rate=evaluator_sample_rate,
+    )
     return cast(_Action, _scored(action, scoring)) if scoring.specs else action
 
 

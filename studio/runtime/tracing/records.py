@@ -1,14 +1,29 @@
 """What a trace backend is told."""
 
+import os
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from datetime import datetime
+from datetime import UTC, datetime
 from typing import Literal, TypeAlias
 
 from studio.runtime.bounded_json import JsonValue
 
 Outcome: TypeAlias = Literal["passed", "failed", "unjudged", "not_evaluated", "errored"]
 ObservationKind: TypeAlias = Literal["trace", "span", "evaluator"]
+ScoreType: TypeAlias = Literal["NUMERIC", "BOOLEAN", "CATEGORICAL", "TEXT"]
+
+
+def new_observation_id() -> str:
+    # Not `random`: drawing from it would change what a seeded application does.
+    return os.urandom(8).hex()
+
+
+def new_score_id() -> str:
+    return os.urandom(16).hex()
+
+
+def _now() -> datetime:
+    return datetime.now(UTC)
 
 
 @dataclass(frozen=True, slots=True)
@@ -43,6 +58,33 @@ class Score:
     value: float
     target: ObservationRef
     metadata: Mapping[str, JsonValue]
+    id: str = field(default_factory=new_score_id, compare=False)
+    recorded_at: datetime = field(default_factory=_now, compare=False)
+    data_type: ScoreType = "NUMERIC"
+    comment: str | None = None
+    evaluation_id: str | None = field(default=None, compare=False)
+    """The id of the evaluator's observation, if an evaluator gave the score."""
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class JudgeCall:
+    """One question to a judge, as it was sent and answered."""
+
+    model: str
+    endpoint: str
+    """Without credentials."""
+    messages: tuple[Mapping[str, str], ...]
+    reply: str | None = None
+    """The reply's text, or the body of an error. None if nothing came."""
+    reasoning: str | None = None
+    finish_reason: str | None = None
+    input_tokens: int | None = None
+    output_tokens: int | None = None
+    duration_seconds: float = 0.0
+    requests: int = 0
+    """More than one after a retry, or when the endpoint refused a response format."""
+    response_format: str | None = None
+    http_status: int | None = None
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -66,4 +108,11 @@ class EvaluationReport:
     langgraph_node: str | None
     langgraph_checkpoint_ns: str | None
     exception: BaseException | None = field(default=None, repr=False)
+    """Set only for a backend whose `local` is true."""
+    policy_variant: str | None = None
+    id: str = field(default_factory=new_observation_id, compare=False)
+    """The id of the evaluator's observation."""
+    started_at: datetime = field(default_factory=_now, compare=False)
+    score_id: str | None = field(default=None, compare=False)
+    judge_calls: tuple[JudgeCall, ...] = field(default=(), repr=False)
     """Set only for a backend whose `local` is true."""
