@@ -36,7 +36,7 @@ if TYPE_CHECKING:
         When,
         Wiring,
     )
-    from graph_ir.reading.flows import read_graph, read_graphs
+    from graph_ir.reading.flows import read_graph, read_graphs, read_servers
     from graph_ir.sources import Sources
 
 __all__ = [
@@ -73,6 +73,7 @@ __all__ = [
     "read_catalog",
     "read_graph",
     "read_graphs",
+    "read_servers",
     "remove_edge",
     "start_evaluator",
     "to_mermaid",
@@ -92,6 +93,7 @@ _HOMES = {
     "read_catalog": "catalog",
     "read_graph": "reading.flows",
     "read_graphs": "reading.flows",
+    "read_servers": "reading.flows",
     "remove_edge": "editing.edges",
     "start_evaluator": "editing.evaluators",
     "to_mermaid": "mermaid",

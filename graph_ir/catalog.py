@@ -22,6 +22,7 @@ class _Kind:
 
 
 _DECORATOR = "studio.evaluator"
+_JUDGED: Mapping[str, Value] = {"threshold": 0.8, "version": "v1", "uses_judge": True}
 _BUILT_IN = {
     _DECORATOR: _Kind(("name",), {"threshold": 0.5, "version": "v1", "uses_judge": False}),
     "studio.Evaluator": _Kind(("name",), {"threshold": None, "version": "v1"}),
@@ -29,8 +30,8 @@ _BUILT_IN = {
         ("name", "threshold"),
         {"name": "output_ready", "threshold": 1.0, "version": "v1", "uses_judge": False},
     ),
-    "studio.RubricEvaluator": _Kind((), {"uses_judge": True}),
-    "studio.GroundednessEvaluator": _Kind((), {"name": "groundedness", "uses_judge": True}),
+    "studio.RubricEvaluator": _Kind((), {"name": "rubric", **_JUDGED}),
+    "studio.GroundednessEvaluator": _Kind((), {"name": "groundedness", **_JUDGED}),
 }
 
 
@@ -130,8 +131,8 @@ class _Reader:
         if isinstance(callee, Class) and isinstance(callee.find("__init__"), Function):
             fields = _after_initializer(callee, call, kind)
         self._problems += policy_rules.field_mistakes(fields, at, threshold_required=False)
-        if isinstance(callee, Symbol) and callee.known == "studio.RubricEvaluator":
-            self._problems += policy_rules.rubric_mistakes(call, at)
+        if isinstance(callee, Symbol) and kind.defaults.get("uses_judge"):
+            self._problems += policy_rules.judged_mistakes(name, call, at)
         return self._entry(statement, name, fields)
 
     def _entry(

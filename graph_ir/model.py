@@ -15,11 +15,18 @@ UNKNOWN = "__unknown__"
 
 DEFAULT_TIMEOUT_SECONDS = 90.0
 
+ON_IMPORT = ""
+AS_SCRIPT = "__main__"
+"""In place of a name in a server's entry: importing its file reaches the call, or running it."""
+
 Severity = Literal["error", "warning", "info"]
-NodeKind = Literal["function", "tools", "subgraph", "other"]
+ServerKind = Literal["agent", "orchestrator"]
+GraphKind = Literal["flow", ServerKind]
+NodeKind = Literal["function", "tools", "subgraph", "other", ServerKind]
 EdgeKind = Literal["direct", "conditional", "command", "send"]
 Origin = Literal["declared", "inferred", "unknown"]
 When = Literal["always", "final"]
+EvaluatorKind = Literal["function", "judged", "rubric", "groundedness"]
 
 
 @dataclass(frozen=True, slots=True)
@@ -63,7 +70,7 @@ class Node:
     definition: Location | None = None
     wiring: Wiring = Wiring()
     unknown: tuple[str, ...] = ()
-    """Fields of `wiring` that the source sets to a value that isn't statically known."""
+    """Fields of `wiring`, and the two last of its own, whose value isn't statically known."""
     locked: Diagnostic | None = None
     """Why the wiring can't be edited safely, when it can't."""
     uncertain: bool = False
@@ -73,6 +80,9 @@ class Node:
     """Those of the evaluators that would fail to import or to be looked up."""
     own_timeout_seconds: float | None = None
     """LangGraph's limit on the whole node, when the source states one."""
+    background: bool = False
+    sample_rate: float = 1.0
+    """How production runs the evaluators. These two are read, and never edited."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -100,7 +110,10 @@ class StateField:
 
 @dataclass(frozen=True, slots=True)
 class Entry:
-    """A module-level name that gives the flow: a compiled graph, a builder, or a factory of one."""
+    """A module-level name that gives the flow: a compiled graph, a builder, or a factory of one.
+
+    A server's is a function that reaches its call, `ON_IMPORT` or `AS_SCRIPT`.
+    """
 
     file: str
     name: str
@@ -116,6 +129,8 @@ class Provenance:
     """Whether `name` is one that `read_graphs` gave, and not one passed to `read_graph`."""
     inside: tuple[str, ...] = ()
     """The nodes that lead from that flow down to this subgraph."""
+    served: bool = False
+    """Whether `read_servers` gave the name."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -134,6 +149,12 @@ class Graph:
     provenance: Provenance | None = field(default=None, compare=False, repr=False)
     input_fields: tuple[StateField, ...] = ()
     """Those of the input schema, which is the state unless another is given."""
+    kind: GraphKind = "flow"
+    """A server is drawn as one node, named after its kind, with the final output's evaluators."""
+
+    @property
+    def is_server(self) -> bool:
+        return self.kind != "flow"
 
     def node(self, path: str) -> Node | None:
         """Find a node by its id or, inside subgraphs, by `outer/inner`."""

@@ -8,6 +8,7 @@ from graph_ir.model import CatalogEntry, Diagnostic, Location
 from graph_ir.static.values import Thing, Value
 
 _KEYWORDS = ("name", "threshold", "version", "judge_llm")
+_NEEDED = {"RubricEvaluator": "rubric", "GroundednessEvaluator": "evidence"}
 
 
 def is_acceptable(name: str, value: Value) -> bool:
@@ -75,14 +76,23 @@ def function_mistakes(
         yield _invalid(f"`{function.name}` must take one argument, the evaluation context.", at)
 
 
-def rubric_mistakes(call: ast.Call, at: Location) -> Iterator[Diagnostic]:
-    for keyword in call.keywords:
-        if (
-            keyword.arg == "rubric"
-            and isinstance(keyword.value, ast.Dict)
-            and not keyword.value.keys
-        ):
-            yield _invalid("The rubric is empty. Give it at least one criterion.", at)
+def judged_mistakes(kind: str, call: ast.Call, at: Location) -> Iterator[Diagnostic]:
+    given = {keyword.arg: keyword.value for keyword in call.keywords}
+    rubric = given.get("rubric")
+    if isinstance(rubric, ast.Dict) and not rubric.keys:
+        yield _invalid("The rubric is empty. Give it at least one criterion.", at)
+    judges = [name for name in ("judge_llm", "llm") if name in given and not _is_none(given[name])]
+    if len(judges) > 1:
+        yield _invalid("llm is another name for judge_llm. Keep only judge_llm.", at)
+    if not (call.args or None in given):
+        if not judges:
+            yield _invalid(f"{kind} needs a judge. Add judge_llm=...", at)
+        if _NEEDED[kind] not in given:
+            yield _invalid(f"{kind} needs {_NEEDED[kind]}=... Add it.", at)
+
+
+def _is_none(code: ast.expr) -> bool:
+    return isinstance(code, ast.Constant) and code.value is None
 
 
 def shared_names(entries: Sequence[CatalogEntry]) -> Iterator[Diagnostic]:

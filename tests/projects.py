@@ -74,3 +74,19 @@ def work(state):
     Model(messages=iter(["A private draft"])).with_config(tags=["nostream"]).invoke("")
     return {"messages": [Model(messages=iter(["One two three"])).invoke(state["messages"])]}
 """
+
+
+SERVER = """\
+from app.agent import agent
+from studio.runtime import create_server
+
+
+async def build_app():
+    return await create_server(card=None, agent=agent)
+"""
+
+
+def served(definition, main=SERVER):
+    """A project that serves the `agent` defined from line 1 of app/agent.py."""
+    files = {"app/__init__.py": "", "app/evaluation.py": POLICY}
+    return files | {"main.py": main, "app/agent.py": definition}

@@ -24,6 +24,7 @@ _ENDS = {START: "START", END: "END"}
 def add_edge(sources: Sources, graph: Graph, source: str, target: str) -> Patch:
     """Make `target` always run after `source`. Raises `EditRefused` when that isn't safe."""
     edit = Edit(sources, graph)
+    edit.require_flow()
     _refuse_unsafe(edit, source, target)
     edge = Edge(source, target, "direct", "declared", edit.graph.location)
 
@@ -41,6 +42,7 @@ def add_edge(sources: Sources, graph: Graph, source: str, target: str) -> Patch:
 def remove_edge(sources: Sources, graph: Graph, edge: Edge) -> Patch:
     """Remove a plain edge. One that a router or a `Command` takes is refused."""
     edit = Edit(sources, graph)
+    edit.require_flow()
     wanted = edge.source, edge.target, edge.kind
     found = next((e for e in edit.graph.edges if (e.source, e.target, e.kind) == wanted), None)
     if found is None:

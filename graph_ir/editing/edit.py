@@ -65,6 +65,14 @@ class Edit:
             found = None
         return found if found and found.graph.location == self.graph.location else self.drawing
 
+    def require_flow(self) -> None:
+        if self.graph.is_server:
+            message = (
+                f"An {self.graph.kind} is one step from request to answer, with no nodes or edges "
+                "to change. Edit its code instead."
+            )
+            raise refusal("unsafe_edit", message, self.graph.location)
+
     def no_such_node(self, name: str) -> EditRefused:
         message = f"The flow has no node {name!r}. Choose one of its nodes."
         return refusal("no_such_node", message, self.graph.location)
@@ -136,7 +144,8 @@ def _shape(graph: Graph) -> Hashable:
     nodes = frozenset(
         (
             (node.id, node.kind, node.action, node.uncertain, node.own_timeout_seconds),
-            (node.wiring, frozenset(node.unknown), frozenset(node.undefined)),
+            (node.wiring, node.background, node.sample_rate),
+            (frozenset(node.unknown), frozenset(node.undefined)),
             _shape(node.subgraph) if node.subgraph else None,
         )
         for node in graph.nodes

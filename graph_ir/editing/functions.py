@@ -39,6 +39,7 @@ def node_functions(
     """
     try:
         edit = Edit(sources, graph)
+        edit.require_flow()
     except EditRefused:
         return ()
     home = edit.graph.location.file

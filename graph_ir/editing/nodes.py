@@ -22,6 +22,7 @@ _MAX_NAME = 100
 def add_node(sources: Sources, graph: Graph, name: str, function: FunctionRef | None) -> Patch:
     """Add a node that runs `function` or, given `None`, a new function that returns no update."""
     edit = Edit(sources, graph)
+    edit.require_flow()
     _refuse_bad_name(edit, name)
     if function:
         functions.refuse_unfit(edit, function)
@@ -57,6 +58,7 @@ def delete_node(sources: Sources, graph: Graph, node_id: str) -> Patch:
     """Delete a node with its plain edges and its own router's. Its function stays in the file."""
     edit = Edit(sources, graph)
     placed = edit.go_to(node_id)
+    edit.require_flow()
     name, adding = placed.node.id, placed.step
     calls.refuse_shared(edit, adding, f"The node {name!r}")
     _refuse_if_named(edit, name)

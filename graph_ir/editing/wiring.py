@@ -16,7 +16,7 @@ from graph_ir.editing.text import Change, indentation, insert_before, left_of, r
 from graph_ir.errors import EditRefused, refusal
 from graph_ir.model import Graph, Node, Patch, Wiring
 from graph_ir.reading.drawing import Placed
-from graph_ir.reading.evaluation import KEYWORDS, invalid, is_valid
+from graph_ir.reading.evaluation import KEYWORDS, NODE_ONLY, PACING, invalid, is_valid
 from graph_ir.reading.steps import argument_code
 from graph_ir.sources import Sources
 
@@ -26,8 +26,9 @@ _SETTINGS = tuple(name for name in KEYWORDS if name != "evaluators")
 def wire(sources: Sources, graph: Graph, node_path: str, wiring: Wiring) -> Patch:
     """Give a node exactly this wiring. Without evaluators, its other settings go too.
 
-    A setting that the source computes is left as it is unless `wiring` changes it. Raises
-    `EditRefused` when the edit isn't safe, and `SourceError` when a file it needs is broken.
+    A setting that the source computes is left as it is unless `wiring` changes it. Background
+    scoring and the sample rate stay for as long as their call does. Raises `EditRefused` when the
+    edit isn't safe, and `SourceError` when a file it needs is broken.
     """
     edit = Edit(sources, graph)
     placed = edit.go_to(node_path)
@@ -47,6 +48,10 @@ def _validate(sources: Sources, node: Node, wiring: Wiring) -> None:
     for name in _SETTINGS:
         if not is_valid(name, getattr(wiring, name)):
             raise EditRefused(invalid(name, node.location))
+        is_set = getattr(wiring, name) != getattr(Wiring(), name)
+        if is_set and name in NODE_ONLY and node.kind in ("agent", "orchestrator"):
+            message = f"An {node.kind}'s whole final output is scored, so it takes no {name}."
+            raise refusal("invalid_wiring", message, node.location)
     added = Counter(wiring.evaluators) - Counter(node.wiring.evaluators)
     if not added:
         return
@@ -228,12 +233,19 @@ class _Rewiring:
 
     def _intended(self, graph: Graph) -> Graph:
         node, wanted = self._node, self._wanted
-        same = [n for n in node.unknown if getattr(wanted, n) == getattr(node.wiring, n)]
+        if self._wrapper and not wanted.evaluators:
+            node = replace(node, unknown=(), background=False, sample_rate=1.0)
+        unknown = [
+            name
+            for name in node.unknown
+            if name in PACING
+            or (wanted.evaluators and getattr(wanted, name) == getattr(node.wiring, name))
+        ]
         changed = replace(
             node,
             action=node.action if self._is_inline else "",
             wiring=wanted,
-            unknown=tuple(same) if wanted.evaluators else (),
+            unknown=tuple(unknown),
             undefined=tuple(ref for ref in node.undefined if ref in wanted.evaluators),
         )
         return replace(graph, nodes=tuple(changed if n.id == node.id else n for n in graph.nodes))

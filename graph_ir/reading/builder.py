@@ -6,7 +6,7 @@ import ast
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 
-from graph_ir.model import END, START
+from graph_ir.model import END, START, ServerKind
 from graph_ir.reading.steps import (
     BranchStep,
     EdgeStep,
@@ -45,7 +45,12 @@ BUILDER_CLASSES = {
     "studio.GraphBuilder": True,
 }
 """Each with whether its nodes take the evaluation keywords."""
-TOPICS = ("StateGraph", "MessageGraph", "GraphBuilder", ".add_node(", ".add_edge(")
+_SERVERS: dict[str, ServerKind] = {
+    "create_server": "agent",
+    "build_orchestrator_app": "orchestrator",
+}
+SERVER_WORDS = tuple(_SERVERS)
+TOPICS = ("StateGraph", "MessageGraph", "GraphBuilder", ".add_node(", ".add_edge(", *SERVER_WORDS)
 
 
 @dataclass(eq=False)
@@ -115,18 +120,37 @@ class Blueprint(Namespace):
         return self.builder if name == "builder" else self.variables.get(name, ANY)
 
 
+@dataclass(frozen=True, slots=True)
+class Server:
+    """One evaluation of a call that serves an agent or an orchestrator."""
+
+    kind: ServerKind
+    site: Site
+    arguments: Arguments
+
+
 class Recorder:
-    """An evaluator that knows LangGraph, with every builder that it has met."""
+    """An evaluator that knows LangGraph, with every builder and server that it has met."""
 
     def __init__(self, sources: Sources) -> None:
         self.builders: list[Builder] = []
         self.compiled: list[Blueprint] = []
+        self.servers: list[Server] = []
         self.users: dict[ast.Call, set[ast.Call]] = {}
         """For each wiring call, the calls that made the builders it was applied to."""
         library: dict[str, Value] = {name: self._maker(name) for name in BUILDER_CLASSES}
         for package in ("langgraph", "studio"):
             library |= {f"{package}.START": START, f"{package}.END": END}
+        library |= {f"studio.{name}": self._server(kind) for name, kind in _SERVERS.items()}
         self.machine = Machine(sources, library, TOPICS)
+
+    def _server(self, kind: ServerKind) -> Native:
+        def serve(arguments: Arguments) -> Value:
+            if arguments.site:
+                self.servers.append(Server(kind, arguments.site, arguments))
+            return ANY
+
+        return Native(serve)
 
     def _maker(self, known: str) -> Native:
         def make(arguments: Arguments) -> Value:

@@ -173,6 +173,8 @@ class Drafter:
             inner.graph if inner else None,
             tuple(evaluation.undefined),
             _seconds(step.arguments.keywords.get("timeout") or self._builder.default_timeout),
+            evaluation.background,
+            evaluation.sample_rate,
         )
         self._placed[name] = Placed(node, step, evaluation, inner)
 

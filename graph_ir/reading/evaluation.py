@@ -29,11 +29,18 @@ KEYWORDS = {
     "output_key": "output_key",
 }
 """The keyword that sets each field of `Wiring`."""
+NODE_ONLY = ("when", "input_key", "output_key")
+"""The settings that a server doesn't take."""
+PACING = {"background": "evaluator_background", "sample_rate": "evaluator_sample_rate"}
+"""The keywords that say how production runs the evaluators."""
+_ALL_KEYWORDS = KEYWORDS | PACING
 _EXPECTED = {
     "timeout_seconds": "a positive number of seconds, or None for no limit",
     "when": '"always" or "final"',
     "input_key": "the name of a state field",
     "output_key": "the name of a state field",
+    "background": "True or False",
+    "sample_rate": "a number from 0 to 1",
 }
 _UNSET = Wiring()
 
@@ -44,6 +51,8 @@ class Evaluation:
     holder: Site | None = None
     """The call that holds the settings, if any does."""
     wrapped: bool = False
+    background: bool = False
+    sample_rate: float = 1.0
     unknown: list[str] = field(default_factory=list)
     undefined: list[str] = field(default_factory=list)
     locked: Diagnostic | None = None
@@ -58,7 +67,7 @@ class Evaluation:
 def read_evaluation(m: Machine, step: NodeStep, action: Action, takes_keywords: bool) -> Evaluation:
     found, at = Evaluation(), step.site.location
     holders = list(action.wrappers)
-    if step.arguments.keywords and not step.arguments.keywords.keys().isdisjoint(KEYWORDS.values()):
+    if not step.arguments.keywords.keys().isdisjoint(_ALL_KEYWORDS.values()):
         if takes_keywords:
             holders.insert(0, step.arguments)
         else:
@@ -84,33 +93,39 @@ def read_evaluation(m: Machine, step: NodeStep, action: Action, takes_keywords: 
 def is_valid(name: str, value: object) -> bool:
     if name == "when":
         return value in ("always", "final")
+    if name == "background":
+        return isinstance(value, bool)
+    if name == "sample_rate":
+        return type(value) in (int, float) and isinstance(value, int | float) and 0 <= value <= 1
     if name == "timeout_seconds" and value is not None:
         return type(value) in (int, float) and isinstance(value, int | float) and 0 < value < 1e300
     return value is None or isinstance(value, str)
 
 
 def invalid(name: str, at: Location) -> Diagnostic:
-    return error("invalid_wiring", f"{KEYWORDS[name]} must be {_EXPECTED[name]}.", at)
+    return error("invalid_wiring", f"{_ALL_KEYWORDS[name]} must be {_EXPECTED[name]}.", at)
 
 
 def _read_settings(arguments: Arguments, site: Site, found: Evaluation) -> None:
     settings: dict[str, Any] = {}
     for name in _EXPECTED:
-        value = arguments.keywords.get(KEYWORDS[name], MISSING)
+        value = arguments.keywords.get(_ALL_KEYWORDS[name], MISSING)
         value = as_text(value) or value
         if value is MISSING and not arguments.open:
             continue
         if isinstance(value, Thing):
             found.unknown.append(name)
         elif is_valid(name, value):
-            settings[name] = float(value) if isinstance(value, int | float) else value
+            settings[name] = float(value) if type(value) is int else value
         else:
             found.unknown.append(name)
             found.problems.append(invalid(name, site.location))
+    found.background = settings.pop("background", found.background)
+    found.sample_rate = settings.pop("sample_rate", found.sample_rate)
     found.wiring = Wiring(**settings)
     spelled = {keyword.arg for keyword in site.call.keywords}
     if arguments.open or (arguments.keywords.keys() & KEYWORDS.values()) - spelled:
-        message = "This node's settings come through * or **. Write them out to edit them here."
+        message = "These settings come through * or **. Write them out to edit them here."
         found.lock(warning("wiring_not_editable", message, site.location))
 
 

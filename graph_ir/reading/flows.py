@@ -1,4 +1,4 @@
-"""Reading a file's flows, or the one behind a name."""
+"""Reading a file's flows, the one behind a name, or its servers."""
 
 from dataclasses import replace
 
@@ -7,6 +7,7 @@ from graph_ir.model import Diagnostic, Entry, Graph, Provenance
 from graph_ir.reading.builder import Blueprint, Recorder
 from graph_ir.reading.drawing import Drafter, Drawing
 from graph_ir.reading.search import Search, behind
+from graph_ir.reading.servers import draw_servers
 from graph_ir.sources import Sources
 
 
@@ -35,12 +36,23 @@ def read_graph(sources: Sources, path: str, name: str) -> Graph | None:
     return drawing.graph if drawing else None
 
 
+def read_servers(sources: Sources, path: str) -> tuple[Graph, ...]:
+    """The `create_server` and `build_orchestrator_app` calls that the file makes or leads to.
+
+    Raises `SourceError` as `read_graphs` does.
+    """
+    return tuple(drawing.graph for drawing in draw_servers(Recorder(sources), path))
+
+
 def redraw(
     sources: Sources, provenance: Provenance, *, every_branch: bool = False
 ) -> Drawing | None:
     """Read again the flow that a graph is, or is inside."""
     recorder = Recorder(sources)
     recorder.machine.every_branch = every_branch
+    if provenance.served:
+        drawings = draw_servers(recorder, provenance.file)
+        return next((each for each in drawings if each.graph.name == provenance.name), None)
     if provenance.listed:
         return next(iter(_draw_all(recorder, provenance.file, only=provenance.name)), None)
     return _draw_named(recorder, provenance.file, provenance.name)

@@ -102,7 +102,7 @@ class Search:
             if cls.scope.source is self._source and any(map(self._is_unread, cls.node.body)):
                 self._probe(partial(self._use, cls), cls.node)
         for statement in self._source.tree.body:
-            if _is_main_guard(statement) and isinstance(statement, ast.If):
+            if is_main_guard(statement) and isinstance(statement, ast.If):
                 script = Scope({}, self._m.budget.steps, self._source, self._module)
                 self._probe(partial(self._m.run, statement.body, script), statement)
         for node in self._nested(self._source.tree):
@@ -123,7 +123,7 @@ class Search:
 
     def _use(self, cls: Class) -> None:
         initializer = cls.find("__init__")
-        unknown = isinstance(initializer, Function) and bool(_required(initializer.node)[1:])
+        unknown = isinstance(initializer, Function) and bool(required(initializer.node)[1:])
         instance = self._m.call(cls, Arguments(open=unknown))
         if not isinstance(instance, Instance):
             instance = Instance({}, self._m.budget.steps, cls)
@@ -221,37 +221,35 @@ def _is_builder_class(value: Value) -> bool:
     return isinstance(value, Symbol) and value.known in BUILDER_CLASSES
 
 
-def _is_main_guard(statement: ast.stmt) -> bool:
+def is_main_guard(statement: ast.stmt) -> bool:
     if not isinstance(statement, ast.If) or not isinstance(statement.test, ast.Compare):
         return False
     sides = (statement.test.left, *statement.test.comparators)
     return any(isinstance(side, ast.Constant) and side.value == "__main__" for side in sides)
 
 
-def _required(node: FunctionNode) -> list[ast.arg]:
+def required(node: FunctionNode) -> list[ast.arg]:
     signature = node.args
     positional = [*signature.posonlyargs, *signature.args]
     keywords = zip(signature.kwonlyargs, signature.kw_defaults, strict=True)
-    required = positional[: len(positional) - len(signature.defaults)]
-    return [*required, *(arg for arg, default in keywords if default is None)]
+    undefaulted = positional[: len(positional) - len(signature.defaults)]
+    return [*undefaulted, *(arg for arg, default in keywords if default is None)]
 
 
 def _is_factory(node: FunctionNode) -> bool:
     """Whether it can be called with nothing, or with LangGraph's config alone."""
-    required = _required(node)
-    if len(required) != 1:
-        return not required
-    annotation = required[0].annotation
+    needed = required(node)
+    if len(needed) != 1:
+        return not needed
+    annotation = needed[0].annotation
     kind = getattr(annotation, "id", None) or getattr(annotation, "attr", None)
-    return kind == "RunnableConfig" or (
-        required[0].arg == "config" and kind in (None, "dict", "Any")
-    )
+    return kind == "RunnableConfig" or (needed[0].arg == "config" and kind in (None, "dict", "Any"))
 
 
 def _some_arguments(function: Function) -> Arguments:
     """Whoever passes a function its required arguments may well pass the others too."""
     return Arguments(
-        open=len(_required(function.original.node)) > (function.receiver is not MISSING)
+        open=len(required(function.original.node)) > (function.receiver is not MISSING)
     )
 
 

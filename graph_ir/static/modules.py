@@ -23,6 +23,7 @@ _STARRED = {
     "studio": {
         *("Evaluator", "GroundednessEvaluator", "OutputReadyEvaluator", "RubricEvaluator"),
         *("END", "START", "evaluated", "evaluator"),
+        *("EvaluationJudge", "EvaluationResult"),
     },
     "typing": {"Annotated", "List", "Literal", "Optional", "Sequence", "TypedDict", "Union"},
 }

@@ -21,22 +21,24 @@ def graph(
     as_json: JsonOption = False,
     mermaid: Annotated[bool, typer.Option("--mermaid", help="Print a Mermaid flowchart.")] = False,
 ) -> None:
-    """Show the project's flows: nodes, edges and evaluators."""
+    """Show the project's flows and agents: nodes, edges and evaluators."""
     with output.opened(project, file, as_json) as opened:
         survey = survey_project(opened)
-        flows = [survey.flow(graph)] if graph else survey.flows
+        flows = [survey.flow(graph)] if graph else survey.main_flows
     if as_json:
         graphs = [
             _graph_json(flow.graph)
             | ({"mermaid": graph_ir.to_mermaid(flow.graph)} if mermaid else {})
             for flow in flows
         ]
+        servers = [_graph_json(server.graph) for server in survey.servers]
         diagnostics = output.diagnostics_json(survey.diagnostics)
-        output.print_json({"graphs": graphs, "diagnostics": diagnostics})
+        output.print_json({"graphs": graphs, "servers": servers, "diagnostics": diagnostics})
     else:
         describe = graph_ir.to_mermaid if mermaid else _graph_text
-        if flows:
-            output.say("\n\n".join(describe(flow.graph).rstrip() for flow in flows))
+        shown = flows if graph or mermaid else survey.flows
+        if shown:
+            output.say("\n\n".join(describe(flow.graph).rstrip() for flow in shown))
         output.print_diagnostics(survey.diagnostics, to_stderr=True)
     raise typer.Exit(0 if flows else output.FAILED)
 
@@ -99,6 +101,8 @@ def _node_json(node: Node) -> dict[str, object]:
         "when": wiring.when,
         "input_key": wiring.input_key,
         "output_key": wiring.output_key,
+        "evaluator_background": node.background,
+        "evaluator_sample_rate": node.sample_rate,
         **dict.fromkeys(_json_names(node.unknown)),
         "evaluators": list(wiring.evaluators),
         "unknown": _json_names(node.unknown),
@@ -108,12 +112,14 @@ def _node_json(node: Node) -> dict[str, object]:
 
 
 def _json_names(fields: Sequence[str]) -> list[str]:
-    return [f"evaluator_{name}" if name == "timeout_seconds" else name for name in fields]
+    prefixed = ("timeout_seconds", "background", "sample_rate")
+    return [f"evaluator_{name}" if name in prefixed else name for name in fields]
 
 
 def _graph_json(graph: Graph) -> dict[str, object]:
     return {
         "name": graph.name,
+        "kind": graph.kind,
         "file": graph.location.file,
         "line": graph.location.line,
         "partial": graph.partial,
@@ -136,6 +142,7 @@ def _graph_json(graph: Graph) -> dict[str, object]:
 
 def _graph_text(graph: Graph) -> str:
     note = ", drawn in part: some of it is decided at run time" if graph.partial else ""
+    note += ", served over A2A: its evaluators score the final output" if graph.is_server else ""
     heading = f"{graph.name} ({graph.location.file}:{graph.location.line}){note}"
     return "\n".join([heading, *_outline(graph, "  ")])
 

@@ -42,7 +42,7 @@ def run(
     python: PythonOption = None,
     as_json: JsonOption = False,
 ) -> None:
-    """Run a flow once, in a child process, and record its output and scores."""
+    """Run a flow or an agent once, in a child process, and record its output and scores."""
     from studio.playground.interpreter import named_interpreter
     from studio.playground.launch import MAX_INPUT_BYTES, prepare_launch
     from studio.playground.records.runs import read_run
@@ -53,7 +53,11 @@ def run(
     with output.opened(project, file, as_json) as opened:
         survey = survey_project(opened)
         interpreter = named_interpreter(python) if python else None
-        launch = prepare_launch(opened, survey.settings, survey.flow(graph), typed, interpreter)
+        flow = survey.flow(graph)
+        if graph is None and flow.graph.entry is None:
+            # A graph that is built on the way to its server can be reached only through that.
+            flow = survey.server_of(flow) or flow
+        launch = prepare_launch(opened, survey.settings, flow, typed, interpreter)
         active = ActiveRun(opened, launch)
         stops = (signal.SIGINT, signal.SIGTERM)
         handlers = {stop: signal.signal(stop, lambda *_: active.cancel()) for stop in stops}

@@ -23,7 +23,12 @@ def _key_option(name: str, side: str) -> object:
 
 
 def wire(
-    node: Annotated[str, typer.Argument(help="The node; outer/inner inside a subgraph.")],
+    node: Annotated[
+        str,
+        typer.Argument(
+            help="The node; outer/inner in a subgraph; agent or orchestrator for a final output."
+        ),
+    ],
     refs: Annotated[
         list[str] | None,
         typer.Argument(metavar="[REF]...", help="The whole list, in order. None detaches all."),
@@ -55,7 +60,7 @@ def wire(
     except InvalidInput as error:
         raise typer.BadParameter(error.message, param_hint="--timeout") from None
     with output.opened(project, file, as_json) as opened:
-        edit = FlowEdit(opened, graph)
+        edit = FlowEdit(opened, graph, node=node)
         current = edit.node(node).wiring
         wanted = replace(
             current,

@@ -43,9 +43,13 @@ class Control:
 
 
 def controls_of(graph: Graph) -> list[Control]:
-    """From the source's annotations, as looking never runs. `messages` comes first."""
-    controls = [_control(field) for field in graph.input_fields]
+    """From the source's annotations, as looking never runs. The message comes first."""
+    controls = [_control(field, message_field(graph)) for field in graph.input_fields]
     return sorted(controls, key=lambda control: control.kind != "message")
+
+
+def message_field(graph: Graph) -> str:
+    return "text" if graph.is_server else "messages"
 
 
 def can_chat(graph: Graph) -> bool:
@@ -63,12 +67,12 @@ def recent_inputs(project: Project, graph: str) -> list[str]:
     return list(dict.fromkeys(typed))[:RECALLED_INPUTS]
 
 
-def _control(field: StateField) -> Control:
+def _control(field: StateField, message: str) -> Control:
     code = _bare(parse_expression(field.spelt_out or field.annotation))
     name, inside = _parts(code)
     kind = _KINDS.get(name, "any")
     choices: tuple[str, ...] = ()
-    if field.name == "messages" and kind != "text":
+    if field.name == message and (kind != "text" or message == "text"):
         kind = "message"
     elif name == "bool":
         kind, choices = "choice", ("true", "false")

@@ -75,14 +75,14 @@ def _after(project: Project, launch: Launch, thread: str | None, turns: list[Cha
     return replace(_with(launch, start=start, turn=_turn(thread, previous)), previous=previous)
 
 
-def as_message(text: str, fields: str = "") -> str:
+def as_message(text: str, fields: str = "", key: str = "messages") -> str:
     """The input for a chat message, with other `fields` as a JSON object. A message that starts
     with `{` is no JSON input."""
     message, others = require_size(text, "message"), read_input(fields) if fields else {}
     if not message:
         raise InvalidInput("The message is empty.")
     if isinstance(others, dict) and (others or message.startswith("{")):
-        return json.dumps({**others, "messages": message}, ensure_ascii=False)
+        return json.dumps({**others, key: message}, ensure_ascii=False)
     return text
 
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 from graph_ir import END, START, UNKNOWN, Catalog, Edge, Graph, Node
@@ -36,6 +36,8 @@ class Card:
     unsaved: bool
     badges: tuple[Badge, ...]
     board: Board | None
+    fixed: bool = False
+    """Whether it is part of a server's drawing, which has no shape to edit."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -184,6 +186,9 @@ def draw(graph: Graph, overlay: Overlay, scope: str = "") -> Board:
             links.append(Link(*proposal, focus.target, "proposed", ""))
     kinds |= {link.target_card: "unknown" for link in links if link.target == UNKNOWN}
     cards = [_card(id, kind, nodes.get(id), overlay, scope) for id, kind in kinds.items()]
+    if graph.is_server:
+        cards = [replace(card, fixed=True) for card in cards]
+        links = [replace(link, removable=None) for link in links]
     return Board(scope, tuple(cards), tuple(links))
 
 

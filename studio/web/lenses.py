@@ -13,6 +13,7 @@ class NodeLink:
     flow: str
     scope: str
     id: str
+    is_server: bool = False
 
     @property
     def path(self) -> str:
@@ -37,8 +38,12 @@ def lenses_of(
     for entry in evaluators:
         lenses[entry.location.line].defines = entry
     for flow in flows:
+        # The nodes of a flow that it serves have their links already.
+        repeats = any(map(flow.serves, flows))
         for scope, node in every_node(flow.graph):
-            link = NodeLink(flow.name, scope, node.id)
+            if scope and repeats:
+                break
+            link = NodeLink(flow.name, scope, node.id, flow.graph.is_server and not scope)
             attached = list(filter(None, map(flow.catalog.get, node.wiring.evaluators)))
             for at in (node.location, node.definition):
                 if at and at.file == path:

@@ -6,6 +6,7 @@ from collections.abc import Hashable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import lru_cache
 
+from graph_ir.reading.builder import SERVER_WORDS
 from studio.workspace.syntax import python_tree
 
 _ADDS_NODES = ("add_node", "node")
@@ -46,7 +47,7 @@ def follow_lines(saved: str, draft: str, lines: Iterable[int]) -> Followed:
 def _named_code(text: str) -> dict[Hashable, range] | None:
     try:
         tree = python_tree(text)
-        return _numbered([*_node_calls(tree), *_definitions(tree, ())])
+        return _numbered([*_node_calls(tree), *_server_calls(tree), *_definitions(tree, ())])
     except (SyntaxError, ValueError, RecursionError, MemoryError):
         return None
 
@@ -72,6 +73,14 @@ def _node_calls(tree: ast.Module) -> Iterator[_Landmark]:
     for line, call in sorted(calls, key=lambda pair: pair[0]):
         first = next(iter([*call.args, *call.keywords]), call.func)
         yield ("node", ast.dump(first)), range(line, line + 1)
+
+
+def _server_calls(tree: ast.Module) -> Iterator[_Landmark]:
+    callees = (call.func for call in ast.walk(tree) if isinstance(call, ast.Call))
+    for callee in sorted(callees, key=lambda code: code.lineno):
+        name, line = getattr(callee, "attr", getattr(callee, "id", "")), callee.end_lineno
+        if line and name in SERVER_WORDS:
+            yield ("server", name), range(line, line + 1)
 
 
 def _definitions(parent: ast.AST, inside: tuple[str, ...]) -> Iterator[_Landmark]:

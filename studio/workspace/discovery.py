@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from graph_ir import Diagnostic, Location
+from graph_ir.reading.builder import SERVER_WORDS
 from studio.workspace.files import MANIFEST
 from studio.workspace.reading import Reading
 from studio.workspace.settings import SETTINGS_FILE, Settings, line_of, project_path
@@ -14,6 +15,8 @@ from studio.workspace.settings import SETTINGS_FILE, Settings, line_of, project_
 DEFAULT_GRAPH_FILE = "app/graph.py"
 DEFAULT_POLICY_FILE = "app/evaluation.py"
 _BUILDER_WORDS = ("StateGraph", "GraphBuilder", "MessageGraph")
+MAX_SEARCHED_FOR_SERVERS = 500
+_RUNTIME_IMPORT = re.compile(r"\b(?:from|import) (?:studio|llamon_agent)\b")
 _PROJECT_MARKS = (SETTINGS_FILE, "requirements.txt")
 
 
@@ -36,6 +39,8 @@ class Lead:
     variable: str | None = None
     name: str | None = None
     named_at: Location | None = None
+    served: bool = False
+    """Whether the file is looked in for servers, and not for flows."""
 
 
 def find_leads(
@@ -50,15 +55,18 @@ def find_leads(
     leads = [item for item in found if isinstance(item, Lead)]
     problems = [item for item in found if isinstance(item, Diagnostic)]
     if graph_file:
-        return _in_file(reading, graph_file, leads), []
+        found_in_file = _in_file(reading, graph_file, leads)
+        return [*found_in_file, replace(found_in_file[-1], served=True)], []
+    servers = _servers(reading, leads)
     if settings.graph:
         line = line_of(reading.text(SETTINGS_FILE) or "", "graph", after="tool.studio")
         lead = _lead(reading, settings.graph, Home(), Location(SETTINGS_FILE, line))
-        return [replace(lead, home=_home_of(reading, lead.file, leads))], []
+        return [replace(lead, home=_home_of(reading, lead.file, leads)), *servers], []
     # A repository's manifest often repeats that of a folder inside it, which knows more.
     nearest_last = sorted(leads, key=lambda lead: len(lead.home.folder))
     kept = {(lead.file, lead.variable, lead.name): lead for lead in nearest_last}.values()
-    return [lead for lead in leads if lead in kept] or _by_convention(reading), problems
+    flows = [lead for lead in leads if lead in kept] or _by_convention(reading, bool(servers))
+    return [*flows, *servers], problems
 
 
 def import_roots(reading: Reading, lead: Lead) -> tuple[str, ...]:
@@ -115,7 +123,23 @@ def _home_of(reading: Reading, path: str, leads: Sequence[Lead] = ()) -> Home:
     return Home(folder, env=project_path(folder, ".env"))
 
 
-def _by_convention(reading: Reading) -> list[Lead]:
+def _servers(reading: Reading, leads: Sequence[Lead]) -> list[Lead]:
+    """Every survey makes this search, so it takes in only the files nearest to the root."""
+    modules = [path for path in reading.listing.files if path.endswith(".py")]
+    modules = [path for path in modules if not (_is_test(path) or _supports_tests(path))]
+    modules.sort(key=lambda path: path.count("/"))
+    found = [
+        Lead(path, _home_of(reading, path, leads), served=True)
+        for path in modules[:MAX_SEARCHED_FOR_SERVERS]
+        if any(word in (text := reading.text(path) or "") for word in SERVER_WORDS)
+        and _RUNTIME_IMPORT.search(text)
+    ]
+    # A main.py may leave the call to a helper, and be what gives that its arguments.
+    mains = [replace(lead, file=project_path(lead.home.folder, "main.py")) for lead in found]
+    return list(dict.fromkeys([*found, *(lead for lead in mains if reading.exists(lead.file))]))
+
+
+def _by_convention(reading: Reading, has_server: bool) -> list[Lead]:
     if reading.exists(DEFAULT_GRAPH_FILE):
         return [Lead(DEFAULT_GRAPH_FILE)]
     paths = [
@@ -123,13 +147,18 @@ def _by_convention(reading: Reading) -> list[Lead]:
         for path in reading.listing.files
         if path.endswith(".py") and any(w in (reading.text(path) or "") for w in _BUILDER_WORDS)
     ]
-    paths = [path for path in paths if not _is_test(path)] or paths
+    paths = [path for path in paths if not _is_test(path)] or ([] if has_server else paths)
     return [Lead(path, _home_of(reading, path)) for path in paths]
 
 
 def _is_test(path: str) -> bool:
     *folders, name = path.split("/")
     return "tests" in folders or name.startswith("test_") or name.endswith("_test.py")
+
+
+def _supports_tests(path: str) -> bool:
+    *folders, name = path.split("/")
+    return name in ("conftest.py", "tests.py") or not {"test", "e2e"}.isdisjoint(folders)
 
 
 def _read_manifest(reading: Reading, path: str) -> Iterator[Lead | Diagnostic]:

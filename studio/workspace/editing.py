@@ -41,14 +41,25 @@ class Plan:
 
 
 class FlowEdit:
-    """One flow, as the files on disk have it now. `scope` is a subgraph node's path, or empty."""
+    """One flow, as the files on disk have it now. `scope` is a subgraph node's path, or empty.
+
+    Without a `flow_name`, a `node` that only one server has chooses that server.
+    """
 
     def __init__(
-        self, project: Project, flow_name: str | None, as_if: SourceFile | None = None
+        self,
+        project: Project,
+        flow_name: str | None,
+        as_if: SourceFile | None = None,
+        *,
+        node: str = "",
     ) -> None:
         self._project = project
         self._reading = Reading(project.files, as_if)
         self._survey = survey_project(project, self._reading)
+        owners = [flow for flow in self._survey.flows if flow.graph.node(node)]
+        if flow_name is None and len(owners) == 1 and owners[0].graph.is_server:
+            flow_name = owners[0].name
         self.flow = self._survey.flow(flow_name)
         self._sources = Sources(self._reading.text, self.flow.roots, self.flow.catalog.file)
 
@@ -193,6 +204,9 @@ def find_graph(flow: Flow, scope: str) -> Graph:
 def find_node(flow: Flow, path: str) -> Node:
     if node := flow.graph.node(path):
         return node
+    if flow.graph.is_server:
+        kind = flow.graph.kind
+        raise NotFound(f"There is no node {path!r}. For the {kind}'s final output, name {kind}.")
     names = ", ".join(node.id for node in flow.graph.nodes[:30]) or "none that can be read"
     raise NotFound(f"The flow {flow.name} has no node {path!r}. Its nodes: {names}.")
 

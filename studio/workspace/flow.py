@@ -1,7 +1,7 @@
 """One of a project's flows, with where it was read from."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 
 from graph_ir import Catalog, Diagnostic, Graph, Node
@@ -30,6 +30,11 @@ class Flow:
     def essential_files(self) -> set[str]:
         return {self.graph.location.file, self.catalog.file}
 
+    def serves(self, other: "Flow") -> bool:
+        """Whether this is a server whose agent is that flow."""
+        inner = self.graph.nodes[0].subgraph if self.graph.is_server else None
+        return inner is not None and inner.location == other.graph.location
+
 
 def join_path(scope: str, node: str) -> str:
     return f"{scope}/{node}" if scope else node
@@ -44,8 +49,20 @@ def every_node(graph: Graph, scope: str = "") -> Iterator[tuple[str, Node]]:
 
 
 def told_apart(flows: list[Flow]) -> list[Flow]:
-    """The flows of one project, each with a name and with problems that are its own."""
-    return [_without_false_alarms(flow, flows) for flow in _with_distinct_names(flows)]
+    """The flows of one project, then its servers, each with a name and problems of its own.
+
+    Scores are kept under a flow's name, so a server never makes a flow change it.
+    """
+    own = _with_distinct_names([flow for flow in flows if not flow.graph.is_server], ())
+    servers = [flow for flow in flows if flow.graph.is_server]
+    # A setting or a manifest may name the very function that makes a server.
+    own = [flow for flow in own if flow.graph.nodes or not _shares_entry(flow, servers)]
+    named = [*own, *_with_distinct_names(servers, [flow.name for flow in own])]
+    return [_without_false_alarms(flow, own) for flow in named]
+
+
+def _shares_entry(flow: Flow, others: list[Flow]) -> bool:
+    return any(other.graph.entry and other.graph.entry == flow.graph.entry for other in others)
 
 
 def _without_false_alarms(flow: Flow, flows: list[Flow]) -> Flow:
@@ -57,8 +74,8 @@ def _without_false_alarms(flow: Flow, flows: list[Flow]) -> Flow:
     return replace(flow, diagnostics=tuple(kept))
 
 
-def _with_distinct_names(flows: list[Flow]) -> list[Flow]:
-    counts = Counter(flow.name for flow in flows)
+def _with_distinct_names(flows: list[Flow], taken: Iterable[str]) -> list[Flow]:
+    counts = Counter([*taken, *(flow.name for flow in flows)])
 
     def qualified(flow: Flow) -> Flow:
         file = flow.graph.entry.file if flow.graph.entry else flow.graph.location.file

@@ -4,6 +4,7 @@ from collections.abc import Collection, Sequence
 
 import graph_ir
 from graph_ir import Catalog, EditRefused, EvaluatorStart, SourceError, Sources
+from graph_ir.model import EvaluatorKind
 from studio.workspace.errors import NameTaken, UnsafeEdit
 from studio.workspace.history import Cause
 from studio.workspace.project import Project
@@ -52,11 +53,11 @@ def create_policy(project: Project, path: str) -> Saved:
 
 
 def start_evaluator(
-    project: Project, roots: Sequence[str], path: str, draft: str
+    project: Project, roots: Sequence[str], path: str, draft: str, kind: EvaluatorKind
 ) -> EvaluatorStart:
     """A free name, and the imports that the draft lacks. Nothing is written."""
     sources = Sources(Reading(project.files).text, roots, path).with_text(path, draft)
     try:
-        return graph_ir.start_evaluator(sources)
+        return graph_ir.start_evaluator(sources, kind)
     except (EditRefused, SourceError) as error:
         raise UnsafeEdit(error.diagnostic) from None

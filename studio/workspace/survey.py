@@ -23,11 +23,31 @@ _SEVERITIES = ("error", "warning", "info")
 class Survey:
     settings: Settings
     flows: tuple[Flow, ...]
+    """The flows proper, and after them the servers."""
     catalog: Catalog
     """The first flow's catalog or, without a flow, the default policy file's."""
     diagnostics: tuple[Diagnostic, ...]
     broken: tuple[Diagnostic, ...]
     """Those of the diagnostics that say a file can't be read or parsed."""
+    flow_files: frozenset[str] = frozenset()
+    """Where flows were looked for."""
+
+    @property
+    def servers(self) -> tuple[Flow, ...]:
+        return tuple(flow for flow in self.flows if flow.graph.is_server)
+
+    @property
+    def main_flows(self) -> tuple[Flow, ...]:
+        """What a command that names none is about: the flows proper, else the servers.
+
+        A server doesn't stand in for a flow whose file is broken.
+        """
+        own = tuple(flow for flow in self.flows if not flow.graph.is_server)
+        may_hide_one = any(problem.file in self.flow_files for problem in self.broken)
+        return own if own or may_hide_one else self.flows
+
+    def server_of(self, flow: Flow) -> Flow | None:
+        return next((server for server in self.flows if server.serves(flow)), None)
 
     def find(self, name: str | None) -> Flow | None:
         return next((flow for flow in self.flows if flow.name == name), None)
@@ -46,13 +66,13 @@ class Survey:
         )
 
     def flow(self, name: str | None = None) -> Flow:
-        """The flow of this name or, without a name, the only one."""
+        """The flow of this name or, without a name, the only one of the main flows."""
         if flow := self.find(name):
             return flow
-        if name is None and len(self.flows) == 1:
-            return self.flows[0]
+        if name is None and len(self.main_flows) == 1:
+            return self.main_flows[0]
         names = ", ".join(flow.name for flow in self.flows)
-        if name is None and self.flows:
+        if name is None and len(self.main_flows) > 1:
             raise InvalidInput(f"The project has several flows ({names}). Choose one with --graph.")
         if self.broken:
             raise UnsafeEdit(self.broken[0])
@@ -86,11 +106,17 @@ class _Surveyor:
             self._problems.append(problem)
             self._note_if_broken(problem.file)
         flows: list[Flow] = []
+        servers: dict[Location, Flow] = {}
         for lead in leads:
             # A manifest may list one builder twice on purpose; a search may merely find it twice.
             places = set() if lead.variable else {flow.graph.location for flow in flows}
-            flows += [flow for flow in self._follow(lead) if flow.graph.location not in places]
-        flows = told_apart(flows)
+            for flow in self._follow(lead):
+                at = flow.graph.location
+                if not lead.served:
+                    flows += [] if at in places else [flow]
+                elif at not in servers or (flow.graph.entry and not servers[at].graph.entry):
+                    servers[at] = flow
+        flows = told_apart([*flows, *servers.values()])
         self._problems += [found for flow in flows for found in flow.diagnostics]
         catalog = flows[0].catalog if flows else self._default_catalog(leads)
         self._problems += catalog.diagnostics
@@ -102,7 +128,9 @@ class _Surveyor:
             if not (problem.file in self._broken and problem.code == "syntax_error")
         ]
         broken = ordered(self._broken.values())
-        return Survey(self._settings, tuple(flows), catalog, ordered([*broken, *others]), broken)
+        problems_found = ordered([*broken, *others])
+        searched = frozenset(lead.file for lead in leads if not lead.served)
+        return Survey(self._settings, tuple(flows), catalog, problems_found, broken, searched)
 
     def _read_settings(self) -> Settings:
         if self._note_if_broken(SETTINGS_FILE):
@@ -129,12 +157,21 @@ class _Surveyor:
                 flows[0].catalog.file
             ):
                 flows = self._read_flows(lead, roots, flows[0].graph.location.file)
+            if flows and lead.served and (beside := self._policy_of_agent(lead, flows[0])):
+                flows = self._read_flows(lead, roots, beside)
             if flows and (borrowed := self._borrowed_policy(flows[0])):
                 flows = self._read_flows(lead, roots, borrowed)
         except SourceError as error:
             self._note_unreadable(error)
             return []
         return [self._checked(flow) for flow in flows]
+
+    def _policy_of_agent(self, lead: Lead, server: Flow) -> str | None:
+        """The policy belongs beside the agent's code, unless only the server's file has one."""
+        at = server.graph.nodes[0].definition
+        path = self._policy(lead, at.file) if at else server.catalog.file
+        is_better = self._reading.exists(path) or not self._reading.exists(server.catalog.file)
+        return path if is_better and path != server.catalog.file else None
 
     def _borrowed_policy(self, flow: Flow) -> str | None:
         """A flow without a policy file may share a subgraph with one that has."""
@@ -179,6 +216,8 @@ class _Surveyor:
             graph = graph or _undrawn(lead, lead.variable)
             entry = Entry(lead.file, lead.variable)
             graphs: Iterable[Graph] = [replace(graph, name=lead.name or entry.name, entry=entry)]
+        elif lead.served:
+            graphs = graph_ir.read_servers(sources, lead.file)
         else:
             graphs = graph_ir.read_graphs(sources, lead.file)
         catalog = self._read_catalog(sources)
@@ -215,11 +254,11 @@ class _Surveyor:
         if not (found_flow or self._broken or any(p.severity == "error" for p in self._problems)):
             message = (
                 "No flow was found. Studio looks in langgraph.json, then app/graph.py, then any "
-                "Python file that builds a StateGraph. Name the file with --file, or try "
-                "`studio demo`."
+                "Python file that builds a StateGraph or calls create_server. Name the file with "
+                "--file, or try `studio demo`."
             )
             if graph_file:
-                message = f"No StateGraph is built in {graph_file}."
+                message = f"No StateGraph is built in {graph_file}, and no agent is served there."
             self._problems.append(Diagnostic("error", "no_flow", message, "", 1))
 
 

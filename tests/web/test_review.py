@@ -78,6 +78,19 @@ def test_a_review_names_the_policy_and_counts_columns_as_a_browser_does(client):
     ]
 
 
+def test_a_judged_evaluator_takes_the_judge_that_the_project_has(client, root):
+    def ask(text):
+        body = {"path": "app/evaluation.py", "text": text, "kind": "rubric"}
+        start = client.post("/_ui/code/new-evaluator", json=body).json()
+        return "LLMConfig" in start["names"], "".join(each["insert"] for each in start["imports"])
+
+    rubric = f"{IMPORT}RubricEvaluator\n"
+    assert ask(rubric) == (True, "from studio.runtime.config import LLMConfig\n")
+    assert ask(f"{rubric}judge_llm = make()\n") == (False, "")
+    (root / "app/config.py").write_text("judge_llm = make()\n")
+    assert ask(rubric) == (False, "\n\nfrom app.config import judge_llm")
+
+
 def test_a_new_evaluator_gets_a_free_name_and_only_the_imports_that_it_lacks(client, root):
     def ask(text):
         body = {"path": "app/evaluation.py", "text": text}

@@ -9,6 +9,8 @@ import type { Viewport } from "./viewport";
 const HINTS = {
   card: "Enter selects · O opens the code · E edges · C connects · ? all keys",
   edge: "Enter selects · E next edge · ↑ source · ↓ target · Delete removes",
+  fixedCard: "Enter selects · O opens the code · ? all keys",
+  fixedEdge: "Enter selects · E next edge · ↑ source · ↓ target",
 };
 
 export class Cursor {
@@ -51,6 +53,9 @@ export class Cursor {
   }
 
   get hint(): string {
+    if (this.held && isFixed(this.held)) {
+      return isEdge(this.held) ? HINTS.fixedEdge : HINTS.fixedCard;
+    }
     if (!this.source) return this.held && isEdge(this.held) ? HINTS.edge : HINTS.card;
     const name = this.source.dataset.node ?? "Start";
     return `Connect ${name} to… Arrows choose · Enter confirms · Escape cancels`;
@@ -121,10 +126,15 @@ export class Cursor {
   }
 }
 
+/** A server's drawing has no shape to edit, so its end takes no edges. */
+function isFixed(part: Part): boolean {
+  return boardOf(part).querySelector(":scope > .end:not([data-accepts])") !== null;
+}
+
 /** A line that stands for several edges is selected instead, and the inspector offers each. */
 export function proposeDeleting(part: Part): void {
   const { go: destination, removable } = part.dataset;
-  if (!destination) return;
+  if (!destination || isFixed(part)) return;
   const { focus } = JSON.parse(destination);
   if (!isEdge(part)) go({ focus: { ...focus, kind: "delete" } });
   else if (removable) go({ focus: { ...focus, ...JSON.parse(removable), kind: "disconnect" } });

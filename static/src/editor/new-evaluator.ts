@@ -5,13 +5,11 @@ import { EditorView } from "@codemirror/view";
 import { closest } from "../dom";
 import { toast } from "../prompts";
 import type { CodeEditor } from "./code-editor";
+import { type Kind, type Names, template } from "./evaluator-templates";
 import { askServer, sayWhyNot } from "./help";
 import { openEditor } from "./opening";
 
-interface Start {
-  name: string;
-  decorator: string;
-  context: string;
+interface Start extends Names {
   imports: { from: number; to: number; insert: string }[];
 }
 
@@ -19,24 +17,27 @@ let busy = false;
 
 export function offerNewEvaluator(): void {
   document.addEventListener("click", (event) => {
-    if (!closest(event, "[data-new-evaluator]") || busy || event.detail > 1) return;
+    const button = closest(event, "[data-new-evaluator]");
+    if (!button || busy || event.detail > 1) return;
     busy = true;
-    newEvaluator(closest<CodeEditor>(event, "code-editor")?.path)
+    const kind = (button.dataset.newEvaluator || "function") as Kind;
+    const path = button.dataset.policy ?? closest<CodeEditor>(event, "code-editor")?.path;
+    newEvaluator(kind, path)
       .catch(sayWhyNot)
       .finally(() => (busy = false));
   });
 }
 
-async function newEvaluator(known?: string): Promise<void> {
+async function newEvaluator(kind: Kind, known?: string): Promise<void> {
   const path = known ?? (await policyPath());
   const editor = await openEditor(path);
   if (!editor) return;
   let doc, start;
   do {
     doc = editor.state.doc;
-    start = await askServer<Start>("new-evaluator", { path, text: doc.toString() });
+    start = await askServer<Start>("new-evaluator", { path, kind, text: doc.toString() });
   } while (doc !== editor.state.doc);
-  insert(editor, start);
+  insert(editor, kind, start);
 }
 
 async function policyPath(): Promise<string> {
@@ -45,7 +46,7 @@ async function policyPath(): Promise<string> {
   return path;
 }
 
-function insert(editor: EditorView, start: Start): void {
+function insert(editor: EditorView, kind: Kind, start: Start): void {
   const imported = editor.state.update({ changes: start.imports });
   const text = imported.newDoc.toString();
   const newlines = text.length - text.replace(/\n{1,3}$/, "").length;
@@ -60,17 +61,6 @@ function insert(editor: EditorView, start: Start): void {
       effects: [...effects, EditorView.scrollIntoView(end, { y: "center" })],
       annotations: isolateHistory.of("full"),
     });
-  snippet(template(start))({ state: spaced.state, dispatch }, null, end, end);
+  snippet(template(kind, start))({ state: spaced.state, dispatch }, null, end, end);
   editor.focus();
-}
-
-/** Until its body is written it evaluates nothing, which is neither a pass nor a failure. */
-function template({ name, decorator, context }: Start): string {
-  return [
-    `@${decorator}("#{1:${name}}", threshold=#{2:0.5})`,
-    `def #{1:${name}}(context: ${context}) -> float | None:`,
-    `\t"""#{3:A score from 0.0 to 1.0, or None when there is nothing to evaluate.}"""`,
-    "\t#{4:return None}",
-    "",
-  ].join("\n");
 }

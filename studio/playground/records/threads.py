@@ -91,7 +91,8 @@ def turns_until(project: Project, run_id: str | None) -> list[ChatTurn]:
 def _message(run: type[RunRow]) -> ColumnElement[str]:
     """A turn's input is its message, or a JSON object that holds it."""
     is_json = col(run.input).startswith("{") & (func.json_valid(run.input) == 1)
-    return case((is_json, func.json_extract(run.input, "$.messages")), else_=run.input)
+    held = (func.json_extract(run.input, path) for path in ("$.messages", "$.text"))
+    return case((is_json, func.coalesce(*held)), else_=run.input)
 
 
 def turn_outcomes(project: Project, run_ids: list[str]) -> dict[str, dict[str, int]]:

@@ -38,6 +38,7 @@ def canvas(
     reply = render(
         "canvas/flow.html",
         flow=flow,
+        server=bench.survey.current().server_of(flow),
         board=board,
         drawing_name=name,
         changed=changed,

@@ -11,6 +11,7 @@ from starlette.concurrency import run_in_threadpool
 from starlette.responses import JSONResponse, Response
 
 from graph_ir import Catalog
+from graph_ir.model import EvaluatorKind
 from studio.web.lenses import lenses_of
 from studio.web.rendering import render
 from studio.web.workbench import Bench, Workbench
@@ -31,6 +32,10 @@ class Draft(BaseModel):
     path: str
     text: Annotated[str, Field(pattern=r"^[^\r]*$")]
     flow: str | None = None
+
+
+class NewEvaluator(Draft):
+    kind: EvaluatorKind = "function"
 
 
 class Spot(Draft):
@@ -91,15 +96,16 @@ def find_or_create_policy(
 
 
 @router.post("/new-evaluator")
-def new_evaluator(bench: Bench, draft: Draft) -> Response:
+def new_evaluator(bench: Bench, draft: NewEvaluator) -> Response:
     path, flow = _checked_path(bench, draft), next(iter(_flows(bench, draft)), None)
-    start = policy.start_evaluator(bench.project, flow.roots if flow else ("",), path, draft.text)
+    roots = flow.roots if flow else ("",)
+    start = policy.start_evaluator(bench.project, roots, path, draft.text, draft.kind)
     imports = [
         {"from": _units(draft.text[: c.start]), "to": _units(draft.text[: c.end]), "insert": c.text}
         for c in start.imports
     ]
     names = {"name": start.name, "decorator": start.decorator, "context": start.context_class}
-    return JSONResponse({**names, "imports": imports})
+    return JSONResponse({**names, "names": start.names, "imports": imports})
 
 
 @router.post("/symbols/{kind}")

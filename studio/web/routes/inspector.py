@@ -33,7 +33,8 @@ def inspector(bench: Bench, view: PageView) -> Response:
         return structure.show_edge(flow, focus)
     if flow and focus and focus.kind != "node":
         return structure.show_proposal(bench, flow, focus)
-    return render("inspector/flow.html", flow=flow)
+    server = bench.survey.current().server_of(flow) if flow else None
+    return render("inspector/flow.html", flow=flow, server=server)
 
 
 def _file(bench: Workbench, flow: Flow | None, path: str, version: int | None) -> Response:

@@ -16,6 +16,7 @@ from studio.workspace.flow import Flow, every_node, join_path
 LISTED_FILES = 20_000
 LISTED_RUNS = 20
 MAX_SEARCH_CHARACTERS = 500
+_SERVER_ICONS = {"agent": "hubot", "orchestrator": "organization"}
 
 router = APIRouter(prefix="/_ui/palette")
 
@@ -45,7 +46,8 @@ def places(bench: Bench, view: PageView) -> list[Place]:
         found += _score_pages(flow, _switch(flow.name, shown))
     for flow in flows:
         go = _switch(flow.name, shown) | {"file": None}
-        found.append(Place("flow", "type-hierarchy-sub", flow.name, flow.graph.location.file, go))
+        icon = _SERVER_ICONS.get(flow.graph.kind, "type-hierarchy-sub")
+        found.append(Place("flow", icon, flow.name, flow.graph.location.file, go))
     own = shown.files if shown else frozenset()
     for path in sorted(bench.survey.listing().files, key=lambda path: path not in own)[
         :LISTED_FILES
@@ -80,7 +82,10 @@ def _switch(name: str, shown: Flow | None) -> dict[str, object]:
 def _nodes(flow: Flow, switch: dict[str, object]) -> Iterator[Place]:
     for scope, node in every_node(flow.graph):
         go = switch | {"focus": {"kind": "node", "scope": scope, "node": node.id}}
-        yield Place("node", "symbol-method", join_path(scope, node.id), flow.name, go)
+        if node.kind in _SERVER_ICONS:
+            yield Place("node", _SERVER_ICONS[node.kind], node.id, "Final output", go)
+        else:
+            yield Place("node", "symbol-method", join_path(scope, node.id), flow.name, go)
 
 
 def _definitions(catalog: Catalog) -> Iterator[Place]:

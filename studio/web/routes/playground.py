@@ -6,7 +6,7 @@ from fastapi import APIRouter
 from starlette.responses import Response
 
 from studio.playground import starts
-from studio.playground.inputs import can_chat, controls_of, recent_inputs
+from studio.playground.inputs import can_chat, controls_of, message_field, recent_inputs
 from studio.playground.records.runs import read_run
 from studio.playground.records.threads import list_threads, read_thread, turn_outcomes
 from studio.store.errors import StoreError
@@ -26,6 +26,7 @@ def fields(bench: Bench, view: PageView) -> Response:
     return render(
         "playground/fields.html",
         flow_name=flow.name if flow else "",
+        kind=flow.graph.kind if flow else "flow",
         controls=controls_of(flow.graph) if flow else [],
         can_chat=bool(flow and can_chat(flow.graph)),
     )
@@ -89,7 +90,8 @@ def send_message(bench: Bench, view: PageView, form: Form) -> Response:
         )
     else:
         # Only with the first message, or a field that has a reducer would grow with each.
-        typed = starts.as_message(text, "" if turns else str(form.get("fields", "")))
+        fields = "" if turns else str(form.get("fields", ""))
+        typed = starts.as_message(text, fields, message_field(flow.graph) if flow else "messages")
         launch = bench.runner.prepare(bench.flow_name(view.flow), typed)
         launch = starts.next_turn(project, launch, view.thread)
     bench.runner.start(launch)

@@ -35,8 +35,9 @@ def edit(bench: Bench, form: Form) -> Response:
 
 def show_edge(flow: Flow, focus: Focus) -> Response:
     ends = (focus.node, focus.target)
-    edges = [e for e in find_graph(flow, focus.scope).edges if (e.source, e.target) == ends]
-    return render("inspector/edge.html", focus=focus, edges=edges)
+    graph = find_graph(flow, focus.scope)
+    edges = [edge for edge in graph.edges if (edge.source, edge.target) == ends]
+    return render("inspector/edge.html", focus=focus, edges=edges, fixed=graph.is_server)
 
 
 def show_proposal(

@@ -77,6 +77,7 @@ def show(
         flow=flow,
         focus=focus,
         node=node,
+        is_server=graph.is_server,
         draft=draft,
         catalog=catalog,
         has_policy=has_policy,
