@@ -20,11 +20,14 @@ class RuntimeOutput:
 
 @dataclass(frozen=True, slots=True)
 class AgentCallResult:
-    """What another agent answered."""
+    """What another agent answered or, if it is `input_required`, asked."""
 
     text: str = ""
     data_parts: Sequence[Part] = ()
     files: Sequence[Part] = ()
+    input_required: bool = False
+    task_id: str | None = None
+    context_id: str | None = None
 
 
 @dataclass(frozen=True, slots=True)

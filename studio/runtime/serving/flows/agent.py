@@ -1,0 +1,167 @@
+"""Running a compiled flow for one turn."""
+
+import copy
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from langchain_core.messages import AIMessageChunk
+from langchain_core.runnables import RunnableConfig
+from langgraph.checkpoint.base import BaseCheckpointSaver
+from langgraph.constants import END
+from langgraph.graph.state import CompiledStateGraph
+from langgraph.pregel import Pregel
+from langgraph.types import Command
+
+from studio.runtime.evaluation.messages import content_text, newest_first
+from studio.runtime.serving.agents import Agent
+from studio.runtime.serving.flows.answers import AnswerRule
+from studio.runtime.serving.flows.inputs import request_input
+from studio.runtime.serving.flows.pauses import BREAKPOINT, question_of, resume_value
+from studio.runtime.serving.turns import AgentRequest, InputRequired, OnToken, TurnEnd
+
+Flow = Pregel[Any, Any, Any, Any]
+
+
+class FlowAgent(Agent):
+    """One thread of the flow holds each conversation."""
+
+    def __init__(
+        self,
+        graph: Flow,
+        *,
+        output_key: str | None = None,
+        stream_from: Sequence[str] | None = None,
+    ) -> None:
+        self.graph = graph
+        self.answer_rule = AnswerRule(graph, output_key)
+        self._speakers = _speakers(graph, stream_from)
+        self._thread_prefix = ""
+
+    def kept_in(self, checkpointer: BaseCheckpointSaver[Any], thread_prefix: str) -> "FlowAgent":
+        """The same flow with this checkpointer, which `take_turn` needs."""
+        twin = copy.copy(self)
+        twin.graph = self.graph.copy({"checkpointer": checkpointer})
+        twin._thread_prefix = thread_prefix
+        return twin
+
+    async def take_turn(self, request: AgentRequest, on_token: OnToken | None = None) -> TurnEnd:
+        thread = self._thread_prefix + request.context_id
+        config: RunnableConfig = {"configurable": {"thread_id": thread}}
+        progress = _Progress(**request.state) if request.resumed else _Progress()
+        if not request.resumed:
+            given = request_input(self.graph, request)
+        elif progress.interrupt_id:
+            given = Command(resume={progress.interrupt_id: resume_value(request)})
+        else:
+            given = None
+        state = await self._run(given, config, progress, on_token)
+        snapshot = await self.graph.aget_state(config)
+        # Parallel interrupts are asked one by one: those left unanswered are raised again.
+        asked = [each for task in snapshot.tasks if task.result is None for each in task.interrupts]
+        asked = asked or list(snapshot.interrupts)
+        if not asked and not snapshot.next:
+            return self.answer_rule.completed(progress.fresh(state, self.answer_rule.fields))
+        progress.interrupt_id = asked[0].id if asked else None
+        question = question_of(asked[0].value) if asked else InputRequired(BREAKPOINT)
+        return replace(question, state=progress)
+
+    async def _run(
+        self, given: object, config: RunnableConfig, progress: "_Progress", on_token: OnToken | None
+    ) -> object:
+        options: dict[str, Any] = {
+            # Only on request: asking for tokens makes a model's client use its streaming API.
+            "stream_mode": ["values", "updates", *(["messages"] if on_token else [])],
+            "output_keys": self.graph.output_channels,
+            "subgraphs": True,
+            "context": default_context(self.graph),
+            # The default would run a finished node again after a crash.
+            "durability": "sync",
+        }
+        state: object = None
+        events: Any = self.graph.astream(given, config, **options)
+        async for namespace, mode, payload in events:
+            if mode == "messages" and on_token:
+                self._pass_on(payload[0], payload[1], on_token)
+            elif mode == "updates" and not namespace:
+                progress.note_writes(payload)
+            elif mode == "values" and not namespace:
+                state = payload
+                progress.note_state(state)
+        return state
+
+    def _pass_on(self, chunk: Any, metadata: Mapping[str, Any], on_token: OnToken) -> None:
+        node = metadata.get("langgraph_checkpoint_ns", "").partition(":")[0]
+        speaks = isinstance(chunk, AIMessageChunk) and node in self._speakers
+        if speaks and (text := content_text(chunk.content)):
+            on_token(str(chunk.id), text)
+
+
+def default_context(graph: Flow) -> Any:
+    """As LangGraph's own server does, give nodes the context's defaults, if all fields have one."""
+    with suppress(Exception):
+        return graph.context_schema() if graph.context_schema else None
+    return None
+
+
+@dataclass(slots=True)
+class _Progress:
+    """What a task has done so far. It tells this task's answer from an earlier task's."""
+
+    interrupt_id: str | None = None
+    written: list[str] = field(default_factory=list)
+    earlier_reply: list[object] | None = None
+
+    def note_writes(self, updates: Mapping[str, object]) -> None:
+        for update in updates.values():
+            for each in update if isinstance(update, list) else [update]:
+                if isinstance(each, Mapping):
+                    self.written += [name for name in each if name not in self.written]
+
+    def note_state(self, state: object) -> None:
+        if self.earlier_reply is None:
+            # With an output schema, the first state that shows may already hold a node's work.
+            self.earlier_reply = [] if "messages" in self.written else _last_reply(state)
+
+    def fresh(self, state: object, answer_fields: Sequence[str]) -> object:
+        if not isinstance(state, Mapping):
+            return state
+        stale = [name for name in answer_fields if name not in self.written]
+        if "messages" in answer_fields and _last_reply(state) == self.earlier_reply:
+            stale.append("messages")
+        return {name: value for name, value in state.items() if name not in stale}
+
+
+def _last_reply(state: object) -> list[object]:
+    messages = state.get("messages") if isinstance(state, Mapping) else None
+    replies = [message for message in newest_first(messages) if message.role == "ai"]
+    return [len(replies), str(replies[0].id), replies[0].text] if replies else []
+
+
+def _speakers(graph: Flow, stream_from: Sequence[str] | None) -> frozenset[str]:
+    """The nodes whose tokens reach the caller: a router's or a planner's are not the answer."""
+    if stream_from is None:
+        return frozenset(name for name in graph.nodes if _may_be_last(graph, name))
+    names = [stream_from] if isinstance(stream_from, str) else list(stream_from)
+    if unknown := [name for name in names if name not in graph.nodes]:
+        raise ValueError(f"stream_from names {', '.join(map(repr, unknown))}: no node of the flow.")
+    return frozenset(names)
+
+
+def _may_be_last(graph: Flow, name: str) -> bool:
+    if not isinstance(graph, CompiledStateGraph) or name not in graph.builder.nodes:
+        return True
+    builder = graph.builder
+    if any(end != END for end in _plain_targets(graph, name)):
+        return False
+    choices = [
+        list(branch.ends.values()) if branch.ends else [END]
+        for branch in builder.branches.get(name, {}).values()
+    ]
+    return all(END in ends for ends in [*choices, list(builder.nodes[name].ends or [END])])
+
+
+def _plain_targets(graph: CompiledStateGraph[Any, Any, Any, Any], name: str) -> Iterator[str]:
+    yield from (end for start, end in graph.builder.edges if start == name)
+    yield from (end for starts, end in graph.builder.waiting_edges if name in starts)

@@ -1,0 +1,42 @@
+"""Calling a user's code, sync or async, without blocking the event loop."""
+
+import asyncio
+import inspect
+from collections.abc import AsyncIterator, Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextvars import Context, copy_context
+from typing import Any
+
+MAX_THREADS = 64
+
+# The loop's own pool has as few as five threads, and sync agents mostly wait for a model.
+_pool = ThreadPoolExecutor(MAX_THREADS, "studio-agent")
+_END = object()
+
+
+async def called(function: Callable[[Any], object], argument: object) -> Any:
+    result: Any
+    if inspect.iscoroutinefunction(function) or inspect.isasyncgenfunction(function):
+        result = function(argument)
+    else:
+        result = await _on_thread(copy_context(), lambda: _call(function, argument))
+    return await result if inspect.isawaitable(result) else result
+
+
+async def iterated(items: Iterator[object]) -> AsyncIterator[object]:
+    # One context for all steps: the generator may keep an `observe` block open across a yield.
+    variables = copy_context()
+    while (item := await _on_thread(variables, lambda: next(items, _END))) is not _END:
+        yield item
+
+
+async def _on_thread(variables: Context, work: Callable[[], object]) -> object:
+    return await asyncio.get_running_loop().run_in_executor(_pool, variables.run, work)
+
+
+def _call(function: Callable[[Any], object], argument: object) -> object:
+    try:
+        return function(argument)
+    except StopIteration as error:
+        # A future can't carry this one, and whoever awaits it would wait for ever.
+        raise RuntimeError("The agent raised StopIteration.") from error
