@@ -2,7 +2,7 @@
 
 import json
 import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from enum import Enum
 from typing import TypeAlias
 
@@ -30,16 +30,23 @@ def bounded_mapping(mapping: Mapping[str, object]) -> dict[str, JsonValue]:
     return _Budget().mapping(mapping, depth=1)
 
 
+def bounded_value(
+    value: object, text_chars: int, max_bytes: int, opened: Callable[[object], object]
+) -> JsonValue:
+    """The same for any value and other limits. `opened` may give an object's fields."""
+    return _Budget(text_chars, max_bytes, opened).value(value, depth=0)
+
+
 def placeholder(value: object) -> str:
     """Name a value's type. Its text may hold a secret, or run the user's code."""
     return f"[{bounded_text(type(value).__name__, MAX_KEY_CHARS)}]"
 
 
-def _scalar(value: object) -> JsonValue:
+def _scalar(value: object, text_chars: int = MAX_TEXT_CHARS) -> JsonValue:
     if value is None or isinstance(value, bool):
         return value
     if isinstance(value, str):
-        return bounded_text(value)
+        return bounded_text(value, text_chars)
     if isinstance(value, float):
         return float(value) if math.isfinite(value) else None
     if isinstance(value, int) and value.bit_length() <= 64:
@@ -53,8 +60,15 @@ def _key(key: object) -> str:
 
 
 class _Budget:
-    def __init__(self) -> None:
-        self._left = MAX_BYTES - _CLOSING_BYTES
+    def __init__(
+        self,
+        text_chars: int = MAX_TEXT_CHARS,
+        max_bytes: int = MAX_BYTES,
+        opened: Callable[[object], object] | None = None,
+    ) -> None:
+        self._text_chars = text_chars
+        self._left = max_bytes - _CLOSING_BYTES
+        self._opened = opened
 
     def mapping(self, mapping: Mapping[str, object], depth: int) -> dict[str, JsonValue]:
         copy: dict[str, JsonValue] = {}
@@ -63,7 +77,7 @@ class _Budget:
             if count == MAX_ITEMS or not self._spend(key):
                 copy[TRUNCATED] = True
                 break
-            copy[key] = self._value(value, depth)
+            copy[key] = self.value(value, depth)
         return copy
 
     def _list(self, values: Iterable[object], depth: int) -> list[JsonValue]:
@@ -72,14 +86,16 @@ class _Budget:
             if len(copy) == MAX_ITEMS or self._left < 0:
                 copy.append(TRUNCATED)
                 break
-            copy.append(self._value(value, depth))
+            copy.append(self.value(value, depth))
         return copy
 
-    def _value(self, value: object, depth: int) -> JsonValue:
+    def value(self, value: object, depth: int) -> JsonValue:
+        if self._opened is not None:
+            value = self._opened(value)
         if isinstance(value, Enum):
             value = value.value
         if not isinstance(value, Mapping | list | tuple | set | frozenset):
-            scalar = _scalar(value)
+            scalar = _scalar(value, self._text_chars)
             return scalar if self._spend(scalar) else TRUNCATED
         if depth == MAX_DEPTH:
             self._spend(TRUNCATED)
@@ -92,7 +108,7 @@ class _Budget:
             return self._list(value, depth + 1)
         except Exception:
             # The user's own container, or one that another thread is changing.
-            return self._value(placeholder(value), depth)
+            return self.value(placeholder(value), depth)
 
     def _spend(self, value: JsonValue) -> bool:
         self._left -= len(json.dumps(value, ensure_ascii=False).encode()) + len(", ")

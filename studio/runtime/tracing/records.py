@@ -46,16 +46,20 @@ class Observation:
     started_at: datetime
     duration_seconds: float
     metadata: Mapping[str, JsonValue]
-    output: Mapping[str, JsonValue] | None = None
+    output: JsonValue = None
+    """An evaluator's verdict. For other kinds it is content, as `input` is."""
     error_type: str | None = None
+    input: JsonValue = None
+    """Set only for a backend whose `capture_content` is true."""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Score:
-    """A number from 0 to 1, attached to what was evaluated."""
+    """A value attached to what was evaluated. An evaluator's is a number from 0 to 1."""
 
     name: str
-    value: float
+    value: float | str
+    """A string if CATEGORICAL or TEXT, and 1.0 or 0.0 if BOOLEAN."""
     target: ObservationRef
     metadata: Mapping[str, JsonValue]
     id: str = field(default_factory=new_score_id, compare=False)
@@ -116,3 +120,6 @@ class EvaluationReport:
     score_id: str | None = field(default=None, compare=False)
     judge_calls: tuple[JudgeCall, ...] = field(default=(), repr=False)
     """Set only for a backend whose `local` is true."""
+
+
+Record: TypeAlias = Observation | Score | EvaluationReport

@@ -8,33 +8,59 @@ from contextvars import ContextVar
 from datetime import UTC, datetime
 from typing import Literal
 
-from studio.runtime.bounded_json import bounded_mapping
+from studio.runtime.bounded_json import JsonValue, bounded_mapping
 from studio.runtime.langchain_run import loaded_instance
-from studio.runtime.tracing.backend import TraceBackend, call_backend, current_backend
-from studio.runtime.tracing.records import Observation, ObservationRef
+from studio.runtime.tracing.backend import (
+    TraceBackend,
+    call_backend,
+    captures_content,
+    current_backend,
+)
+from studio.runtime.tracing.content import captured
+from studio.runtime.tracing.ids import TRACE_DIGITS, checked_id
+from studio.runtime.tracing.records import Observation, ObservationRef, new_observation_id
 
 _current: ContextVar["Span | None"] = ContextVar("span", default=None)
 
 
 def trace(
-    name: str, *, metadata: Mapping[str, object] | None = None
+    name: str,
+    *,
+    metadata: Mapping[str, object] | None = None,
+    input: object = None,
+    trace_id: str | None = None,
 ) -> AbstractContextManager[ObservationRef]:
-    """Group the block's observations in one trace. Scores with no nearer target attach to it."""
-    return _opened(name, "trace", metadata or {})
+    """Group the block's observations in one trace. Scores with no nearer target attach to it.
+
+    `trace_id` fixes the id. `input` is kept only for a backend that captures content.
+    """
+    if trace_id is not None:
+        trace_id = checked_id("trace_id", trace_id, TRACE_DIGITS)
+    return _opened(name, "trace", metadata or {}, input, trace_id)
 
 
 def observe(
-    name: str, *, metadata: Mapping[str, object] | None = None
+    name: str, *, metadata: Mapping[str, object] | None = None, input: object = None
 ) -> AbstractContextManager[ObservationRef]:
     """Record the block as an observation. Scores made inside it attach to it."""
-    return _opened(name, "span", metadata or {})
+    return _opened(name, "span", metadata or {}, input, None)
+
+
+def record_output(output: object) -> None:
+    """State the output of the innermost open block, for a backend that captures content."""
+    if span := _current.get():
+        span.set_output(output)
 
 
 @contextmanager
 def _opened(
-    name: str, kind: Literal["trace", "span"], metadata: Mapping[str, object]
+    name: str,
+    kind: Literal["trace", "span"],
+    metadata: Mapping[str, object],
+    input: object,
+    trace_id: str | None,
 ) -> Iterator[ObservationRef]:
-    with Span(name, kind, metadata) as span, span.current():
+    with Span(name, kind, metadata, input=input, trace_id=trace_id) as span, span.current():
         yield span.target
 
 
@@ -45,20 +71,37 @@ class Span:
     """
 
     def __init__(
-        self, name: str, kind: Literal["trace", "span"], metadata: Mapping[str, object]
+        self,
+        name: str,
+        kind: Literal["trace", "span"],
+        metadata: Mapping[str, object],
+        *,
+        input: object = None,
+        trace_id: str | None = None,
     ) -> None:
         self._name = name
         self._kind = kind
         self._metadata = bounded_mapping(metadata)
         self._backend = current_backend()
+        self._input = self._content(input)
+        self._output: JsonValue = None
         parent = open_observation(self._backend)
+        if parent and trace_id not in (None, parent.trace_id):
+            parent = None
         self._parent_id = parent.observation_id if parent else None
         self._id = new_observation_id()
-        trace_id = parent.trace_id if parent else os.urandom(16).hex()
+        trace_id = parent.trace_id if parent else trace_id or os.urandom(16).hex()
         self.ref = ObservationRef(trace_id, self._id)
         self.target = ObservationRef(trace_id) if kind == "trace" else self.ref
         self._started_at = datetime.now(UTC)
         self._started = time.perf_counter()
+
+    def set_output(self, output: object) -> None:
+        self._output = self._content(output)
+
+    def _content(self, value: object) -> JsonValue:
+        # Copied now, as the application may go on to change it.
+        return captured(value) if captures_content(self._backend) else None
 
     @contextmanager
     def current(self) -> Iterator[None]:
@@ -83,14 +126,11 @@ class Span:
             started_at=self._started_at,
             duration_seconds=time.perf_counter() - self._started,
             metadata=self._metadata,
+            input=self._input,
+            output=self._output,
             error_type=type(error).__name__ if _is_failure(error) else None,
         )
         call_backend(self._backend, "on_observation", observation)
-
-
-def new_observation_id() -> str:
-    # Not `random`: drawing from it would change what a seeded application does.
-    return os.urandom(8).hex()
 
 
 def open_observation(backend: TraceBackend | None) -> ObservationRef | None:

@@ -1,0 +1,70 @@
+"""What the environment says about tracing, and what is wrong with it."""
+
+import os
+from collections.abc import Sequence
+from importlib.util import find_spec
+from urllib.parse import urlsplit
+
+BACKEND = "TRACE_BACKEND"
+CAPTURE_CONTENT = "TRACE_CAPTURE_CONTENT"
+JSONL_PATH = "TRACE_JSONL_PATH"
+_PLAYGROUND = "STUDIO_PLAYGROUND"
+
+_SWITCH = {
+    **dict.fromkeys(("true", "1", "yes", "on"), True),
+    **dict.fromkeys(("false", "0", "no", "off", ""), False),
+}
+
+
+class TraceConfigError(RuntimeError):
+    """A trace backend can't be made as configured. The message gives the cure, and no secret."""
+
+
+def setting(name: str) -> str:
+    return os.environ.get(name, "").strip()
+
+
+def capture_setting(stated: bool | None) -> bool:
+    if isinstance(stated, bool):
+        return stated
+    if stated is not None:
+        raise TypeError(f"capture_content must be True or False, not {type(stated).__name__}.")
+    if (word := setting(CAPTURE_CONTENT).lower()) not in _SWITCH:
+        raise TraceConfigError(f"{CAPTURE_CONTENT} is {word[:40]!r}. Set it to true or false.")
+    return _SWITCH[word]
+
+
+def checked_url(name: str, url: str) -> str:
+    """The address of a receiver, with no slash at its end."""
+    try:
+        parts = urlsplit(url := url.strip())
+        fits = parts.scheme in ("http", "https") and bool(parts.hostname) and parts.port != 0
+    except ValueError:
+        fits = False
+    if not fits:
+        raise TraceConfigError(f"{name} must be an address that starts with http:// or https://.")
+    return url.rstrip("/")
+
+
+def require_extra(extra: str, modules: Sequence[str], requirements: Sequence[str]) -> None:
+    """Refuse a backend whose libraries are missing, without paying for their import."""
+    try:
+        installed = all(find_spec(module) for module in modules)
+    except ImportError:
+        installed = False
+    if not installed:
+        # By the libraries' own names, as flow-eval-studio is on no package index.
+        names = " ".join(f'"{requirement}"' for requirement in requirements)
+        raise TraceConfigError(
+            f"The {extra} trace backend needs the libraries of the `{extra}` extra. "
+            f"Install them with: python -m pip install {names}"
+        )
+
+
+def keep_traces_local() -> None:
+    """For the Playground: from now on, this process and its children use only local backends."""
+    os.environ[_PLAYGROUND] = "1"
+
+
+def traces_stay_local() -> bool:
+    return _PLAYGROUND in os.environ
