@@ -4,8 +4,10 @@ import re
 from playwright.sync_api import expect
 
 from e2e.accessibility import compose, serious_findings
+from studio.playground.records.importing import import_scores
 from studio.workspace.project import Project
 from tests.records import record, score
+from tests.traces import evaluation, span, trace_id, write_trace
 
 GIFT = "Can I return a gift without a receipt?"
 
@@ -56,6 +58,27 @@ def test_from_a_bad_score_to_its_visit_a_fix_and_the_comparison(open_studio, pag
     assert serious_findings(page) == []
     press(page, "Swap")
     expect(answer.locator("del")).to_have_text("[Too]")
+
+    studio.scores("citation_coverage")
+    studio.panel.get_by_role("button", name="Production").click()
+    expect(studio.panel).to_contain_text("studio scores import")
+    lines = evaluation(1, 0.25, "citation_coverage"), span(1, "Is it in stock?", "Perhaps.")
+    with Project(studio.root) as project:
+        import_scores(project, [write_trace(studio.root.parent / "traces.jsonl", *lines)])
+    expect(studio.panel).to_contain_text("1 score of 1 import")
+    studio.panel.get_by_role("button", name="citation_coverage").click()
+    report.get_by_title("Is it in stock?").click()
+    expect(report.get_by_text("Perhaps.")).to_be_visible()
+    page.context.grant_permissions(["clipboard-read", "clipboard-write"])
+    press(page, "Copy the trace id")
+    expect(page.locator("#toasts")).to_contain_text("Copied")
+    assert page.evaluate("navigator.clipboard.readText()") == trace_id(1)
+    assert serious_findings(page) == []
+    press(page, "Playground")
+    expect(report).to_contain_text("Covers all 2 runs")
+    page.go_back()
+    expect(report).to_contain_text("Covers the only sample")
+    expect(page).to_have_url(re.compile("page.source=production.*&source=production"))
 
 
 def test_finding_selecting_deleting_and_pruning_runs(open_studio, page):

@@ -6,6 +6,7 @@ const SIDES = ["explorer", "evaluation", "runs", "history"];
 const PROPOSALS = ["add", "delete", "connect", "disconnect", "undo", "redo"];
 const PANELS = ["playground", "scores", "trial", "problems", "output"];
 const SCORES = ["rates", "latest"];
+const SOURCES = ["playground", "production"];
 const OPTION = "page.";
 /** The view travels in a header, and the server takes 64 KiB of those. */
 const MAX_QUERY_CHARACTERS = 12_000;
@@ -38,6 +39,7 @@ export function addressOf(view: View): string {
     ["thread", view.thread],
     ["side", view.side !== SIDES[0] && view.side],
     ["panel", view.panel !== PANELS[0] && view.panel],
+    ["source", view.source !== SOURCES[0] && view.source],
     ["split", Number(view.split)],
   ];
   const stated = fields.filter(([, value]) => value).map(([name, value]) => [name, String(value)]);
@@ -74,6 +76,7 @@ export function viewAt(search: string): View | null {
     focus: focusIn(query, oneOf("propose", PROPOSALS)),
     opened: query.getAll("open"),
     scores: oneOf("scores", SCORES) ?? "rates",
+    source: oneOf("source", SOURCES) ?? "playground",
     run: text("run"),
     visit: visited ? [visited, Number(visit)] : null,
     thread: text("thread"),

@@ -1,6 +1,7 @@
 import { FlowCanvas } from "./canvas/flow-canvas";
 import { startAssistance } from "./editor/assistance";
 import { confirmInDialog } from "./confirming";
+import { copyOnClick } from "./copying";
 import { CodeEditor } from "./editor/code-editor";
 import { EditorTabs } from "./editor/editor-tabs";
 import { listenForChanges } from "./feed";
@@ -33,6 +34,7 @@ startGuide();
 startPlayground();
 startAssistance();
 confirmInDialog();
+copyOnClick();
 showOptionsInFields();
 startRunList();
 startTrials();

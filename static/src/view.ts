@@ -32,6 +32,8 @@ export interface View {
   focus: Focus | null;
   opened: string[];
   scores: string;
+  /** Whose scores the Recent scores panel shows. */
+  source: string;
   run: string | null;
   visit: [node: string, number: number] | null;
   thread: string | null;
@@ -51,6 +53,7 @@ const START: View = {
   focus: null,
   opened: [],
   scores: "rates",
+  source: "playground",
   run: null,
   visit: null,
   thread: null,

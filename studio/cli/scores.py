@@ -1,4 +1,4 @@
-"""`scores` and `scores export`."""
+"""`scores` and `scores export`. The commands about imported files are in `imports`."""
 
 from __future__ import annotations
 
@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from studio.cli import output
+from studio.cli import imports, output
 from studio.cli.options import HERE, FileOption, GraphOption, JsonOption, ProjectOption
 from studio.cli.running import reason_of
 from studio.playground.records.figures import shown_score
@@ -20,9 +20,12 @@ from studio.workspace.errors import FileAccessFailed
 from studio.workspace.survey import survey_project
 
 if TYPE_CHECKING:
+    from studio.playground.records.recorded import RecordedSummary
     from studio.playground.records.scores import PolicySummary
+    from studio.workspace.project import Project
 
 app = typer.Typer(name="scores", subcommand_metavar="[COMMAND]")
+app.add_typer(imports.app)
 
 
 class Format(StrEnum):
@@ -30,9 +33,27 @@ class Format(StrEnum):
     jsonl = "jsonl"
 
 
+class Source(StrEnum):
+    playground = "playground"
+    production = "production"
+
+
+SourceOption = Annotated[
+    Source,
+    typer.Option(
+        "--source",
+        case_sensitive=False,
+        help="The Playground's runs, or what `scores import` brought from production.",
+    ),
+]
+_HEADINGS = ["Evaluator", "Policy", "Threshold", "Samples", "Mean", "Latest", "Passed", "Failed"]
+_HEADINGS += ["No verdict", "Errors", "Node", "Latest reason"]
+
+
 @app.callback(invoke_without_command=True)
 def scores(
     context: typer.Context,
+    source: SourceOption = Source.playground,
     project: ProjectOption = HERE,
     graph: GraphOption = None,
     file: FileOption = None,
@@ -42,22 +63,24 @@ def scores(
     if context.invoked_subcommand:
         # An option before the subcommand's name means what it would after it.
         given = {"project": project, "graph": graph, "file": file, "as_json": as_json}
-        context.default_map = {context.invoked_subcommand: given}
+        context.default_map = {context.invoked_subcommand: given | {"source": source.value}}
         return
 
     from studio.playground.records.scores import RECENT_RUNS, summarise
 
+    _check_flow_applies(source, graph)
     with output.opened(project, file, as_json) as opened:
+        if source is Source.production:
+            _report_imported(opened, as_json)
+            return
         rows = summarise(opened, graph)
         if graph and not rows:
             survey_project(opened).flow(graph)  # A misspelt name is not a flow without scores.
     if as_json:
         evaluators = [_summary_json(row) for row in rows]
-        output.print_json({"evaluators": evaluators, "recent_runs": RECENT_RUNS})
+        output.print_json({"evaluators": evaluators, "recent_runs": RECENT_RUNS, "source": source})
     elif rows:
-        headings = ["Evaluator", "Policy", "Threshold", "Samples", "Mean", "Latest", "Passed"]
-        headings += ["Failed", "No verdict", "Errors", "Node", "Latest reason"]
-        output.print_table(headings, map(_summary_row, rows))
+        output.print_table(_HEADINGS, map(_summary_row, rows))
     else:
         output.say("No scores yet. Attach an evaluator with `studio wire`, then `studio run`.")
 
@@ -75,21 +98,23 @@ def export(
     name: Annotated[
         str | None, typer.Option("--evaluator", metavar="NAME", help="Only scores of this name.")
     ] = None,
+    source: SourceOption = Source.playground,
     project: ProjectOption = HERE,
     graph: GraphOption = None,
     file: FileOption = None,
     as_json: JsonOption = False,
 ) -> None:
-    """Write the scores of all recorded runs, as CSV for a spreadsheet or as JSON Lines."""
+    """Write all the recorded or imported scores, as CSV for a spreadsheet or as JSON Lines."""
     from studio.playground.records.exporting import export_scores
 
     if as_json and target is None:
         raise typer.BadParameter(
             "It needs --output. For the scores as JSON, use --format jsonl.", param_hint="--json"
         )
+    _check_flow_applies(source, graph)
     form = form or (Format.jsonl if target and target.suffix == ".jsonl" else Format.csv)
     with output.opened(project, file, as_json) as opened:
-        found = export_scores(opened, form.value, graph, name)
+        found = export_scores(opened, form.value, graph, name, source.value)
         if graph and not found.scores:
             survey_project(opened).flow(graph)
         if target:
@@ -101,6 +126,60 @@ def export(
     elif target or not found.scores:
         count = f"{found.scores:,} score{'s' * (found.scores != 1)}"
         output.say(f"Wrote {count} to {target or 'standard output'}.", to_stderr=True)
+
+
+def _check_flow_applies(source: Source, graph: str | None) -> None:
+    if graph and source is Source.production:
+        raise typer.BadParameter(
+            "Production scores name no flow. Leave it out.", param_hint="--graph"
+        )
+
+
+def _report_imported(project: Project, as_json: bool) -> None:
+    from studio.playground.records.recorded import summarise_recorded
+    from studio.playground.records.scores import summarise
+    from studio.playground.records.standing import EARLIER, imported_standing
+    from studio.workspace.live import LiveSurvey
+
+    survey = LiveSurvey(project)
+    rows = []
+    for row in summarise(project, source="production"):
+        standing = imported_standing(survey, row.latest)
+        rows.append((row, "earlier" if standing in EARLIER else standing))
+    recorded = summarise_recorded(project)
+    if as_json:
+        evaluators = [
+            _summary_json(row) | {"standing": standing, "latest_trace_id": row.latest_run}
+            for row, standing in rows
+        ]
+        document = {"evaluators": evaluators, "recent_runs": None, "source": "production"}
+        output.print_json(document | {"recorded": list(map(_recorded_json, recorded))})
+        return
+    if rows:
+        table = [(_HEADINGS, "Standing"), *((_summary_row(row), each) for row, each in rows)]
+        headings, *cells = [[*row[:2], standing, *row[2:]] for row, standing in table]
+        output.print_table(headings, cells)
+    if rows and recorded:
+        output.say("")
+    if recorded:
+        output.print_table(
+            ["From record_score()", "Type", "Samples", "Values"],
+            ([each.name, each.data_type, str(each.samples), each.shown] for each in recorded),
+        )
+    if not rows and not recorded:
+        output.say(f"No production scores yet. {imports.HOW}")
+
+
+def _recorded_json(row: RecordedSummary) -> dict[str, object]:
+    return {
+        "name": row.name,
+        "data_type": row.data_type,
+        "samples": row.samples,
+        "mean": row.mean,
+        "counts": row.counts,
+        "latest": row.latest.value,
+        "latest_trace_id": row.latest.traced.trace_id,
+    }
 
 
 def _write(target: Path, chunks: Iterable[bytes]) -> None:

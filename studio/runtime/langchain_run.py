@@ -34,3 +34,9 @@ def context_outside_run() -> Context:
 def _config_variable() -> ContextVar[Mapping[str, Any] | None] | None:
     module = sys.modules.get("langchain_core.runnables.config")
     return getattr(module, "var_child_runnable_config", None)
+
+
+def node_path(namespace: str) -> str:
+    """`outer:<task>|inner:<task>` is `outer/inner`. A bare number counts calls, and is no node."""
+    parts = (part for part in namespace.split("|") if part and not part.isdigit())
+    return "/".join(part.partition(":")[0] for part in parts)

@@ -47,6 +47,15 @@ class Database:
             yield session
             session.commit()
 
+    def checkpoint(self) -> None:
+        """After a large change: give back the log's space.
+
+        Watchers of the log see this too. A large commit's own last write can come too soon for
+        them, before its rows can be read.
+        """
+        with self.session() as session:
+            session.connection().exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)")
+
     def close(self) -> None:
         self._engine.dispose()
 

@@ -108,5 +108,65 @@ class ScoreRow(Table, table=True):
     """Prompts and raw replies. They are large and stay local: no list or export reads them."""
 
 
+class ImportRow(Table, table=True):
+    """One reading of a production trace file, and the scores that were new in it."""
+
+    __tablename__ = "file_import"
+    # An id that was listed once must never come to name another import.
+    __table_args__ = ({"sqlite_autoincrement": True},)
+
+    id: int = Field(default=None, primary_key=True)
+    file: str
+    imported_at: float
+    scores: int = 0
+    first_at: float | None = None
+    last_at: float | None = None
+
+
+class ImportedScoreRow(Table, table=True):
+    """An evaluator's result in production or, with a `data_type`, what `record_score()` gave."""
+
+    __tablename__ = "imported_score"
+    __table_args__ = (
+        Index("ix_imported_score_record", "trace_id", "record_id", unique=True),
+        Index("ix_imported_score_name", "data_type", "name", "recorded_at"),
+    )
+
+    id: int = Field(default=None, primary_key=True)
+    origin: int = Field(foreign_key="file_import.id", ondelete="CASCADE", index=True)
+    trace_id: str
+    record_id: str
+    observation_id: str
+    """What was scored. It is empty for a whole trace."""
+    recorded_at: float
+    node: str
+    name: str
+    policy_id: str | None = None
+    definition_digest: str | None = None
+    version: str | None = None
+    threshold: float | None = None
+    score: float | None = None
+    pass_status: bool | None = None
+    outcome: str | None = None
+    error_code: str | None = None
+    duration_seconds: float | None = None
+    data_type: str | None = None
+    value: str | None = None
+    """As JSON text. In a JSON column, SQLite would turn the text of a number into a number."""
+    reason: str | None = None
+    details: JsonValue = Field(default=None, sa_type=JSON)
+
+
+class ImportedContentRow(Table, table=True):
+    """The input and output of something that an imported score is about."""
+
+    __tablename__ = "imported_content"
+
+    trace_id: str = Field(primary_key=True)
+    observation_id: str = Field(primary_key=True)
+    input: JsonValue = Field(default=None, sa_type=JSON)
+    output: JsonValue = Field(default=None, sa_type=JSON)
+
+
 WITHOUT_JUDGE_CALLS = defer(ScoreRow.judge_calls)  # type: ignore[arg-type]
 """An option for every query of whole score rows that doesn't show what a judge was sent."""

@@ -12,6 +12,7 @@ GROUPS = 40
 MAX_STRETCHES = 40
 _LABEL_WIDTH = 12
 _LEAST_SHARE = 0.2
+_BRIDGED_SHARE = 0.1
 
 
 @dataclass(frozen=True, slots=True)
@@ -86,9 +87,13 @@ def bars(bins: Sequence[Bin]) -> list[Bar]:
     ]
 
 
-def trend(samples: Sequence[Sample]) -> Trend:
-    """Samples are spaced by their order, not their time, as runs come in bursts days apart."""
-    spells = stretches(samples)[-MAX_STRETCHES:]
+def trend(samples: Sequence[Sample], *, take_turns: bool = False) -> Trend:
+    """Samples are spaced by their order, not their time, as runs come in bursts days apart.
+
+    Where policies `take_turns`, as replicas make them, a short absence isn't a change of policy.
+    """
+    patience = int(len(samples) * _BRIDGED_SHARE) if take_turns else 0
+    spells = stretches(samples, patience)[-MAX_STRETCHES:]
     shown = samples[samples.index(spells[0][0]) :]
     # The few samples since an edit are the ones that are looked for, so they get room.
     widths = [max(1, len(shown) * _LEAST_SHARE / len(spell)) for spell in spells]

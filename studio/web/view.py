@@ -7,6 +7,7 @@ from fastapi import Depends, Request
 from pydantic import BaseModel, ConfigDict
 from starlette.datastructures import FormData
 
+from studio.playground.records.sources import Source
 from studio.web.drafts import Draft
 from studio.web.guard import MAX_BODY_BYTES
 from studio.workspace.flow import join_path
@@ -54,6 +55,8 @@ class View(BaseModel):
     opened: frozenset[str] = frozenset()
     scores: Literal["rates", "latest"] = "rates"
     """What the canvas's badges show while no run is chosen."""
+    source: Source = "playground"
+    """Whose scores the Recent scores panel shows."""
     run: str | None = None
     """Without one, the flow's latest run is shown."""
     visit: tuple[str, int] | None = None

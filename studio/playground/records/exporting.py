@@ -5,16 +5,18 @@ import csv
 import io
 import json
 import re
+from array import array
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Any, Literal
 
 from pydantic import JsonValue
-from sqlalchemy import select
+from sqlalchemy import and_, select
 from sqlmodel import col, func
 
-from studio.store.tables import RunRow, ScoreRow
+from studio.playground.records.sources import IN_TIME_ORDER, Source
+from studio.store.tables import ImportedContentRow, ImportedScoreRow, RunRow, ScoreRow
 from studio.workspace.project import Project
 
 Format = Literal["csv", "jsonl"]
@@ -38,6 +40,18 @@ _COLUMNS = {
     "duration_seconds": col(ScoreRow.duration_seconds),
     "input": col(RunRow.input),
 }
+_IMPORTED_COLUMNS = {
+    "trace_id": col(ImportedScoreRow.trace_id),
+    "observation_id": func.nullif(ImportedScoreRow.observation_id, ""),
+    "time": col(ImportedScoreRow.recorded_at),
+    **{
+        name: getattr(ImportedScoreRow, name)
+        for name in (*_COLUMNS, "data_type", "value")
+        if name in ImportedScoreRow.model_fields
+    },
+    "input": col(ImportedContentRow.input),
+    "output": col(ImportedContentRow.output),
+}
 _BATCH = 200
 # Excel holds 32,767 UTF-16 units in a cell, and spills the rest into new rows, unguarded.
 _CELL_UNITS = 32_000
@@ -57,35 +71,53 @@ class Export:
 
 
 def export_scores(
-    project: Project, form: Format, graph: str | None = None, name: str | None = None
+    project: Project,
+    form: Format,
+    graph: str | None = None,
+    name: str | None = None,
+    source: Source = "playground",
 ) -> Export:
     """The scores on record now, oldest first. They are read a few at a time, as they are sent."""
+    is_imported = source == "production"
+    table, columns = (ImportedScoreRow, _IMPORTED_COLUMNS) if is_imported else (ScoreRow, _COLUMNS)
+    order = IN_TIME_ORDER if is_imported else (col(ScoreRow.id),)
+    query = select(*columns.values()).order_by(*order)
+    if is_imported:
+        about = and_(
+            col(ImportedContentRow.trace_id) == ImportedScoreRow.trace_id,
+            col(ImportedContentRow.observation_id) == ImportedScoreRow.observation_id,
+        )
+        query = query.outerjoin_from(ImportedScoreRow, ImportedContentRow, about)
+    else:
+        query = query.join_from(ScoreRow, RunRow)
     wanted = [
-        _COLUMNS[column] == value
+        columns[column] == value
         for column, value in (("graph", graph), ("name", name))
-        if value is not None
+        if value is not None and column in columns
     ]
-    count, last = 0, 0
+    ids = array("q")
     if project.has_records:
         with project.database.session() as session:
-            extent = select(func.count(), func.coalesce(func.max(ScoreRow.id), 0)).where(*wanted)
-            count, last = session.connection().execute(extent).one()
+            every = select(col(table.id)).where(*wanted).order_by(*order)
+            ids.extend(session.connection().scalars(every))
 
     def batches() -> Iterator[list[_Record]]:
-        # A range of ids at a time, so that no reader is held open while a slow client catches up.
-        query = select(*_COLUMNS.values()).join_from(ScoreRow, RunRow).order_by(col(ScoreRow.id))
-        for start in range(0, last, _BATCH):
-            ids = col(ScoreRow.id).between(start + 1, min(start + _BATCH, last))
+        # A few ids at a time, so that no reader is held open while a slow client catches up.
+        for start in range(0, len(ids), _BATCH):
+            some = col(table.id).in_(ids[start : start + _BATCH].tolist())
             with project.database.session() as session:
-                rows = session.connection().execute(query.where(ids, *wanted)).all()
+                rows = session.connection().execute(query.where(some, *wanted)).all()
             if rows:
-                yield [_record(row) for row in rows]
+                yield [_record(columns, row) for row in rows]
 
-    return Export(count, _as_csv(batches()) if form == "csv" else _as_json_lines(batches()))
+    chunks = _as_csv(columns, batches()) if form == "csv" else _as_json_lines(batches())
+    return Export(len(ids), chunks)
 
 
-def _record(row: Sequence[Any]) -> _Record:
-    record = dict(zip(_COLUMNS, row, strict=True))
+def _record(columns: Iterable[str], row: Sequence[Any]) -> _Record:
+    record = dict(zip(columns, row, strict=True))
+    if record.get("value") is not None:
+        record["value"] = json.loads(record["value"])
     moment = datetime.fromtimestamp(record["time"], UTC)
     return record | {"time": moment.isoformat(timespec="microseconds")}
 
@@ -96,9 +128,9 @@ def _as_json_lines(batches: Iterable[list[_Record]]) -> Iterator[bytes]:
         yield "".join(lines).encode(errors="backslashreplace")
 
 
-def _as_csv(batches: Iterable[list[_Record]]) -> Iterator[bytes]:
+def _as_csv(columns: Iterable[str], batches: Iterable[list[_Record]]) -> Iterator[bytes]:
     # Without the mark, Excel reads the file in the system's own encoding and garbles Korean.
-    yield codecs.BOM_UTF8 + ",".join(_COLUMNS).encode() + b"\r\n"
+    yield codecs.BOM_UTF8 + ",".join(columns).encode() + b"\r\n"
     for batch in batches:
         text = io.StringIO()
         writer = csv.writer(text, quoting=csv.QUOTE_NONNUMERIC)
@@ -107,6 +139,8 @@ def _as_csv(batches: Iterable[list[_Record]]) -> Iterator[bytes]:
 
 
 def _cell(value: JsonValue) -> str | float | None:
+    if isinstance(value, bool):
+        return _json(value)
     if value is None or isinstance(value, int | float):
         return value
     text = value if isinstance(value, str) else _json(value) if value else ""

@@ -15,7 +15,14 @@ from sqlmodel import col, func
 from studio.playground.protocol import Outcome, Score
 from studio.playground.records.run_list import PREVIEW_CHARACTERS
 from studio.playground.records.runs import newest_runs, score_of
-from studio.store.tables import WITHOUT_JUDGE_CALLS, RunRow, ScoreRow
+from studio.playground.records.sources import (
+    BY_EVALUATOR,
+    IN_TIME_ORDER,
+    Traced,
+    imported_score,
+    traced,
+)
+from studio.store.tables import WITHOUT_JUDGE_CALLS, ImportedScoreRow, RunRow, ScoreRow
 from studio.workspace.project import Project
 
 _TENTHS = {tenth / 10 for tenth in range(10)}
@@ -23,7 +30,8 @@ _TENTHS = {tenth / 10 for tenth in range(10)}
 
 class Sample(NamedTuple):
     id: int
-    run: int
+    run: int | str
+    """Its run's number or, in production, its trace's id."""
     node: str
     policy_id: str
     threshold: float | None
@@ -34,7 +42,10 @@ class Sample(NamedTuple):
 
 @dataclass(frozen=True, slots=True)
 class Window:
-    """One evaluator's samples in a flow's newest runs, oldest first."""
+    """One evaluator's samples in a flow's newest runs, oldest first.
+
+    Production has no runs: there, `runs` and `all_runs` count the evaluator's samples.
+    """
 
     samples: Sequence[Sample] = ()
     runs: int = 0
@@ -47,6 +58,13 @@ class SampleInRun:
     score: Score
     run_id: str
     input: str
+    recorded_at: float
+
+
+@dataclass(frozen=True, slots=True)
+class SampleInTrace:
+    score: Score
+    traced: Traced
     recorded_at: float
 
 
@@ -113,6 +131,34 @@ def read_samples(project: Project, samples: Iterable[Sample]) -> dict[int, Sampl
     return {each: found[each] for each in ids if each in found}
 
 
+def read_imported_window(project: Project, name: str, most: int | None) -> Window:
+    """The newest `most` of an evaluator's imported samples or, without it, all."""
+    if not project.has_records:
+        return Window()
+    fields = ("trace_id" if field == "run" else field for field in Sample._fields)
+    these = BY_EVALUATOR & (col(ImportedScoreRow.name) == name)
+    query = select(*(getattr(ImportedScoreRow, field) for field in fields)).where(these)
+    query = query.order_by(*(column.desc() for column in IN_TIME_ORDER)).limit(most)
+    with project.database.session() as session:
+        read = session.connection()
+        samples = [Sample(*row) for row in read.execute(query)][::-1]
+        every = read.execute(select(func.count()).where(these)).scalar_one()
+    return Window(samples, len(samples), every, samples[0].recorded_at if samples else None)
+
+
+def read_imported_samples(project: Project, samples: Iterable[Sample]) -> dict[int, SampleInTrace]:
+    """As `read_samples`."""
+    ids = [sample.id for sample in samples]
+    if not ids:
+        return {}
+    with project.database.session() as session:
+        return {
+            row.id: SampleInTrace(imported_score(row), traced(session, row), row.recorded_at)
+            for each in ids
+            if (row := session.get(ImportedScoreRow, each))
+        }
+
+
 def grouped(samples: Iterable[Sample], by: Callable[[Sample], str]) -> dict[str, list[Sample]]:
     groups = defaultdict(list)
     for sample in samples:
@@ -130,7 +176,7 @@ def tally(samples: Sequence[Sample]) -> Tally:
 def worst_first(samples: Iterable[Sample]) -> list[Sample]:
     """Those that have a score. Among equals, the newest comes first."""
     scored = (sample for sample in samples if sample.score is not None)
-    return sorted(scored, key=lambda sample: (sample.score, -sample.id))
+    return sorted(scored, key=lambda sample: (sample.score, -sample.recorded_at, -sample.id))
 
 
 def histogram(samples: Iterable[Sample], threshold: float | None) -> list[Bin]:
@@ -146,14 +192,16 @@ def histogram(samples: Iterable[Sample], threshold: float | None) -> list[Bin]:
     ]
 
 
-def stretches(samples: Iterable[Sample]) -> list[list[Sample]]:
+def stretches(samples: Iterable[Sample], patience: int = 0) -> list[list[Sample]]:
     """The samples of each spell in which one policy was in force, in the order that they began.
 
     A spell ends when another policy takes over one of its nodes. So an edit that is undone makes
-    three, and two evaluators that share a name make two, side by side.
+    three, and two evaluators that share a name make two, side by side. While a new release is
+    rolled out two policies take turns, so a spell outlasts `patience` runs of another in a row.
     """
     every: list[list[Sample]] = []
     in_force: dict[str, tuple[list[Sample], set[str]]] = {}
+    missed: Counter[str] = Counter()
     for _, group in groupby(samples, attrgetter("run")):
         of_run = list(group)
         for sample in of_run:
@@ -163,7 +211,10 @@ def stretches(samples: Iterable[Sample]) -> list[list[Sample]]:
             spell, nodes = in_force[sample.policy_id]
             spell.append(sample)
             nodes.add(sample.node)
+            missed[sample.policy_id] = 0
         for absent in in_force.keys() - {sample.policy_id for sample in of_run}:
             if any(sample.node in in_force[absent][1] for sample in of_run):
-                del in_force[absent]
+                missed[absent] += 1
+                if missed[absent] > patience:
+                    del in_force[absent]
     return every

@@ -1,34 +1,41 @@
 """The page of one evaluator. Its subject is the score's name."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from operator import attrgetter
 from typing import Any
 
 from starlette.responses import Response
 
+from studio.playground.records.imports import list_imports
 from studio.playground.records.paging import Paging
+from studio.playground.records.recorded import read_recorded, summarise_recorded
 from studio.playground.records.samples import (
     Sample,
     SampleInRun,
+    SampleInTrace,
     Tally,
     grouped,
     histogram,
+    read_imported_samples,
+    read_imported_window,
     read_samples,
     read_window,
     tally,
     worst_first,
 )
 from studio.playground.records.scores import RECENT_RUNS
+from studio.playground.records.sources import Source
+from studio.playground.records.standing import EARLIER, Standing, imported_standing, standing
 from studio.web import charts
 from studio.web.page_options import whole_number
 from studio.web.rendering import render
-from studio.web.standing import EARLIER, Standing, standing
 from studio.web.view import Page, View
 from studio.web.workbench import Workbench
 from studio.workspace.flow import Flow, every_node, join_path
 
 WINDOWS = {"": RECENT_RUNS, "2000": 2_000, "all": None}
+IMPORTED_WINDOWS = {"": 20_000, "all": None}
 LISTED_POLICIES = 50
 LISTED_SAMPLES = 10
 
@@ -36,7 +43,7 @@ LISTED_SAMPLES = 10
 @dataclass(frozen=True, slots=True)
 class Policy:
     id: str
-    latest: SampleInRun
+    latest: SampleInRun | SampleInTrace
     standing: Standing
     samples: Sequence[Sample]
     tally: Tally
@@ -45,11 +52,15 @@ class Policy:
 def show(bench: Workbench, view: View, page: Page) -> Response:
     flow, name = bench.flow(view.flow), page.subject
     graph = bench.flow_name(view.flow)
-    window = read_window(
-        bench.project, graph, name, WINDOWS.get(page.options.get("runs", ""), RECENT_RUNS)
-    )
+    source: Source = "production" if page.options.get("source") == "production" else "playground"
+    windows = IMPORTED_WINDOWS if source == "production" else WINDOWS
+    size = windows.get(page.options.get("runs", ""), windows[""])
+    if source == "production":
+        window = read_imported_window(bench.project, name, size)
+    else:
+        window = read_window(bench.project, graph, name, size)
     by_policy = grouped(window.samples, attrgetter("policy_id"))
-    policies = _policies(bench, flow, list(by_policy.values()))
+    policies = _policies(bench, flow, source, list(by_policy.values()))
     chosen = next((each for each in policies if each.id == page.options.get("policy")), None)
     chosen = chosen or next(iter(policies), None)
     catalog = bench.catalog(flow)
@@ -66,23 +77,30 @@ def show(bench: Workbench, view: View, page: Page) -> Response:
             if name in map(catalog.score_name, node.wiring.evaluators)
         },
         window=window,
-        windows=WINDOWS,
+        windows=windows,
+        source=source,
         policies=policies,
         unlisted_policies=len(by_policy) - len(policies),
         policy=chosen,
-        **(_figures(bench, page, window.samples, chosen) if chosen else {}),
+        **(_figures(bench, page, source, window.samples, chosen) if chosen else {}),
+        **(_recorded(bench, page) if source == "production" else {"recorded": []}),
     )
 
 
-def _policies(bench: Workbench, flow: Flow | None, groups: list[list[Sample]]) -> list[Policy]:
+def _policies(
+    bench: Workbench, flow: Flow | None, source: Source, groups: list[list[Sample]]
+) -> list[Policy]:
     """The one that was used last comes first, unless the code has gone back to another."""
-    newest = sorted(groups, key=lambda samples: -samples[-1].id)[:LISTED_POLICIES]
-    latest = read_samples(bench.project, (samples[-1] for samples in newest))
+    newest = sorted(groups, key=lambda samples: (-samples[-1].recorded_at, -samples[-1].id))
+    newest = newest[:LISTED_POLICIES]
+    latest = _read(bench, source, (samples[-1] for samples in newest))
     policies = [
         Policy(
             last.score.policy_id,
             last,
-            standing(bench, flow, last.score, last.run_id),
+            standing(bench.project, bench.survey, flow, last.score, last.run_id)
+            if isinstance(last, SampleInRun)
+            else imported_standing(bench.survey, last.score),
             samples,
             tally(samples),
         )
@@ -92,8 +110,28 @@ def _policies(bench: Workbench, flow: Flow | None, groups: list[list[Sample]]) -
     return sorted(policies, key=lambda policy: policy.standing in EARLIER)
 
 
+def _read(
+    bench: Workbench, source: Source, samples: Iterable[Sample]
+) -> Mapping[int, SampleInRun | SampleInTrace]:
+    read = read_imported_samples if source == "production" else read_samples
+    return read(bench.project, samples)
+
+
+def _recorded(bench: Workbench, page: Page) -> dict[str, Any]:
+    """What `record_score()` gave under this name, which no figure of an evaluator takes in."""
+    summaries = summarise_recorded(bench.project, page.subject)
+    total = sum(each.samples for each in summaries)
+    paging = Paging(total, LISTED_SAMPLES, whole_number(page, "recorded") or 1)
+    return {
+        "recorded": summaries,
+        "recorded_scores": read_recorded(bench.project, page.subject, paging),
+        "recorded_paging": paging,
+        "has_imports": bool(list_imports(bench.project)),
+    }
+
+
 def _figures(
-    bench: Workbench, page: Page, every: Sequence[Sample], policy: Policy
+    bench: Workbench, page: Page, source: Source, every: Sequence[Sample], policy: Policy
 ) -> dict[str, Any]:
     """Of one policy, on the chosen node if there is one. The trend shows the other policies too."""
     by_node = grouped(policy.samples, attrgetter("node"))
@@ -108,9 +146,12 @@ def _figures(
         "by_node": {path: tally(by_node[path]) for path in sorted(by_node)},
         "totals": tally(samples),
         "bars": charts.bars(histogram(samples, policy.latest.score.threshold)),
-        "trend": charts.trend([sample for sample in every if node in ("", sample.node)]),
+        "trend": charts.trend(
+            [sample for sample in every if node in ("", sample.node)],
+            take_turns=source == "production",
+        ),
         "height_of": charts.height_of,
         "kind": kind,
-        "samples": read_samples(bench.project, paging.of(listed)),
+        "samples": _read(bench, source, paging.of(listed)),
         "paging": paging,
     }

@@ -7,9 +7,12 @@ from fastapi import APIRouter
 from starlette.responses import Response, StreamingResponse
 
 from studio.playground.records.exporting import Format, export_scores
+from studio.playground.records.imports import list_imports
+from studio.playground.records.recorded import LISTED_NAMES, summarise_recorded
 from studio.playground.records.scores import RECENT_RUNS, summarise
+from studio.playground.records.sources import Source
+from studio.playground.records.standing import EARLIER, imported_standing, standing
 from studio.web.rendering import render
-from studio.web.standing import EARLIER, standing
 from studio.web.view import PageView
 from studio.web.workbench import Bench
 
@@ -22,18 +25,38 @@ router = APIRouter()
 def scores(bench: Bench, view: PageView) -> Response:
     flow = bench.flow(view.flow)
     graph = bench.flow_name(view.flow)
+    summaries = summarise(bench.project, graph, view.source)
+    is_imported = view.source == "production"
     rows = [
-        (row, standing(bench, flow, row.latest, row.latest_run))
-        for row in summarise(bench.project, graph)
+        (
+            row,
+            imported_standing(bench.survey, row.latest)
+            if is_imported
+            else standing(bench.project, bench.survey, flow, row.latest, row.latest_run),
+        )
+        for row in summaries
     ]
     rows.sort(key=lambda each: (each[0].latest.name, each[1] in EARLIER))
-    return render("panel/scores.html", rows=rows, graph=graph, recent=RECENT_RUNS)
+    recorded = summarise_recorded(bench.project, most=LISTED_NAMES + 1) if is_imported else []
+    return render(
+        "panel/scores.html",
+        rows=rows,
+        graph=graph,
+        recent=RECENT_RUNS,
+        source=view.source,
+        imports=list_imports(bench.project) if is_imported else [],
+        recorded=recorded[:LISTED_NAMES],
+        has_more_recorded=len(recorded) > LISTED_NAMES,
+    )
 
 
 @router.get("/scores.{form}")
-def download(bench: Bench, form: Format, graph: str = "", name: str = "") -> Response:
-    export = export_scores(bench.project, form, graph or None, name or None)
+def download(
+    bench: Bench, form: Format, graph: str = "", name: str = "", source: Source = "playground"
+) -> Response:
+    export = export_scores(bench.project, form, graph or None, name or None, source)
     stem = re.sub(r"[^\w-]+", "-", name or graph or bench.project.root.name).strip("-")[:60]
+    stem += "-production" * (source == "production")
     disposition = f"attachment; filename*=UTF-8''{quote(f'{stem}-scores.{form}'.lstrip('-'))}"
     return StreamingResponse(
         export.chunks, media_type=_MEDIA_TYPES[form], headers={"Content-Disposition": disposition}

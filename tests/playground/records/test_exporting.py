@@ -2,8 +2,12 @@ import csv
 import io
 import json
 
+from sqlalchemy import event
+
 from studio.playground.records import exporting
 from studio.playground.records.exporting import export_scores
+from studio.playground.records.samples import read_samples, read_window
+from studio.playground.records.scores import summarise
 from tests.records import record, score
 
 FORMULAS = ["=1+1", "+1", "-1", "@A1", "  =1", "\t1", "\r1", "\n =1", "\u3000＝1", "\x00\ufeff=1"]
@@ -76,3 +80,17 @@ def test_an_export_holds_each_score_that_there_was_when_it_began(project, monkey
     record(project, "later", score(1.0))
     lines = b"".join(export.chunks).splitlines()
     assert (export.scores, [json.loads(line)["input"] for line in lines]) == (5, list("01234"))
+
+
+def test_no_export_or_summary_reads_what_a_judge_was_sent(project):
+    record(project, "Hi", score(0.5, judge_calls=[{"reply": "the raw reply"}]))
+    statements = []
+    with project.database.session() as session:
+        event.listen(
+            session.bind, "before_cursor_execute", lambda *call: statements.append(call[2])
+        )
+    assert "raw reply" not in exported(project, "csv") + exported(project, "jsonl")
+    assert summarise(project)
+    assert read_samples(project, read_window(project, None, "short", None).samples)
+    assert statements
+    assert not any("judge_calls" in statement for statement in statements)

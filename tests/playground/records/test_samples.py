@@ -42,3 +42,10 @@ def test_an_undone_edit_is_a_change_and_a_shared_name_is_none(project):
         record(project, "Hi", score(1.0, policy_id=policy), score(1.0, node="twin", policy_id="t"))
     spells = ["".join(sample.policy_id for sample in each) for each in stretches(samples(project))]
     assert spells == ["aa", "ttttt", "bb", "a"]
+
+
+def test_policies_that_take_turns_in_a_rollout_are_one_spell_each(project):
+    for policy in "aabababbbbba":
+        record(project, "Hi", score(1.0, policy_id=policy))
+    spells = stretches(samples(project), patience=2)
+    assert ["".join(s.policy_id for s in each) for each in spells] == ["aaaa", "bbbbbbb", "a"]

@@ -1,0 +1,64 @@
+"""How a recorded score's policy stands to the code as it is now."""
+
+from typing import Literal, get_args
+
+from studio.playground.protocol import Score
+from studio.playground.records.run_list import run_digests
+from studio.playground.records.scores import definition_digests, edited_since
+from studio.workspace.flow import Flow, every_node
+from studio.workspace.live import LiveSurvey
+from studio.workspace.project import Project
+
+Standing = Literal["current", "edited", "unknown", "removed"]
+EARLIER: tuple[Standing, ...] = ("edited", "removed")
+
+
+def standing(
+    project: Project, survey: LiveSurvey, flow: Flow | None, score: Score, run_id: str
+) -> Standing:
+    if declared := _in_policy_file(survey, flow, score):
+        return declared
+    # The policy file doesn't declare it. It may never have: a node can use any evaluator.
+    if _ran_this_code(project, survey, run_id):
+        return "current"
+    return "removed" if flow and _names_every_evaluator(flow) else "unknown"
+
+
+def imported_standing(survey: LiveSurvey, score: Score) -> Standing:
+    """An imported score names no flow, so the flow that knows most about it decides.
+
+    A name that no policy file has isn't known to be removed: the app may call `evaluate()` itself.
+    """
+    flows = survey.current().flows or (None,)
+    found = (_in_policy_file(survey, flow, score) or "unknown" for flow in flows)
+    return min(found, key=get_args(Standing).index)
+
+
+def _in_policy_file(survey: LiveSurvey, flow: Flow | None, score: Score) -> Standing | None:
+    catalog = flow.catalog if flow else survey.current().catalog
+    policy = survey.file(catalog.file)
+    text = policy.text if policy else ""
+    if edited_since(catalog, text)(score):
+        return "edited"
+    if digests := definition_digests(catalog, text, score.name):
+        return "current" if score.definition_digest in digests - {None} else "unknown"
+    return None
+
+
+def _ran_this_code(project: Project, survey: LiveSurvey, run_id: str) -> bool:
+    digests = run_digests(project, run_id)
+    files = {path: survey.file(path) for path in digests}
+    return bool(files) and all(f and f.checksum == digests[path] for path, f in files.items())
+
+
+def _names_every_evaluator(flow: Flow) -> bool:
+    catalog = flow.catalog
+    return (
+        not (flow.stale or catalog.file in flow.unreadable)
+        and all(entry.name for entry in catalog.evaluators)
+        and all(
+            "evaluators" not in node.unknown
+            and all(catalog.get(ref) or ref in node.undefined for ref in node.wiring.evaluators)
+            for _, node in every_node(flow.graph)
+        )
+    )
