@@ -1,9 +1,15 @@
+import os
 from contextlib import ExitStack
 
 import pytest
 
 from studio.workspace.project import Project
 from tests.projects import PLAIN, write_files
+
+# A developer's own judge, trace backend or database must hear nothing of the tests.
+for name in list(os.environ):
+    if name.startswith(("AGENT_", "JUDGE_", "LANGFUSE_", "OTEL_", "STUDIO_", "TRACE_")):
+        del os.environ[name]
 
 
 @pytest.fixture

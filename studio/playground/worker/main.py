@@ -12,9 +12,11 @@ from studio.playground.worker.channel import Channel
 from studio.playground.worker.code import ProjectCode
 from studio.playground.worker.libraries import Libraries, Outdated
 from studio.playground.worker.position import report_position
+from studio.runtime.tracing.settings import keep_traces_local
 
 
 def main() -> None:
+    keep_traces_local()
     channel = Channel()
     channel.send(Hello(VERSION, LEVEL))
     last_word = _work(channel)

@@ -1,4 +1,4 @@
-"""Score one output from 0 to 1 with plain Python functions."""
+"""Score one output from 0 to 1 with plain Python functions or a judge."""
 
 from typing import TYPE_CHECKING
 
@@ -8,10 +8,15 @@ __all__ = [
     "AgentCallResult",
     "EvaluationBatchError",
     "EvaluationContext",
+    "EvaluationJudge",
     "EvaluationResult",
     "Evaluator",
+    "EvidenceItem",
+    "EvidenceUnavailableError",
+    "GroundednessEvaluator",
     "ObservedAgentCallResult",
     "OutputReadyEvaluator",
+    "RubricEvaluator",
     "RuntimeOutput",
     "background_stats",
     "drain_background",
@@ -27,6 +32,11 @@ if TYPE_CHECKING:
     from studio.runtime.evaluation.decorator import evaluator
     from studio.runtime.evaluation.direct import evaluate
     from studio.runtime.evaluation.errors import EvaluationBatchError
+    from studio.runtime.evaluation.judging.errors import EvidenceUnavailableError
+    from studio.runtime.evaluation.judging.evidence import EvidenceItem
+    from studio.runtime.evaluation.judging.groundedness import GroundednessEvaluator
+    from studio.runtime.evaluation.judging.judge import EvaluationJudge
+    from studio.runtime.evaluation.judging.rubric import RubricEvaluator
     from studio.runtime.evaluation.output_ready import OutputReadyEvaluator
     from studio.runtime.evaluation.outputs import (
         AgentCallResult,
@@ -43,6 +53,11 @@ else:
             "EvaluationContext": "context",
             "EvaluationResult": "result",
             "Evaluator": "base",
+            "EvaluationJudge": "judging.judge",
+            "EvidenceItem": "judging.evidence",
+            "EvidenceUnavailableError": "judging.errors",
+            "GroundednessEvaluator": "judging.groundedness",
+            "RubricEvaluator": "judging.rubric",
             "ObservedAgentCallResult": "outputs",
             "OutputReadyEvaluator": "output_ready",
             "RuntimeOutput": "outputs",

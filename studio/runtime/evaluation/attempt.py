@@ -5,14 +5,15 @@ import inspect
 import math
 import threading
 import time
-from collections.abc import Awaitable, Callable
+from collections.abc import Callable
 
 from studio.runtime.evaluation.context import EvaluationContext
 from studio.runtime.evaluation.errors import EvaluationError, EvaluatorTimeoutError, PoolFullError
 from studio.runtime.evaluation.result import EvaluationResult, as_result, failed_result
 from studio.runtime.evaluation.spec import Spec
-from studio.runtime.evaluation.workers import Lane, LoopThread, lanes, new_event_loop
+from studio.runtime.evaluation.workers import Lane, LoopThread, lanes, wait_for
 from studio.runtime.langchain_run import context_outside_run
+from studio.runtime.models.watching import Watch
 
 # A loop holds its tasks weakly, and we stop waiting for those that ignore cancellation.
 _tasks: set[asyncio.Task[None]] = set()
@@ -38,6 +39,7 @@ class Attempt:
         """Whether there is nothing left to wait for."""
         self._timeout = math.inf if timeout is None else timeout
         self.deadline = self.began + self._timeout
+        self.watch = Watch(self.deadline)
         self._context = context
         self._on_release = on_release
         self._lock = threading.Lock()
@@ -51,6 +53,7 @@ class Attempt:
     def start(self, caller_loop: asyncio.AbstractEventLoop | None) -> None:
         """Run a sync evaluator on a thread, and an async one on `caller_loop` or else its own."""
         variables = context_outside_run()
+        variables.run(self.watch.begin)
         if self.spec.is_async and caller_loop is not None:
             variables.run(self._create_task, caller_loop)
             return
@@ -96,7 +99,8 @@ class Attempt:
             try:
                 returned = self.spec.function(self._context)
                 if inspect.isawaitable(returned):
-                    returned = _wait_for(returned)
+                    # A sync decorator or a lambda made an async evaluator look sync.
+                    returned = wait_for(returned)
                 self._settle(as_result(returned))
             except BaseException as error:
                 self._settle(error)
@@ -107,7 +111,7 @@ class Attempt:
             if self._lane is None:
                 # On the caller's loop, time lost behind a blocking sibling isn't this one's.
                 self.began = time.perf_counter()
-                self.deadline = self.began + self._timeout
+                self.deadline = self.watch.deadline = self.began + self._timeout
             try:
                 self._settle(as_result(await self.spec.function(self._context)))
             except BaseException as error:
@@ -171,12 +175,3 @@ class Attempt:
         return EvaluatorTimeoutError(
             f"Evaluator {self.spec.name!r} did not finish within {self._timeout:g} s."
         )
-
-
-def _wait_for(awaitable: Awaitable[object]) -> object:
-    """Finish an async evaluator that a sync decorator or a lambda made to look sync."""
-    loop = new_event_loop()
-    try:
-        return loop.run_until_complete(awaitable)
-    finally:
-        loop.close()

@@ -21,6 +21,8 @@ from types import (
 )
 from typing import Any
 
+from studio.runtime.config import LLMConfig
+from studio.runtime.credentials import is_secret_name
 from studio.runtime.evaluation.origin import origin_of
 from studio.runtime.evaluation.policy import definition_digest
 from studio.runtime.evaluation.states import fields_of
@@ -31,12 +33,6 @@ MAX_VALUES = 100_000
 _SELF_DESCRIBING = (
     *(type(None), bool, float, complex, str, bytes, range),
     *(decimal.Decimal, fractions.Fraction, datetime.date, datetime.time, datetime.timedelta),
-)
-# Rotating a key is not a new policy, and a digest of a weak one could be searched for.
-_SECRET_NAME = re.compile(
-    r"(api|access|secret|private)[_-]?(key|token)$|(^|[_-])(secret|password|credentials?)$"
-    r"|(auth|bearer)[_-]?token$|^authorization$",
-    re.IGNORECASE,
 )
 # Our own classes state their policy by `version`, so upgrading this package resets no scores.
 _FRAMEWORK_MODULES = ("studio.runtime.", "builtins.", "abc.", "typing.", "pydantic.")
@@ -89,6 +85,8 @@ class Fingerprint:
             return ascii(value.as_posix())
         if isinstance(value, re.Pattern):
             return self._all([value.pattern, value.flags])
+        if isinstance(value, LLMConfig):
+            return self._mapping(value.describe())
         if isinstance(value, Mapping):
             return self._mapping(value)
         if isinstance(value, list | tuple):
@@ -155,10 +153,11 @@ class Fingerprint:
         return self._all([type(value) if callable(value) else type(value).__qualname__, public])
 
     def _mapping(self, mapping: Mapping[Any, Any]) -> str:
+        # Rotating a key is not a new policy, and a digest of a weak one could be searched for.
         entries = (
             f"{self.of(key)}:{self.of(item)}"
             for key, item in list(mapping.items())
-            if not (isinstance(key, str) and isinstance(item, str) and _SECRET_NAME.search(key))
+            if not (isinstance(key, str) and isinstance(item, str) and is_secret_name(key))
         )
         return f"{{{','.join(sorted(entries))}}}"
 

@@ -14,6 +14,7 @@ from studio.runtime.evaluation.spec import Spec
 class Policy(NamedTuple):
     id: str
     definition_digest: str | None
+    variant: str | None
 
 
 class _Code(NamedTuple):
@@ -28,10 +29,11 @@ _MAX_KEPT = 1024
 
 
 def policy_of(spec: Spec) -> Policy:
-    """Digest the version, the threshold, the source and the arguments it was made with."""
+    """Digest the variant, the threshold, the source and the arguments it was made with."""
     code = _known.get(id(spec.evaluator)) or _remember(spec.evaluator)
-    policy_id = digest_text(ascii((spec.name, spec.version, spec.threshold, code.digest)))
-    return Policy(policy_id, code.definition)
+    variant = spec.policy_variant
+    policy_id = digest_text(ascii((spec.name, variant, spec.threshold, code.digest)))
+    return Policy(policy_id, code.definition, variant)
 
 
 def _remember(evaluator: object) -> _Code:

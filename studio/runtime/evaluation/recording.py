@@ -8,9 +8,15 @@ from studio.runtime.bounded_json import JsonValue, bounded_mapping
 from studio.runtime.evaluation.attempt import Attempt
 from studio.runtime.evaluation.identity import Policy, policy_of
 from studio.runtime.evaluation.result import outcome_of, pass_status
-from studio.runtime.evaluation.spec import Spec
+from studio.runtime.evaluation.spec import Judged, Spec
 from studio.runtime.langchain_run import run_metadata
-from studio.runtime.tracing.backend import TraceBackend, call_backend, current_backend, is_local
+from studio.runtime.tracing.backend import (
+    TraceBackend,
+    call_backend,
+    captures_content,
+    current_backend,
+    is_local,
+)
 from studio.runtime.tracing.records import (
     EvaluationReport,
     Observation,
@@ -42,6 +48,8 @@ class Recording:
 
     def finish(self, attempts: Sequence[Attempt]) -> None:
         for position, (attempt, policy) in enumerate(zip(attempts, self._policies, strict=True)):
+            if isinstance(attempt.spec.evaluator, Judged):
+                policy = policy_of(attempt.spec)
             report = self._report(attempt, policy, position)
             stated: dict[str, JsonValue] = {
                 "policyVariant": report.policy_variant,
@@ -58,12 +66,14 @@ class Recording:
                     metadata=metadata,
                     id=report.score_id,
                     evaluation_id=report.id,
+                    comment=report.reason if captures_content(self._backend) else None,
                 )
                 call_backend(self._backend, "on_score", score)
             call_backend(self._backend, "on_evaluation", report)
 
     def _report(self, attempt: Attempt, policy: Policy, position: int) -> EvaluationReport:
         spec, result = attempt.spec, attempt.result
+        local = is_local(self._backend)
         return EvaluationReport(
             name=spec.name,
             policy_id=policy.id,
@@ -82,8 +92,9 @@ class Recording:
             target=self._target,
             langgraph_node=self._run.get("langgraph_node"),
             langgraph_checkpoint_ns=self._run.get("langgraph_checkpoint_ns"),
-            exception=attempt.error if is_local(self._backend) else None,
-            policy_variant=spec.version,
+            exception=attempt.error if local else None,
+            judge_calls=tuple(call.read() for call in attempt.watch.calls if local),
+            policy_variant=policy.variant,
             started_at=datetime.now(UTC) - timedelta(seconds=time.perf_counter() - attempt.began),
             score_id=None if result.score is None else new_score_id(),
         )

@@ -18,6 +18,14 @@ class Delegating:
     function: Callable[[EvaluationContext], Any]
 
 
+class Judged:
+    """Marks an evaluator whose policy variant says more than its version."""
+
+    @property
+    def policy_variant(self) -> str:
+        raise NotImplementedError
+
+
 class Spec(NamedTuple):
     evaluator: object
     name: str
@@ -25,6 +33,11 @@ class Spec(NamedTuple):
     version: str | None
     function: Callable[[EvaluationContext], Any]
     is_async: bool
+
+    @property
+    def policy_variant(self) -> str | None:
+        """For a judge from the registry, it is settled only once the evaluator has run."""
+        return self.evaluator.policy_variant if isinstance(self.evaluator, Judged) else self.version
 
     @property
     def lane(self) -> Hashable:

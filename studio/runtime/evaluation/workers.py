@@ -9,7 +9,7 @@ import os
 import queue
 import threading
 from collections import OrderedDict
-from collections.abc import Callable, Hashable
+from collections.abc import Awaitable, Callable, Hashable
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from contextvars import Context
@@ -75,7 +75,7 @@ class Threads:
 
 
 class DaemonExecutor(ThreadPoolExecutor):
-    """Serves `asyncio.to_thread` inside an evaluator. asyncio insists on this base class."""
+    """An executor that never delays the process's exit. asyncio insists on this base class."""
 
     def __init__(self) -> None:
         super().__init__()
@@ -102,6 +102,15 @@ def new_event_loop() -> asyncio.AbstractEventLoop:
     loop = asyncio.new_event_loop()
     loop.set_default_executor(DaemonExecutor())
     return loop
+
+
+def wait_for(awaitable: Awaitable[_T]) -> _T:
+    """Finish an awaitable on a thread that has no event loop."""
+    loop = new_event_loop()
+    try:
+        return loop.run_until_complete(awaitable)
+    finally:
+        loop.close()
 
 
 class LoopThread:

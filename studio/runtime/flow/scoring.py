@@ -23,7 +23,7 @@ class Visit:
         self._span: Span | None = None
         if current_backend() is not None:
             metadata = {key: run[key] for key in _TRACED_METADATA if key in run}
-            self._span = Span(self._name, "span", metadata)
+            self._span = Span(self._name, "span", metadata, input=state)
 
     def __enter__(self) -> "Visit":
         return self
@@ -37,7 +37,13 @@ class Visit:
         return nullcontext() if self._span is None else self._span.current()
 
     def score(self, output: object) -> None:
+        self._state_output(output)
         score_output_blocking(self._scoring, output, self._state, place=f"node {self._name!r}")
 
     async def ascore(self, output: object) -> None:
+        self._state_output(output)
         await score_output(self._scoring, output, self._state, place=f"node {self._name!r}")
+
+    def _state_output(self, output: object) -> None:
+        if self._span is not None:
+            self._span.set_output(output)

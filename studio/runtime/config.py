@@ -1,0 +1,180 @@
+"""Which model to call, and settings that the environment may override."""
+
+import json
+import logging
+import math
+import os
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Self, TypeVar
+
+from studio.runtime.bounded_json import JsonValue
+from studio.runtime.credentials import is_secret_name, without_credentials
+from studio.runtime.project_files import nearest_file
+
+__all__ = ["LLMConfig", "resolve_env_override"]
+
+logger = logging.getLogger("studio.runtime.config")
+
+_T = TypeVar("_T")
+_OURS_TO_SEND = ("messages", "model", "n", "stream")
+_NAMES_A_TOKEN = re.compile(r"(^|[_-])(key|token|auth|cookie|signature)$|headers$", re.IGNORECASE)
+
+
+@dataclass(frozen=True, kw_only=True, repr=False)
+class LLMConfig:
+    """A model on an OpenAI-compatible endpoint, or the `id` of one in the registry.
+
+    `provider_extra` is added to the body of each request. Blank text counts as not set.
+    """
+
+    model: str | None = None
+    base_url: str | None = None
+    api_key: str | None = None
+    temperature: float | None = None
+    provider_extra: Mapping[str, Any] = field(default_factory=dict, hash=False)
+    id: str | None = None
+    max_tokens: int | None = None
+    max_concurrency: int | None = None
+    env_prefix: str | None = None
+    """Whose variables, such as JUDGE_MODEL, are read when it is called with no model or URL."""
+
+    def __post_init__(self) -> None:
+        for name in ("model", "base_url", "api_key", "id", "env_prefix"):
+            object.__setattr__(self, name, _text(name, getattr(self, name)))
+        for name in ("max_tokens", "max_concurrency"):
+            count = getattr(self, name)
+            if count is not None and (type(count) is not int or count < 1):
+                raise ValueError(f"{name} must be a whole number from 1 up, or None.")
+        object.__setattr__(self, "temperature", _temperature(self.temperature))
+        object.__setattr__(self, "provider_extra", _extra(self.provider_extra))
+        if self.id and (self.model or self.base_url or self.api_key):
+            raise ValueError(
+                "With a registry id, the registry gives the model, base URL and key. Pass id, or "
+                "those, and not both."
+            )
+
+    @classmethod
+    def from_env(
+        cls, prefix: str = "JUDGE", *, source_file: str | Path | None = None, **fields: Any
+    ) -> Self:
+        """Read PREFIX_MODEL, PREFIX_BASE_URL and PREFIX_API_KEY, or else PREFIX_MODEL_ID.
+
+        `fields` win over the variables. The key is taken only along with its own base URL.
+        """
+        fields = {name: value for name, value in fields.items() if value not in (None, "")}
+        if "id" in fields:
+            return cls(env_prefix=prefix, **fields)
+
+        def read(name: str) -> str | None:
+            return resolve_env_override(f"{prefix}_{name}", None, source_file=source_file)
+
+        model, url = fields.pop("model", None) or read("MODEL"), read("BASE_URL")
+        if not model and not fields.keys() & {"base_url", "api_key"} and (id := read("MODEL_ID")):
+            return cls(id=id, env_prefix=prefix, **fields)
+        if url and "api_key" not in fields and _same(url, fields.setdefault("base_url", url)):
+            fields["api_key"] = _key_for(url, read("API_KEY"), prefix, source_file)
+        return cls(model=model, env_prefix=prefix, **fields)
+
+    def describe(self) -> dict[str, JsonValue]:
+        """The fields that can change a reply, and nothing secret."""
+        return {
+            "id": self.id,
+            "model": self.model,
+            "base_url": _shown(self.base_url),
+            "temperature": self.temperature,
+            "max_tokens": self.max_tokens,
+            "provider_extra": _without_secrets(dict(self.provider_extra)),
+        }
+
+    def __repr__(self) -> str:
+        shown = {name: value for name, value in self.describe().items() if value not in (None, {})}
+        return f"LLMConfig({', '.join(f'{name}={value!r}' for name, value in shown.items())})"
+
+
+def resolve_env_override(
+    name: str, default: _T, *, source_file: str | Path | None = None
+) -> str | _T:
+    """The environment variable `name`, or `default` if it is unset or blank.
+
+    With `source_file=__file__`, the project's `.env` supplies a variable that is unset.
+    """
+    value = os.environ.get(name)
+    if value is None and source_file is not None:
+        value = _dotenv(source_file).get(name)
+    return (value or "").strip() or default
+
+
+def _dotenv(source_file: str | Path | None) -> Mapping[str, str | None]:
+    path = nearest_file(".env", Path(source_file).parent if source_file else Path.cwd())
+    if path is None:
+        return {}
+    from dotenv import dotenv_values
+
+    try:
+        return dotenv_values(path, encoding="utf-8-sig")
+    except UnicodeError:
+        raise ValueError(f"Can't read {path}. Save it as UTF-8.") from None
+
+
+def _key_for(url: str, key: str | None, prefix: str, source_file: str | Path | None) -> str | None:
+    """Overriding the URL of a `.env` file must not take that file's key to the new endpoint."""
+    saved = _dotenv(source_file) if key else {}
+    saved_url = saved.get(f"{prefix}_BASE_URL")
+    if saved_url and saved.get(f"{prefix}_API_KEY") == key and not _same(saved_url, url):
+        logger.warning("%s_API_KEY is not sent: .env sets it for another base URL.", prefix)
+        return None
+    return key
+
+
+def _same(url: str, other: str) -> bool:
+    return url == other or (_shown(url) is not None and _shown(url) == _shown(other))
+
+
+def _shown(url: str | None) -> str | None:
+    try:
+        return without_credentials(url) if url and "://" in url else None
+    except ValueError:
+        return None
+
+
+def _text(name: str, value: object) -> str | None:
+    if value is not None and not isinstance(value, str):
+        raise TypeError(f"{name} must be a string or None, not {type(value).__name__}.")
+    return (value or "").strip() or None
+
+
+def _temperature(value: object) -> float | None:
+    if value is None:
+        return None
+    if isinstance(value, bool) or not isinstance(value, int | float) or not 0 <= value < math.inf:
+        raise ValueError("temperature must be a number from 0 up, or None.")
+    return float(value)
+
+
+def _extra(extra: object) -> dict[str, JsonValue]:
+    try:
+        copy = json.loads(json.dumps({} if extra is None else extra, allow_nan=False))
+    except (TypeError, ValueError, RecursionError):
+        copy = None
+    if not isinstance(copy, dict):
+        raise TypeError("provider_extra must be a dict of JSON values.")
+    if taken := [name for name in _OURS_TO_SEND if name in copy]:
+        raise ValueError(f"provider_extra can't set {taken[0]!r}.")
+    return copy
+
+
+def _without_secrets(value: JsonValue) -> JsonValue:
+    if isinstance(value, dict):
+        return {
+            name: _without_secrets(item)
+            for name, item in value.items()
+            if not (is_secret_name(name) or _NAMES_A_TOKEN.search(name))
+        }
+    if isinstance(value, list):
+        return [_without_secrets(item) for item in value]
+    if isinstance(value, str) and value.startswith(("http://", "https://")):
+        return _shown(value)
+    return value

@@ -1,0 +1,86 @@
+"""`RubricEvaluator`: the mean of a judge's scores on several criteria."""
+
+import statistics
+from collections.abc import Mapping
+from fractions import Fraction
+
+from studio.runtime.bounded_json import bounded_text
+from studio.runtime.config import LLMConfig
+from studio.runtime.evaluation.context import EvaluationContext
+from studio.runtime.evaluation.judging import verdicts
+from studio.runtime.evaluation.judging.errors import IdsMissingError
+from studio.runtime.evaluation.judging.judge import Task
+from studio.runtime.evaluation.judging.judged import JudgedEvaluator
+from studio.runtime.evaluation.judging.prompts import SCALE, channels
+from studio.runtime.evaluation.result import EvaluationResult
+
+MAX_CRITERIA = 50
+MAX_ID_CHARS = 100
+
+RUBRIC = Task(
+    "rubric",
+    "You are a judge. The material holds an input and the output that answered it. Score the "
+    f"output on each of the criteria, which are given by id, apart from the others. {SCALE}",
+    '{"items": [{"id": "the id of a criterion", "reason": "one sentence", "score": a number from '
+    '0 to 1}, and so on: every criterion, once], "reason": "one or two sentences on the whole"}',
+)
+
+
+class RubricEvaluator(JudgedEvaluator):
+    """`rubric` gives each criterion by id. One unusable score makes the whole an error."""
+
+    def __init__(
+        self,
+        name: str = "rubric",
+        rubric: Mapping[str, str] | None = None,
+        *,
+        judge_llm: LLMConfig | None = None,
+        threshold: float = 0.8,
+        version: str = "v1",
+        reason_language: str | None = None,
+        llm: LLMConfig | None = None,
+    ) -> None:
+        super().__init__(name, threshold, version, judge_llm, llm, reason_language)
+        self.rubric = _checked_rubric(rubric)
+
+    def _policy(self) -> list[object]:
+        return [RUBRIC.name, self.rubric]
+
+    async def _judge(self, context: EvaluationContext) -> EvaluationResult:
+        ids = {"type": "string", "enum": list(self.rubric)}
+        item = verdicts.closed_object(id=ids, reason=verdicts.TEXT, score=verdicts.SCORE)
+        listed = {"type": "array", "items": item, "minItems": len(self.rubric)}
+        schema = verdicts.closed_object(
+            items=listed | {"maxItems": len(self.rubric)}, reason=verdicts.TEXT
+        )
+        material = {side: channels(context, side) for side in ("input", "output")}
+        verdict = await self.judge.ask(RUBRIC, schema, self.rubric, material)
+
+        items = verdicts.field(verdict, "items", list)
+        named = [verdicts.field(each, "id", str) for each in items]
+        verdicts.require_known_once(named, self.rubric, "a criterion")
+        if missing := [id for id in self.rubric if id not in named]:
+            raise IdsMissingError(f"The reply leaves out {', '.join(missing)}.")
+        by_id = {id: items[named.index(id)] for id in self.rubric}
+        scores = {id: verdicts.score_in(each) for id, each in by_id.items()}
+        reasons = {id: verdicts.field(each, "reason", str) for id, each in by_id.items()}
+        # In decimals, or 0.7 and 0.9 would come to just under a threshold of 0.8.
+        mean = statistics.mean(Fraction(repr(score)) for score in scores.values())
+        details = {
+            "scores": scores,
+            "reasons": {i: bounded_text(r, 500) for i, r in reasons.items()},
+        }
+        return EvaluationResult(float(mean), verdicts.field(verdict, "reason", str), details)
+
+
+def _checked_rubric(rubric: object) -> dict[str, str]:
+    if not isinstance(rubric, Mapping):
+        raise TypeError('rubric must map ids to criteria, as {"clear": "It is easy to follow."}.')
+    if not 1 <= len(rubric) <= MAX_CRITERIA:
+        raise ValueError(f"A rubric needs 1 to {MAX_CRITERIA} criteria, not {len(rubric)}.")
+    for id, criterion in rubric.items():
+        if not (isinstance(id, str) and id.strip() and len(id) <= MAX_ID_CHARS):
+            raise ValueError(f"A criterion's id must be text of 1 to {MAX_ID_CHARS} characters.")
+        if not (isinstance(criterion, str) and criterion.strip()):
+            raise ValueError(f"The criterion {id!r} must be text that says what to judge.")
+    return dict(rubric)

@@ -1,0 +1,157 @@
+"""One question to a model: with retries, and in a response format that its endpoint takes."""
+
+import asyncio
+import re
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from studio.runtime.bounded_json import bounded_text
+from studio.runtime.config import LLMConfig
+from studio.runtime.models.completion import ModelReply, read_completion
+from studio.runtime.models.endpoints import Endpoint, Response, connections
+from studio.runtime.models.errors import (
+    ModelError,
+    RateLimitedError,
+    RefusedError,
+    TruncatedError,
+    UnauthorizedError,
+    UnreachableError,
+)
+from studio.runtime.models.resolving import resolve_model
+from studio.runtime.models.retrying import may_pass, pause_before_retry
+from studio.runtime.models.watching import announce, nearest_deadline
+from studio.runtime.tracing.records import JudgeCall
+
+MAX_KEPT_CHARS = 100_000
+
+_FORMATS = ("json_schema", "json_object", None)
+_ABOUT_THE_FORMAT = re.compile(r"response_format|schema|grammar|json_object", re.IGNORECASE)
+_CUT_OFF = ("length", "max_tokens", "model_length")
+
+# The first format worth trying, by endpoint, model and schema.
+_format_from: dict[tuple[object, ...], int] = {}
+
+
+async def complete(
+    config: LLMConfig,
+    messages: Iterable[Mapping[str, str]],
+    *,
+    json_schema: Mapping[str, Any] | None = None,
+) -> ModelReply:
+    """The model's whole reply, or a `ModelError`: a refusal and a cut-off reply are errors too.
+
+    `json_schema` is the object that `response_format` takes, with `name` and `schema`. It is
+    dropped for an endpoint that refuses it, so the prompt must describe the reply as well.
+    """
+    question = _Question(await resolve_model(config), messages, json_schema)
+    try:
+        reply = await connections.run(question.ask())
+    finally:
+        question.progress.end()
+    if reply.refusal or reply.finish_reason in ("content_filter", "refusal"):
+        raise RefusedError("The model refused to answer.")
+    if reply.finish_reason in _CUT_OFF:
+        raise TruncatedError("The reply was cut off at its limit of tokens.")
+    return reply
+
+
+class _Question:
+    def __init__(
+        self,
+        config: LLMConfig,
+        messages: Iterable[Mapping[str, str]],
+        json_schema: Mapping[str, Any] | None,
+    ) -> None:
+        self._model = config.model or ""
+        self._endpoint = Endpoint(config)
+        self._messages = [dict(message) for message in messages]
+        limits = {"temperature": config.temperature, "max_tokens": config.max_tokens}
+        self._options = {name: value for name, value in limits.items() if value is not None}
+        self._options |= config.provider_extra
+        self._schema = None if "response_format" in self._options else json_schema
+        self._deadline = nearest_deadline()
+        self._requests = 0
+        kept = tuple(
+            {name: self._kept(text) for name, text in message.items() if isinstance(text, str)}
+            for message in self._messages
+        )
+        call = JudgeCall(model=self._model, endpoint=self._endpoint.url, messages=kept)
+        self.progress = announce(call)
+
+    async def ask(self) -> ModelReply:
+        # The turn is kept while waiting to retry, which eases the load on a strained endpoint.
+        async with connections.turn(self._endpoint):
+            response = await self._in_a_format_that_works()
+        if not 200 <= response.status < 300:
+            raise _error_for(response.status, self._endpoint.url)
+        reply = read_completion(response.body)
+        self.progress.update(
+            reply=self._kept(reply.refusal or reply.text),
+            reasoning=reply.reasoning and self._kept(reply.reasoning),
+            finish_reason=reply.finish_reason and bounded_text(reply.finish_reason, 100),
+            input_tokens=reply.input_tokens,
+            output_tokens=reply.output_tokens,
+        )
+        return reply
+
+    async def _in_a_format_that_works(self) -> Response:
+        if self._schema is None:
+            return await self._with_retries(None)
+        key = (self._endpoint.url, self._model, self._schema.get("name"))
+        for step in range(_format_from.get(key, 0), len(_FORMATS)):
+            response = await self._with_retries(_FORMATS[step])
+            if response.status == 200:
+                _format_from[key] = step
+            if not _may_refuse_the_format(response):
+                break
+        return response
+
+    async def _with_retries(self, form: str | None) -> Response:
+        tries = 0
+        while True:
+            tries += 1
+            try:
+                response = await self._send(form)
+            except UnreachableError:
+                if (pause := pause_before_retry(tries, {}, self._deadline)) is None:
+                    raise
+            else:
+                if not may_pass(response.status) or (form and _may_refuse_the_format(response)):
+                    return response
+                if (pause := pause_before_retry(tries, response.headers, self._deadline)) is None:
+                    return response
+            await asyncio.sleep(pause)
+
+    async def _send(self, form: str | None) -> Response:
+        options: dict[str, Any] = dict(self._options)
+        if form:
+            schema = {"json_schema": self._schema} if form == "json_schema" else {}
+            options["response_format"] = {"type": form, **schema}
+        self._requests += 1
+        self.progress.update(requests=self._requests, response_format=form)
+        response = await connections.post(self._endpoint, self._model, self._messages, options)
+        self.progress.update(http_status=response.status, reply=self._kept(response.body))
+        return response
+
+    def _kept(self, text: str) -> str:
+        return bounded_text(self._endpoint.redact(text), MAX_KEPT_CHARS)
+
+
+def _may_refuse_the_format(response: Response) -> bool:
+    """Servers word this in any way, and some answer 500."""
+    if response.status == 500:
+        return bool(_ABOUT_THE_FORMAT.search(response.body))
+    return response.status in (400, 415, 422, 501)
+
+
+def _error_for(status: int, url: str) -> ModelError:
+    said = f"{url} answered with status {status}."
+    if status in (401, 403):
+        return UnauthorizedError(f"{said} Check the key, and that it was set for this base URL.")
+    if status == 429:
+        return RateLimitedError(f"{said} Lower max_concurrency, or allow the evaluator more time.")
+    if status == 404:
+        return ModelError(f"{said} Check the model's name, and that the base URL ends in /v1.")
+    if status < 400:
+        return ModelError(f"{said} A redirect isn't followed: give the final base URL.")
+    return ModelError(said)

@@ -1,0 +1,181 @@
+"""Connections to endpoints, on one event loop of their own.
+
+Evaluators run on many loops. On one, they can share connections and a limit for each endpoint.
+"""
+
+import asyncio
+import base64
+import os
+import threading
+from collections import Counter, OrderedDict
+from collections.abc import AsyncIterator, Coroutine
+from contextlib import asynccontextmanager
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, TypeVar
+from urllib.parse import parse_qsl, unquote, urlsplit
+
+from studio.runtime.config import LLMConfig
+from studio.runtime.credentials import without_credentials
+from studio.runtime.evaluation.workers import LoopThread
+from studio.runtime.models.errors import InvalidReplyError, UnauthorizedError, UnreachableError
+
+if TYPE_CHECKING:
+    from openai import AsyncOpenAI
+
+DEFAULT_CONCURRENCY = 8
+MAX_REPLY_BYTES = 1024 * 1024
+MAX_CLIENTS = 32
+CONNECT_SECONDS = 10.0
+REPLY_SECONDS = 600.0
+
+_T = TypeVar("_T")
+_SENT_HEADERS = {
+    "accept",
+    "accept-encoding",
+    "content-length",
+    "content-type",
+    "host",
+    "user-agent",
+    # The library reads this back to choose what it returns.
+    "x-stainless-raw-response",
+}
+
+
+@dataclass(frozen=True, slots=True)
+class Response:
+    status: int
+    body: str
+    headers: dict[str, str]
+
+
+class Endpoint:
+    """Where a resolved config's requests go, and with what credentials."""
+
+    def __init__(self, config: LLMConfig) -> None:
+        try:
+            parts = urlsplit(config.base_url or "")
+            if parts.scheme not in ("http", "https") or not parts.hostname or parts.port == 0:
+                raise ValueError
+        except ValueError:
+            raise UnreachableError(
+                "The base URL is not a web address such as http://localhost:11434/v1."
+            ) from None
+        key = config.api_key
+        if key and not (key.isascii() and key.isprintable()):
+            raise UnauthorizedError("The key holds a character that no key can. Copy it again.")
+        # The address of the call itself is often pasted in place of its base.
+        self.url = without_credentials(config.base_url or "").removesuffix("/chat/completions")
+        self.query = tuple(parse_qsl(parts.query))
+        self.limit = config.max_concurrency or DEFAULT_CONCURRENCY
+        login = unquote(f"{parts.username}:{parts.password or ''}") if parts.username else ""
+        basic = base64.b64encode(login.encode()).decode()
+        self.authorization = f"Bearer {key}" if key else f"Basic {basic}" if basic else None
+        secrets = [key, basic, login.partition(":")[2], *(value for _, value in self.query)]
+        self._secrets = [each for each in secrets if each and len(each) >= 8]
+
+    def redact(self, text: str) -> str:
+        """An endpoint may quote the key that it refuses."""
+        for secret in self._secrets:
+            text = text.replace(secret, "[key]")
+        return text
+
+
+class _Connections:
+    def __init__(self) -> None:
+        self.reset()
+
+    def reset(self) -> None:
+        self._lock = threading.Lock()
+        self._thread: LoopThread | None = None
+        self._clients: OrderedDict[object, AsyncOpenAI] = OrderedDict()
+        self._active: Counter[str] = Counter()
+        self._freed = asyncio.Event()
+        self._closing: set[asyncio.Task[None]] = set()
+
+    async def run(self, work: Coroutine[Any, Any, _T]) -> _T:
+        """Await `work` on our loop. The methods below are for such work alone."""
+        with self._lock:
+            self._thread = self._thread or LoopThread()
+        return await asyncio.wrap_future(asyncio.run_coroutine_threadsafe(work, self._thread.loop))
+
+    @asynccontextmanager
+    async def turn(self, endpoint: Endpoint) -> AsyncIterator[None]:
+        while self._active[endpoint.url] >= endpoint.limit:
+            await self._freed.wait()
+        self._active[endpoint.url] += 1
+        try:
+            yield
+        finally:
+            self._active[endpoint.url] -= 1
+            self._freed.set()
+            self._freed.clear()
+
+    async def post(
+        self, endpoint: Endpoint, model: str, messages: Any, options: dict[str, Any]
+    ) -> Response:
+        """One request. `UnreachableError` if no whole response comes."""
+        import openai
+
+        create = self._client(endpoint).chat.completions.with_streaming_response.create
+        try:
+            async with create(model=model, messages=messages, extra_body=options) as response:
+                body = bytearray()
+                async for chunk in response.iter_bytes():
+                    body += chunk
+                    if len(body) > MAX_REPLY_BYTES:
+                        raise InvalidReplyError("The reply is over 1 MiB.")
+                return Response(response.status_code, body.decode(errors="replace"), {})
+        except openai.APIStatusError as error:
+            text = error.response.text[:MAX_REPLY_BYTES]
+            return Response(error.status_code, text, dict(error.response.headers))
+        except InvalidReplyError:
+            raise
+        except Exception as error:
+            # The type alone, and no chain: a library's message may quote a header or a URL.
+            kind = type(error.__cause__ or error).__name__
+            raise UnreachableError(f"No reply came from {endpoint.url} ({kind}).") from None
+
+    def _client(self, endpoint: Endpoint) -> "AsyncOpenAI":
+        key = (endpoint.url, endpoint.query, endpoint.authorization)
+        if key not in self._clients:
+            self._clients[key] = _new_client(endpoint)
+        self._clients.move_to_end(key)
+        if len(self._clients) > MAX_CLIENTS:
+            self._close_oldest_idle()
+        return self._clients[key]
+
+    def _close_oldest_idle(self) -> None:
+        for key, client in self._clients.items():
+            if not self._active[str(client.base_url).rstrip("/")]:
+                task = asyncio.create_task(self._clients.pop(key).close())
+                self._closing.add(task)
+                task.add_done_callback(self._closing.discard)
+                return
+
+
+def _new_client(endpoint: Endpoint) -> "AsyncOpenAI":
+    import openai
+
+    async def keep_to_our_headers(request: Any) -> None:
+        # The library adds those of OPENAI_* variables, which were set for another endpoint.
+        for name in set(request.headers) - _SENT_HEADERS:
+            del request.headers[name]
+        if endpoint.authorization:
+            request.headers["authorization"] = endpoint.authorization
+
+    return openai.AsyncOpenAI(
+        base_url=endpoint.url,
+        default_query=dict(endpoint.query),
+        api_key="replaced",
+        max_retries=0,
+        timeout=openai.Timeout(REPLY_SECONDS, connect=CONNECT_SECONDS),
+        http_client=openai.DefaultAsyncHttpxClient(
+            follow_redirects=False, event_hooks={"request": [keep_to_our_headers]}
+        ),
+    )
+
+
+connections = _Connections()
+if hasattr(os, "register_at_fork"):
+    # A forked child has the parent's loop but not its thread.
+    os.register_at_fork(after_in_child=connections.reset)

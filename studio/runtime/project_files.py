@@ -1,0 +1,16 @@
+"""Finding the running project's own files."""
+
+from pathlib import Path
+
+_ROOT_MARKS = ("pyproject.toml", ".git")
+
+
+def nearest_file(name: str, start: Path) -> Path | None:
+    """The file of that name in `start` or above it, no higher than the project's root."""
+    start = start.resolve()
+    for folder in (start, *start.parents):
+        if (folder / name).is_file():
+            return folder / name
+        if any((folder / mark).exists() for mark in _ROOT_MARKS):
+            break
+    return None
