@@ -9,9 +9,11 @@ __all__ = [
     "EvaluationReport",
     "JsonlBackend",
     "JudgeCall",
+    "LangfuseBackend",
     "NullBackend",
     "Observation",
     "ObservationRef",
+    "OtlpBackend",
     "Score",
     "TraceBackend",
     "TraceConfigError",
@@ -38,6 +40,8 @@ if TYPE_CHECKING:
     )
     from studio.runtime.tracing.delivery import DeliveryStats
     from studio.runtime.tracing.jsonl import JsonlBackend
+    from studio.runtime.tracing.langfuse import LangfuseBackend
+    from studio.runtime.tracing.otlp import OtlpBackend
     from studio.runtime.tracing.records import (
         EvaluationReport,
         JudgeCall,
@@ -56,9 +60,11 @@ else:
             "EvaluationReport": "records",
             "JsonlBackend": "jsonl",
             "JudgeCall": "records",
+            "LangfuseBackend": "langfuse",
             "NullBackend": "backend",
             "Observation": "records",
             "ObservationRef": "records",
+            "OtlpBackend": "otlp",
             "Score": "records",
             "TraceBackend": "backend",
             "TraceConfigError": "settings",

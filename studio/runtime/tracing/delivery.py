@@ -50,7 +50,7 @@ class Sender(Protocol):
 
 
 class Delivery:
-    """Nothing but `flush` waits. The sender is made and used on the thread alone."""
+    """Nothing but `flush` waits. The thread makes the sender when it first has records."""
 
     def __init__(
         self, name: str, make_sender: Callable[[], Sender], queue_size: int, linger_seconds: float
@@ -111,10 +111,17 @@ class Delivery:
             self._closed = True
             self._changed.notify_all()
 
+    def sender(self) -> Sender:
+        if self._sender is None:
+            with _importing:
+                self._sender = self._sender or self._make_sender()
+        return self._sender
+
     def finish(self, timeout_seconds: float) -> None:
         self.flush(timeout_seconds)
         if pending := self.stats().pending:
-            logger.warning("%s had not sent %d records at exit.", self._name, pending)
+            noun = "record" if pending == 1 else "records"
+            logger.warning("%s had not sent %d %s at exit.", self._name, pending, noun)
 
     @property
     def _settled(self) -> int:
@@ -154,10 +161,7 @@ class Delivery:
 
     def _send(self, batch: Sequence[Record]) -> list[Loss]:
         try:
-            if self._sender is None:
-                with _importing:
-                    self._sender = self._make_sender()
-            return list(self._sender.send(batch))
+            return list(self.sender().send(batch))
         except Exception as error:
             return [Loss(len(batch), f"sending raised {type(error).__name__}")]
 
@@ -199,6 +203,20 @@ def _in_child() -> None:
     for delivery in _deliveries:
         delivery.start_afresh()
 
+
+def _before_exit() -> None:
+    # Importing OpenTelemetry runs a thread pool, which is refused by the time of `atexit`.
+    for delivery in list(_deliveries):
+        with suppress(Exception):
+            delivery.sender()
+
+
+# It raises if exit has begun already.
+with suppress(RuntimeError):
+    # First, so that the pools' own hooks for exit and fork run after ours.
+    import concurrent.futures.thread  # noqa: F401
+
+    threading._register_atexit(_before_exit)  # type: ignore[attr-defined]
 
 if hasattr(os, "register_at_fork"):
     os.register_at_fork(before=_before_fork, after_in_parent=_in_parent, after_in_child=_in_child)
