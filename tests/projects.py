@@ -82,7 +82,7 @@ from studio.runtime import create_server
 
 
 async def build_app():
-    return await create_server(card=None, agent=agent)
+    return await create_server(card={"name": "bot"}, agent=agent)
 """
 
 

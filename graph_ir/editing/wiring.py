@@ -166,6 +166,8 @@ class _Rewiring:
     def _with_settings(self, call: Group) -> Group:
         items, order = list(call.items), list(KEYWORDS.values())
         for name, keyword in KEYWORDS.items():
+            if name in NODE_ONLY and self._edit.graph.is_server:
+                continue  # Its `output_key` chooses the answer, with or without evaluators.
             value = getattr(self._wanted, name)
             if self._wanted.evaluators and value == getattr(self._node.wiring, name):
                 continue

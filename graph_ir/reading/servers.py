@@ -191,6 +191,7 @@ def _mistakes(server: Server) -> Iterator[Diagnostic]:
             if arguments.get(None, keyword) is MISSING:
                 yield error("invalid_server", f"This call needs {keyword}=... Add it.", at)
     for keyword in NODE_ONLY:
-        if keyword in arguments.keywords:
+        # `create_server` has an `output_key` of its own: the field that holds a flow's answer.
+        if keyword in arguments.keywords and (server.kind, keyword) != ("agent", "output_key"):
             message = f"A server scores its whole final output, and takes no {keyword}. Remove it."
             yield error("invalid_server", message, at)

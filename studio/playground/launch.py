@@ -3,7 +3,7 @@
 import json
 import os
 import secrets
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import cast
 
@@ -85,6 +85,13 @@ def prepare_launch(
     project: Project, settings: Settings, flow: Flow, typed: str, python: Interpreter | None = None
 ) -> Launch:
     entry, at = flow.graph.entry, flow.graph.location
+    if entry is None and flow.graph.is_server:
+        raise NotRunnable(
+            f"Nothing that Studio can start leads to this {flow.graph.kind}'s call first, so it "
+            "can't be run. Make the call in a top-level function that takes no arguments.",
+            file=at.file,
+            line=at.line,
+        )
     if entry is None:
         raise NotRunnable(
             f"No module-level name gives the flow {flow.name}, so it can't be run. Assign the "
@@ -95,6 +102,7 @@ def prepare_launch(
     run_id = secrets.token_hex(6)
     given, journal = read_input(typed), str(journal_path(project, run_id))
     request = Request(str(project.root), flow.roots, entry.file, entry.name, given, run_id, journal)
+    request = replace(request, served=flow.graph.is_server)
     return Launch(prepare_setup(project, settings, flow, python), typed, request)
 
 

@@ -50,9 +50,12 @@ def resume(project: Project, launch: Launch, run: Run, typed: Mapping[str, str])
     asked = [question.id for question in run.questions if question.id]
     if run.status != "interrupted" or not typed.keys() <= set(asked):
         raise Conflict("This run no longer waits for that answer.")
-    answers = {id: read_answer(text) for id, text in typed.items() if text.strip()}
+    # An agent is answered with a message, in which 42 is a text like any other.
+    read = read_input if launch.request.served else read_answer
+    answers: dict[str, JsonValue] = {id: read(text) for id, text in typed.items() if text.strip()}
     if asked and not answers:
-        raise InvalidInput('The answer is empty. For an empty text, type "".')
+        advice = "" if launch.request.served else ' For an empty text, type "".'
+        raise InvalidInput(f"The answer is empty.{advice}")
     journal = _states_of(project, run)
     start = Resume(journal, answers, tuple(question.node for question in run.questions))
     turn = _turn(run.thread, run.previous)

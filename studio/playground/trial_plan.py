@@ -13,7 +13,7 @@ from studio.playground.launch import Setup, prepare_setup
 from studio.playground.protocol import Sample, Score, Trial, VisitKey
 from studio.playground.records.runs import newest_runs, score_of
 from studio.playground.starts import has_states
-from studio.store.tables import RunRow, ScoreRow, VisitRow
+from studio.store.tables import WITHOUT_JUDGE_CALLS, RunRow, ScoreRow, VisitRow
 from studio.workspace.errors import InvalidInput
 from studio.workspace.files import SourceFile, require_size
 from studio.workspace.flow import Flow, every_node, join_path
@@ -90,7 +90,8 @@ def plan_trial(
     refs, unattached = _evaluators(first.catalog, nodes, every_visit)
     own = [each for each in visits if each.graph == first.name]
     offered = tuple(dict.fromkeys(each.visit[0] for each in own))
-    node = node if node in offered else _usual_last(own)
+    if node not in offered:
+        node = first.graph.kind if first.graph.is_server and own else _usual_last(own)
     refs[first.name, node or ""] += unattached
     wanted = [each for each in visits if refs[each.place]]
     recorded = tuple(wanted[:MAX_SAMPLES])
@@ -159,13 +160,14 @@ def _recent_visits(project: Project, flow: Flow, runs: int) -> list[Recorded]:
     query = query.join(VisitRow).where(
         col(RunRow.number).in_(recent), VisitRow.status == "completed"
     )
+    scores = select(ScoreRow).where(col(ScoreRow.run).in_(recent))
     with project.database.session() as session:
         rows = session.exec(query.order_by(col(RunRow.number).desc(), VisitRow.id))
         visits = {
             (run, node, visit): Recorded(id, flow.name, text, (node, visit), {})
             for run, id, text, node, visit in rows
         }
-        for row in session.exec(select(ScoreRow).where(col(ScoreRow.run).in_(recent))):
+        for row in session.exec(scores.options(WITHOUT_JUDGE_CALLS)):
             if visit := visits.get((row.run, row.node, row.visit)):
                 visit.scores[row.name] = score_of(row)
     return list(visits.values())

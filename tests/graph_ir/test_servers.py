@@ -176,6 +176,12 @@ def test_pacing_stays_with_its_call_and_goes_with_its_wrapper(pacing):
     assert edit(graph_ir.wire, wrapped, "a", Wiring()) == FLOW
 
 
+def test_the_field_that_holds_a_served_flows_answer_is_not_ours_to_remove():
+    keyed = MAIN.replace("agent=answer)  # ours", "agent=f, output_key='text')")
+    assert rewired(rewired(keyed, "cited")) == keyed
+    assert servers(keyed)[0].diagnostics == ()
+
+
 def test_a_nodes_pacing_is_read_and_a_plain_graph_would_ignore_it():
     (node,) = read("""
         from studio.runtime.flow import GraphBuilder

@@ -5,8 +5,8 @@ from typing import Any
 
 from studio.playground.protocol import Said, Streamed
 from studio.playground.worker.values import to_json
-from studio.playground.worker.visits import node_path
 from studio.runtime.evaluation.messages import Message, newest_first, read_message
+from studio.runtime.langchain_run import node_path
 
 MAX_TEXT = 100_000
 MAX_MESSAGES = 200

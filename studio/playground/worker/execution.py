@@ -1,8 +1,10 @@
 """Running the graph once, from its start or from where an earlier run stood."""
 
 import asyncio
+import sys
 from collections.abc import Sequence
-from contextlib import AsyncExitStack, suppress
+from contextlib import AsyncExitStack
+from functools import partial
 from typing import Any
 
 from langchain_core.runnables import RunnableConfig
@@ -11,19 +13,22 @@ from langgraph.types import Command, StateSnapshot
 
 from studio.playground.protocol import Ended, Question, Request, Rerun, Resume, Scored
 from studio.playground.worker import chat
+from studio.playground.worker.capture import serving
 from studio.playground.worker.channel import Send
 from studio.playground.worker.checkpoints import JournalSaver, address, keep_store, restore_store
-from studio.playground.worker.code import ProjectCode
+from studio.playground.worker.code import ProjectCode, RunProblem
 from studio.playground.worker.edits import set_input
 from studio.playground.worker.fit import graph_around, require_joins, require_questions
 from studio.playground.worker.history import inherit
-from studio.playground.worker.inputs import graph_input
 from studio.playground.worker.journal import Began, Journal, Saved
 from studio.playground.worker.listening import listening, score_of
 from studio.playground.worker.loading import Runnable, compiled
+from studio.playground.worker.served import ServedTurn
 from studio.playground.worker.steps import Steps
 from studio.playground.worker.values import to_json
-from studio.playground.worker.visits import Visits, node_path
+from studio.playground.worker.visits import Visits
+from studio.runtime.serving.flows.agent import default_context
+from studio.runtime.serving.flows.inputs import InvalidInput, graph_input
 from studio.runtime.tracing import EvaluationReport
 
 
@@ -40,7 +45,13 @@ class Execution:
 
     def run(self, entry: object, loop: asyncio.AbstractEventLoop) -> Ended:
         with listening(self._scored):
-            return loop.run_until_complete(self._run(entry))
+            work = self._serve(entry) if self._request.served else self._run(entry)
+            return loop.run_until_complete(work)
+
+    async def _serve(self, entry: object) -> Ended:
+        async with serving(entry, self._request.file) as served:
+            kept = self._history, self._journal, self._saver, self._visits
+            return await ServedTurn(served, self._request, self._thread, *kept, self._send).run()
 
     async def _run(self, entry: object) -> Ended:
         config: RunnableConfig = {"configurable": {"thread_id": self._thread}}
@@ -79,7 +90,11 @@ class Execution:
             self._require_joins(graph, [target.visit[0]])
             set_input(self._saver, self._thread, around, target, start.edit)
             return None
-        return graph_input(graph, self._request.input, turn.message_id if turn else None)
+        message_id, warn = turn.message_id if turn else None, partial(print, file=sys.stderr)
+        try:
+            return graph_input(graph, self._request.input, message_id, on_ignored=warn)
+        except InvalidInput as error:
+            raise RunProblem("invalid_input", error.message) from None
 
     def _require_joins(self, graph: Runnable, nodes: Sequence[str]) -> None:
         """In the graph around each of these nodes, and in the graphs around that."""
@@ -105,7 +120,7 @@ class Execution:
     async def _stream(self, graph: Runnable, given: object, config: RunnableConfig) -> object:
         options: dict[str, Any] = {
             "config": {**config, "callbacks": [self._visits]},
-            "context": _default_context(graph),
+            "context": default_context(graph),
             # So that the journal holds a step's checkpoint before the step begins.
             "durability": "sync",
         }
@@ -136,13 +151,6 @@ class Execution:
         return questions
 
     def _scored(self, report: EvaluationReport) -> None:
-        namespace = report.langgraph_checkpoint_ns or ""
-        visit = self._visits.of_task(namespace.rpartition(":")[2]) or (node_path(namespace), 1)
+        namespace, visits = report.langgraph_checkpoint_ns or "", self._visits
+        visit = visits.of_task(namespace.rpartition(":")[2]) or (visits.path(namespace), 1)
         self._send(Scored(score_of(report, visit, self._code)))
-
-
-def _default_context(graph: Runnable) -> Any:
-    """As LangGraph's own server does, give nodes the context's defaults, if all fields have one."""
-    with suppress(Exception):
-        return graph.context_schema() if graph.context_schema else None
-    return None

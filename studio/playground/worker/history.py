@@ -7,6 +7,7 @@ from typing import TypeGuard
 from studio.playground.protocol import Reply, Rerun, Start, VisitKey
 from studio.playground.worker.code import RunProblem
 from studio.playground.worker.journal import (
+    TURN,
     Began,
     Entry,
     Remembered,
@@ -18,6 +19,7 @@ from studio.playground.worker.journal import (
 from studio.playground.worker.packing import Packed, unpack
 
 UNFINISHED = {"__error__", "__interrupt__"}
+_INHERITED = "is of an earlier run"
 _NO_TASK = "00000000-0000-0000-0000-000000000000"
 
 
@@ -26,6 +28,8 @@ class History:
     entries: Sequence[Entry] = ()
     target: Began | None = None
     """The visit that a re-run starts with."""
+    request: Packed | None = None
+    """In a re-run of a served agent, what its caller had said by then."""
 
 
 def inherit(start: Start | None) -> History:
@@ -35,8 +39,17 @@ def inherit(start: Start | None) -> History:
     if isinstance(start, Reply):
         return History(_final_state(entries))
     if isinstance(start, Rerun):
-        return _before(entries, start.visit)
+        return _before_turn(entries, start.visit) or _before(entries, start.visit)
     return History(entries)
+
+
+def _before_turn(entries: list[Entry], visit: VisitKey) -> History | None:
+    """A served agent's whole task again, on the conversation as it was."""
+    turns = [(i, e) for i, e in enumerate(entries) if isinstance(e, Began) and e.task_id == TURN]
+    if not turns or turns[0][1].visit != visit:
+        return None
+    own = (turn.input for _, turn in turns if turn.input != _INHERITED)
+    return History(entries[: turns[0][0]], turns[0][1], next(own, None))
 
 
 def _before(entries: list[Entry], visit: VisitKey) -> History:
@@ -48,13 +61,15 @@ def _before(entries: list[Entry], visit: VisitKey) -> History:
     target = visits[visit]
     # A task that was resumed or retried began more than once.
     position = next(index for index, entry in begun if entry.task_id == target.task_id)
+    began_at = next(index for index, entry in begun if entry is target)
     line = [target]
     while line[-1].inside:
         line.append(visits[line[-1].inside])
     earlier, later = entries[:position], entries[position:]
     latest = {e.namespace: e.checkpoint["id"] for e in earlier if isinstance(e, Saved)}
     if target.namespace not in latest:
-        message = f"The subgraph around {visit[0]} keeps no checkpoints. Re-run from the subgraph."
+        around = "agent" if line[-1].task_id == TURN and len(line) == 2 else "subgraph"
+        message = f"The {around} around {visit[0]} keeps no checkpoints. Re-run from the {around}."
         raise RunProblem("state_not_kept", message)
     open_steps = {(each.namespace, latest.get(each.namespace)) for each in line}
     again = {_NO_TASK, *(each.task_id for each in line)}
@@ -73,8 +88,9 @@ def _before(entries: list[Entry], visit: VisitKey) -> History:
     done = [e for e in later if is_open(e) and e.task_id in beside and _is_finished(e)]
     tasks = {entry.task_id for entry in done}
     kept += [*(e for e in later if isinstance(e, Began) and e.task_id in tasks), *done]
-    kept = [replace(e, input="is of an earlier run") if isinstance(e, Began) else e for e in kept]
-    return History(kept, target)
+    kept = [replace(e, input=_INHERITED) if isinstance(e, Began) else e for e in kept]
+    requests = [e.input for index, e in begun if e.task_id == TURN and index < began_at]
+    return History(kept, target, requests[-1] if requests else None)
 
 
 def _is_finished(entry: Wrote) -> bool:

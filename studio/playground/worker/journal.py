@@ -18,6 +18,8 @@ from studio.playground.worker.code import RunProblem
 from studio.playground.worker.packing import Packed, Packer
 
 VERSION = 1
+TURN = "turn"
+"""The `task_id` of a served agent's own visit, which is no task of LangGraph's."""
 _HEADER = b"flow-eval-studio journal %d\n"
 
 
@@ -56,6 +58,8 @@ class Began:
 
 @dataclass(frozen=True)
 class Returned:
+    """For an agent that asks a question, `output` is what its next turn needs."""
+
     visit: VisitKey
     output: Packed
 

@@ -1,4 +1,4 @@
-"""From a file and a name to a compiled graph."""
+"""From a file and a name to a compiled graph, or to the start of a program that serves."""
 
 import importlib
 import importlib.util
@@ -14,12 +14,27 @@ from langgraph.graph import StateGraph
 from langgraph.pregel import Pregel
 
 from studio.playground.protocol import Place, Request
+from studio.playground.worker.capture import begin
 from studio.playground.worker.code import RunProblem
 
 Runnable = Pregel[Any, Any, Any, Any]
+_SCRIPT = "__main__"
 
 
 def import_entry(request: Request) -> object:
+    return begin(lambda: _start_server(request)) if request.served else _named(request)
+
+
+def _start_server(request: Request) -> object:
+    """A server's `variable` is a function, `__main__` to run the file, or empty to import it."""
+    if request.variable in ("", _SCRIPT):
+        as_script = request.variable == _SCRIPT
+        return import_file(request.root, request.import_roots, request.file, as_script=as_script)
+    factory: Any = _named(request)
+    return factory()
+
+
+def _named(request: Request) -> object:
     module = import_file(request.root, request.import_roots, request.file)
     if not hasattr(module, request.variable):
         message = f"{request.file} has no `{request.variable}` once it is imported."
@@ -68,7 +83,9 @@ def _arguments(factory: Any, request: Request, offers: dict[str, object]) -> dic
     return arguments
 
 
-def import_file(project: str, import_roots: Iterable[str], name_in_project: str) -> ModuleType:
+def import_file(
+    project: str, import_roots: Iterable[str], name_in_project: str, *, as_script: bool = False
+) -> ModuleType:
     file = PurePosixPath(name_in_project)
     path = Path(project, file)
     # Scripts import their neighbours. Last on the path, these can hide no library.
@@ -76,13 +93,17 @@ def import_file(project: str, import_roots: Iterable[str], name_in_project: str)
     root = next((root for root in import_roots if file.is_relative_to(root)), "")
     parts = file.relative_to(root).with_suffix("").parts
     name = ".".join(parts).removesuffix(".__init__")
-    if not any("." in part for part in parts) and _is_ours(parts[0], Path(project, root)):
+    has_name = not any("." in part for part in parts) and _is_ours(parts[0], Path(project, root))
+    if has_name and not as_script:
         return importlib.import_module(name)
     # A file such as `queue.py` or `flow.v2.py` can't be imported by its name.
-    spec = importlib.util.spec_from_file_location("__flow__", path)
+    spec = importlib.util.spec_from_file_location(_SCRIPT if as_script else "__flow__", path)
     assert spec, "the entry is a Python file"
     assert spec.loader, "the entry is a Python file"
     module = sys.modules[spec.name] = importlib.util.module_from_spec(spec)
+    if as_script:
+        sys.argv, module.__spec__ = [str(path)], None
+        module.__package__ = name.rpartition(".")[0] if has_name else ""
     spec.loader.exec_module(module)
     return module
 

@@ -13,7 +13,7 @@ from studio.playground.protocol import Change, Changed, Routed, VisitKey
 from studio.playground.worker.channel import Send
 from studio.playground.worker.history import UNFINISHED
 from studio.playground.worker.values import Allowance, is_same
-from studio.playground.worker.visits import Visits, node_path
+from studio.playground.worker.visits import Visits
 
 _ABSENT = object()
 _CONTAINERS = (list, dict, set)
@@ -33,7 +33,7 @@ class Steps:
     def wrote(
         self, namespace: str, task_id: str, task_path: str, writes: Sequence[tuple[str, Any]]
     ) -> None:
-        scope = node_path(namespace)
+        scope = self._visits.path(namespace)
         prefix = f"{scope}/" if scope else ""
         visit = self._visits.of_task(task_id)
         source = visit[0] if visit else prefix + START if task_path.endswith(START) else None

@@ -18,8 +18,11 @@ from studio.playground.protocol import Visited, VisitKey
 from studio.playground.worker.channel import Send
 from studio.playground.worker.code import ProjectCode
 from studio.playground.worker.history import History
-from studio.playground.worker.journal import Began, Journal, Returned
+from studio.playground.worker.journal import TURN, Began, Journal, Returned
 from studio.playground.worker.values import Allowance
+from studio.runtime.langchain_run import node_path
+
+_TURN_RUN = UUID(int=0)
 
 
 @dataclass(slots=True)
@@ -46,12 +49,6 @@ def _innermost_open() -> _Visit | None:
     return visit
 
 
-def node_path(namespace: str) -> str:
-    """`outer:<task>|inner:<task>` is `outer/inner`. A bare number counts calls, and is no node."""
-    parts = (part for part in namespace.split("|") if part and not part.isdigit())
-    return "/".join(part.partition(":")[0] for part in parts)
-
-
 class Visits(BaseCallbackHandler):
     """A callback, not a stream, so that a node lights up even if it then blocks the event loop."""
 
@@ -67,6 +64,8 @@ class Visits(BaseCallbackHandler):
         self._open: dict[UUID, _Visit] = {}
         self._by_task: dict[str, VisitKey] = {}
         self._continued: dict[str, VisitKey] = {}
+        self.scope = ""
+        """The served agent's node, which every other is inside. Empty for a flow."""
         self.askers: dict[str, str] = {}
         """The node that raised each interrupt, by the interrupt's id."""
         # New visits are numbered after the earlier ones, and a task that goes on keeps its number.
@@ -76,6 +75,9 @@ class Visits(BaseCallbackHandler):
                 self._counts[node] = max(self._counts[node], number)
         if target := history.target:
             self._continued[target.task_id] = target.visit
+
+    def path(self, namespace: str) -> str:
+        return "/".join(filter(None, (self.scope, node_path(namespace))))
 
     def of_task(self, task_id: str) -> VisitKey | None:
         """The node and the number of the visit that a LangGraph task is."""
@@ -99,14 +101,8 @@ class Visits(BaseCallbackHandler):
         if not (metadata and is_step and name == kwargs.get("name")) or name == START:
             return
         own = metadata["langgraph_checkpoint_ns"]
-        node, task_id = node_path(own), own.rpartition(":")[2]
-        with self._lock:
-            key = self._continued.pop(task_id, None) or (node, self._counts[node] + 1)
-            self._counts[node] = max(self._counts[node], key[1])
-            self._by_task[task_id] = key
-        inside = current_visit()
-        self._open[run_id] = _Visit(key, _innermost_open())
-        _latest.set(self._open[run_id])
+        task_id, inside = own.rpartition(":")[2], current_visit()
+        key = self._begin(run_id, self.path(own), task_id)
         self._journal.add(
             Began(
                 key,
@@ -141,6 +137,35 @@ class Visits(BaseCallbackHandler):
             self._send(Visited(*key, "failed", now, failure=self._code.failure(error)))
         else:
             self._send(Visited(*key, "stopped", now))
+
+    def begin_turn(self, kept: object, shown: object) -> VisitKey:
+        """A served agent's visit is told of, and not heard. `kept` is what its evaluators get."""
+        key = self._begin(_TURN_RUN, self.scope, TURN)
+        self._journal.add(Began(key, None, "", TURN, (), (), self._journal.pack(kept)))
+        self._send(Visited(*key, "running", time.time(), 1, None, self._to_json(shown)))
+        return key
+
+    def end_turn(self, kept: object, shown: object) -> None:
+        if key := self._close(_TURN_RUN):
+            self._journal.add(Returned(key, self._journal.pack(kept)))
+            self._send(Visited(*key, "completed", time.time(), output=self._to_json(shown)))
+
+    def pause_turn(self, kept: object) -> None:
+        if key := self._close(_TURN_RUN):
+            self._journal.add(Returned(key, self._journal.pack(kept)))
+            self._send(Visited(*key, "interrupted", time.time()))
+
+    def fail_turn(self, error: BaseException) -> None:
+        self.on_chain_error(error, run_id=_TURN_RUN)
+
+    def _begin(self, run_id: UUID, node: str, task_id: str) -> VisitKey:
+        with self._lock:
+            key = self._continued.pop(task_id, None) or (node, self._counts[node] + 1)
+            self._counts[node] = max(self._counts[node], key[1])
+            self._by_task[task_id] = key
+        self._open[run_id] = _Visit(key, _innermost_open())
+        _latest.set(self._open[run_id])
+        return key
 
     def _close(self, run_id: UUID) -> VisitKey | None:
         visit = self._open.pop(run_id, None)

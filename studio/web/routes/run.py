@@ -23,9 +23,11 @@ router = APIRouter(prefix="/_ui")
 @router.get("/run")
 def run(bench: Bench, view: PageView) -> Response:
     run = shown_run(bench, view)
+    flow = bench.survey.current().find(run.graph) if run else None
     return render(
         "playground/run.html",
         run=run,
+        is_server=bool(flow and flow.graph.is_server),
         is_gone=bool(view.run and (run is None or run.id != view.run)),
         timeline=timeline(run, view.visit) if run else None,
         chosen=view.visit,
