@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from typing import Protocol
 from weakref import WeakSet
 
+from studio.runtime.tracing.ids import is_addressed
 from studio.runtime.tracing.records import Record
 
 logger = logging.getLogger("studio.runtime.tracing")
@@ -19,6 +20,7 @@ QUEUE_SIZE = 10_000
 BATCH_SIZE = 256
 WARNING_INTERVAL_SECONDS = 60.0
 _FORK_WAIT_SECONDS = 5.0
+_UNFIT = "a name is no string, or an ObservationRef is not 32 and 16 lower-case hex digits"
 
 
 @dataclass(frozen=True, slots=True)
@@ -111,12 +113,6 @@ class Delivery:
             self._closed = True
             self._changed.notify_all()
 
-    def sender(self) -> Sender:
-        if self._sender is None:
-            with _importing:
-                self._sender = self._sender or self._make_sender()
-        return self._sender
-
     def finish(self, timeout_seconds: float) -> None:
         self.flush(timeout_seconds)
         if pending := self.stats().pending:
@@ -161,7 +157,13 @@ class Delivery:
 
     def _send(self, batch: Sequence[Record]) -> list[Loss]:
         try:
-            return list(self.sender().send(batch))
+            if self._sender is None:
+                with _importing:
+                    self._sender = self._make_sender()
+            # One such record would cost its whole batch, or make a file unfit to import.
+            fit = list(filter(is_addressed, batch))
+            unfit = [Loss(len(batch) - len(fit), _UNFIT)] if len(fit) < len(batch) else []
+            return [*unfit, *self._sender.send(fit)]
         except Exception as error:
             return [Loss(len(batch), f"sending raised {type(error).__name__}")]
 
@@ -204,19 +206,10 @@ def _in_child() -> None:
         delivery.start_afresh()
 
 
-def _before_exit() -> None:
-    # Importing OpenTelemetry runs a thread pool, which is refused by the time of `atexit`.
-    for delivery in list(_deliveries):
-        with suppress(Exception):
-            delivery.sender()
-
-
-# It raises if exit has begun already.
-with suppress(RuntimeError):
-    # First, so that the pools' own hooks for exit and fork run after ours.
-    import concurrent.futures.thread  # noqa: F401
-
-    threading._register_atexit(_before_exit)  # type: ignore[attr-defined]
-
 if hasattr(os, "register_at_fork"):
+    # OpenTelemetry's set-up uses this module, whose own hook must take its lock after our wait.
+    # Importing it raises once exit has begun.
+    with suppress(RuntimeError):
+        import concurrent.futures.thread  # noqa: F401
+
     os.register_at_fork(before=_before_fork, after_in_parent=_in_parent, after_in_child=_in_child)

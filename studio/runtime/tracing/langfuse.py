@@ -10,6 +10,7 @@ from importlib import import_module
 
 from studio.runtime.tracing.delivery import QUEUE_SIZE, Sender
 from studio.runtime.tracing.host import host_span
+from studio.runtime.tracing.otel_setup import even_at_exit
 from studio.runtime.tracing.queued import QueuedBackend
 from studio.runtime.tracing.records import EvaluationReport, ObservationRef
 from studio.runtime.tracing.settings import TraceConfigError, checked_url, require_extra, setting
@@ -43,7 +44,7 @@ class LangfuseBackend(QueuedBackend):
         capture_content: bool | None = None,
         queue_size: int = QUEUE_SIZE,
     ) -> None:
-        require_extra("langfuse", ["langfuse"], REQUIREMENTS)
+        require_extra("langfuse", REQUIREMENTS)
         enabled = setting("LANGFUSE_TRACING_ENABLED").lower() != "false"
         settings = LangfuseSettings(
             base_url=_base_url(base_url),
@@ -55,7 +56,7 @@ class LangfuseBackend(QueuedBackend):
             sample_rate=_number("LANGFUSE_SAMPLE_RATE", 1.0, 0, 1) if enabled else 0.0,
         )
         super().__init__(
-            partial(_sender, settings),
+            partial(even_at_exit, partial(_sender, settings)),
             capture_content=capture_content,
             queue_size=queue_size,
             linger_seconds=0.5,

@@ -128,6 +128,8 @@ def _unreadable(line: str | bytes, error: ValueError) -> LineError:
     # A cut may fall inside the last character, which takes up to four bytes.
     if isinstance(error, UnicodeDecodeError) and len(line[error.start :].rstrip()) > 3:
         return LineError("The line is not UTF-8. Save the file as UTF-8.")
+    if isinstance(error, json.JSONDecodeError) and error.msg == "Extra data":
+        return LineError("More follows the line's JSON. Put each record on a line of its own.")
     if text and _OPENING.startswith(text[: len(_OPENING)]) and text != "{":
         return TornLine("The record is cut short or damaged, as when its writer is killed.")
     return LineError("The line is not JSON. Each line must hold one whole record.")

@@ -18,6 +18,7 @@ from opentelemetry.trace import (
     set_span_in_context,
 )
 
+from studio.runtime.bounded_json import bounded_text
 from studio.runtime.tracing.records import Observation
 
 Attributes = Mapping[str, str | bool | int | float]
@@ -49,7 +50,7 @@ class SpanMaker:
         parent = self.context(observation.trace_id, observation.parent_id)
         started = nanoseconds(observation.started_at)
         span = self._tracer.start_span(
-            observation.name, parent, attributes=attributes, start_time=started
+            bounded_text(observation.name), parent, attributes=attributes, start_time=started
         )
         if observation.error_type is not None:
             span.set_status(StatusCode.ERROR, observation.error_type)

@@ -5,12 +5,12 @@ from functools import partial
 
 from studio.runtime.tracing.delivery import QUEUE_SIZE, Sender
 from studio.runtime.tracing.host import host_span
+from studio.runtime.tracing.otel_setup import even_at_exit
 from studio.runtime.tracing.queued import QueuedBackend
 from studio.runtime.tracing.records import ObservationRef
 from studio.runtime.tracing.settings import TraceConfigError, checked_url, require_extra, setting
 
 REQUIREMENTS = ("opentelemetry-exporter-otlp-proto-http>=1.46,<2", "opentelemetry-sdk>=1.46,<2")
-_MODULES = ("opentelemetry.sdk.logs", "opentelemetry.exporter.otlp.proto.http.log_exporter")
 
 
 class OtlpBackend(QueuedBackend):
@@ -27,10 +27,10 @@ class OtlpBackend(QueuedBackend):
         capture_content: bool | None = None,
         queue_size: int = QUEUE_SIZE,
     ) -> None:
-        require_extra("otlp", _MODULES, REQUIREMENTS)
+        require_extra("otlp", REQUIREMENTS)
         traces, logs = _address("traces", endpoint), _address("logs", endpoint)
         super().__init__(
-            partial(_sender, traces, logs, dict(headers or {})),
+            partial(even_at_exit, partial(_sender, traces, logs, dict(headers or {}))),
             capture_content=capture_content,
             queue_size=queue_size,
             linger_seconds=0.5,

@@ -1,8 +1,8 @@
 """What the environment says about tracing, and what is wrong with it."""
 
 import os
+import re
 from collections.abc import Sequence
-from importlib.util import find_spec
 from urllib.parse import urlsplit
 
 BACKEND = "TRACE_BACKEND"
@@ -46,19 +46,29 @@ def checked_url(name: str, url: str) -> str:
     return url.rstrip("/")
 
 
-def require_extra(extra: str, modules: Sequence[str], requirements: Sequence[str]) -> None:
-    """Refuse a backend whose libraries are missing, without paying for their import."""
-    try:
-        installed = all(find_spec(module) for module in modules)
-    except ImportError:
-        installed = False
-    if not installed:
+def require_extra(extra: str, requirements: Sequence[str]) -> None:
+    """Refuse a backend whose libraries are missing or too old, without paying for their import."""
+    if not all(map(_is_met, requirements)):
         # By the libraries' own names, as flow-eval-studio is on no package index.
         names = " ".join(f'"{requirement}"' for requirement in requirements)
         raise TraceConfigError(
             f"The {extra} trace backend needs the libraries of the `{extra}` extra. "
             f"Install them with: python -m pip install {names}"
         )
+
+
+def _is_met(requirement: str) -> bool:
+    from importlib import metadata
+
+    name, _, bounds = requirement.partition(">=")
+    try:
+        return _release(metadata.version(name)) >= _release(bounds)
+    except metadata.PackageNotFoundError:
+        return False
+
+
+def _release(version: str) -> list[int]:
+    return [int(number) for number in re.findall(r"\d+", version)[:2]]
 
 
 def keep_traces_local() -> None:

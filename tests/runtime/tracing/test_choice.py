@@ -1,4 +1,5 @@
 import tomllib
+from importlib import metadata
 from pathlib import Path
 
 import pytest
@@ -12,7 +13,6 @@ from studio.runtime.tracing import (
     choice,
     current_backend,
     set_trace_backend,
-    settings,
     trace,
     use_trace_backend,
 )
@@ -84,8 +84,11 @@ def test_a_wrong_setting_is_logged_once_and_fails_only_the_check(
 
 
 @pytest.mark.parametrize("extra", ["otlp", "langfuse"])
-def test_a_missing_extra_gives_the_command_that_installs_it(monkeypatch, extra):
-    monkeypatch.setattr(settings, "find_spec", lambda name: None)
+@pytest.mark.parametrize(
+    "version", [lambda name: "1.9.0", lambda name: metadata.metadata("absent")]
+)
+def test_a_missing_or_old_extra_gives_the_command_that_installs_it(monkeypatch, extra, version):
+    monkeypatch.setattr(metadata, "version", version)
     monkeypatch.setenv("TRACE_BACKEND", extra)
     with pytest.raises(TraceConfigError) as raised:
         check_trace_backend()

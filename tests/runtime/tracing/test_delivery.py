@@ -1,11 +1,14 @@
+import asyncio
 import gc
 import threading
 
 import pytest
 
+from studio.runtime.evaluation import OutputReadyEvaluator, evaluate
 from studio.runtime.tracing import (
     JsonlBackend,
     LangfuseBackend,
+    ObservationRef,
     OtlpBackend,
     TraceBackend,
     flush_traces,
@@ -47,6 +50,18 @@ def test_a_hung_receiver_holds_up_no_answer_and_drops_are_counted(name, receiver
     receiver.answering.set()
     backend.flush(30)
     assert backend.stats().delivered == 6
+
+
+@pytest.mark.parametrize("name", BACKENDS)
+def test_a_malformed_record_takes_no_other_with_it(name, receiver, caplog):
+    backend, made_up = BACKENDS[name](receiver.url), ObservationRef("request-7")
+    with use_trace_backend(backend):
+        asyncio.run(evaluate("Hi", using=[OutputReadyEvaluator()], observation=made_up))
+        with trace("half \ud800"), trace(7):
+            pass
+    assert backend.flush(30) is False
+    assert [span.name for span in receiver.spans] == ["half ?"]
+    assert "32 and 16 lower-case hex digits" in caplog.text
 
 
 def test_a_flush_reports_drops_since_the_last_one(tmp_path):

@@ -73,6 +73,7 @@ def test_an_unknown_field_is_skipped_and_any_offset_becomes_utc():
     [
         ("score,0.5", "not JSON"),
         ("{", "not JSON"),
+        (CLEAN.replace(b"\n", b"\r"), "each record on a line of its own"),
         ("[]", 'no "trace_format"'),
         ('{"trace_format":1,"type":"score"}', 'This score has no "id"'),
         (changed("score", trace_format=True), '"trace_format" must be a whole number'),
