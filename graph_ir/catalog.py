@@ -30,8 +30,8 @@ _BUILT_IN = {
         ("name", "threshold"),
         {"name": "output_ready", "threshold": 1.0, "version": "v1", "uses_judge": False},
     ),
-    "studio.RubricEvaluator": _Kind((), {"name": "rubric", **_JUDGED}),
-    "studio.GroundednessEvaluator": _Kind((), {"name": "groundedness", **_JUDGED}),
+    "studio.RubricEvaluator": _Kind(("name", "rubric"), {"name": "rubric", **_JUDGED}),
+    "studio.GroundednessEvaluator": _Kind(("evidence",), {"name": "groundedness", **_JUDGED}),
 }
 
 
@@ -132,7 +132,7 @@ class _Reader:
             fields = _after_initializer(callee, call, kind)
         self._problems += policy_rules.field_mistakes(fields, at, threshold_required=False)
         if isinstance(callee, Symbol) and kind.defaults.get("uses_judge"):
-            self._problems += policy_rules.judged_mistakes(name, call, at)
+            self._problems += policy_rules.judged_mistakes(name, kind.positional, call, at)
         return self._entry(statement, name, fields)
 
     def _entry(

@@ -8,7 +8,6 @@ from graph_ir.model import CatalogEntry, Diagnostic, Location
 from graph_ir.static.values import Thing, Value
 
 _KEYWORDS = ("name", "threshold", "version", "judge_llm")
-_NEEDED = {"RubricEvaluator": "rubric", "GroundednessEvaluator": "evidence"}
 
 
 def is_acceptable(name: str, value: Value) -> bool:
@@ -76,19 +75,21 @@ def function_mistakes(
         yield _invalid(f"`{function.name}` must take one argument, the evaluation context.", at)
 
 
-def judged_mistakes(kind: str, call: ast.Call, at: Location) -> Iterator[Diagnostic]:
+def judged_mistakes(
+    kind: str, positional: Sequence[str], call: ast.Call, at: Location
+) -> Iterator[Diagnostic]:
+    """The last of the `positional` parameters is the one that has no default."""
     given = {keyword.arg: keyword.value for keyword in call.keywords}
+    given |= dict(zip(positional, call.args, strict=False))
     rubric = given.get("rubric")
     if isinstance(rubric, ast.Dict) and not rubric.keys:
         yield _invalid("The rubric is empty. Give it at least one criterion.", at)
     judges = [name for name in ("judge_llm", "llm") if name in given and not _is_none(given[name])]
     if len(judges) > 1:
         yield _invalid("llm is another name for judge_llm. Keep only judge_llm.", at)
-    if not (call.args or None in given):
-        if not judges:
-            yield _invalid(f"{kind} needs a judge. Add judge_llm=...", at)
-        if _NEEDED[kind] not in given:
-            yield _invalid(f"{kind} needs {_NEEDED[kind]}=... Add it.", at)
+    is_open = None in given or any(isinstance(code, ast.Starred) for code in call.args)
+    if not is_open and positional[-1] not in given:
+        yield _invalid(f"{kind} needs {positional[-1]}=... Add it.", at)
 
 
 def _is_none(code: ast.expr) -> bool:

@@ -80,9 +80,11 @@ SERVER = """\
 from app.agent import agent
 from studio.runtime import create_server
 
+card = {"name": "bot"}
+
 
 async def build_app():
-    return await create_server(card={"name": "bot"}, agent=agent)
+    return await create_server(card=card, agent=agent)
 """
 
 

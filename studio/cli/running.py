@@ -83,6 +83,7 @@ def _run_json(run: Run) -> dict[str, object]:
         "status": run.status,
         "output": run.output,
         "error": _failure_json(run.failure),
+        "questions": [{"node": each.node, "value": each.value} for each in run.questions],
         "scores": [_score_json(run.graph, score) for score in run.scores],
         "visits": [
             {"node": v.node, "visit": v.visit, "status": v.status, "duration_seconds": v.seconds}
@@ -118,6 +119,10 @@ def _print_run(run: Run) -> None:
             ),
         )
         output.say("")
+    for question in (each for each in run.questions if each.id):
+        value = question.value
+        words = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+        output.say(f"{question.node} asks: {words}\nAnswer it in `studio open`.", to_stderr=True)
     if run.failure:
         output.say(run.failure.traceback + _located(run.failure), to_stderr=True)
     output.say(f"Run {run.id} {run.status}.")

@@ -16,7 +16,7 @@ DEFAULT_GRAPH_FILE = "app/graph.py"
 DEFAULT_POLICY_FILE = "app/evaluation.py"
 _BUILDER_WORDS = ("StateGraph", "GraphBuilder", "MessageGraph")
 MAX_SEARCHED_FOR_SERVERS = 500
-_RUNTIME_IMPORT = re.compile(r"\b(?:from|import) (?:studio|llamon_agent)\b")
+_RUNTIME_IMPORTS = ("studio.runtime", "from studio import", "llamon_agent")
 _PROJECT_MARKS = (SETTINGS_FILE, "requirements.txt")
 
 
@@ -131,8 +131,7 @@ def _servers(reading: Reading, leads: Sequence[Lead]) -> list[Lead]:
     found = [
         Lead(path, _home_of(reading, path, leads), served=True)
         for path in modules[:MAX_SEARCHED_FOR_SERVERS]
-        if any(word in (text := reading.text(path) or "") for word in SERVER_WORDS)
-        and _RUNTIME_IMPORT.search(text)
+        if reading.mentions(path, SERVER_WORDS) and reading.mentions(path, _RUNTIME_IMPORTS)
     ]
     # A main.py may leave the call to a helper, and be what gives that its arguments.
     mains = [replace(lead, file=project_path(lead.home.folder, "main.py")) for lead in found]

@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path, PurePosixPath
@@ -75,6 +76,14 @@ class Files:
         if file := self.find(path):
             return file
         raise NotFound(f"There is no file {path} in the project.", file=path)
+
+    def peek(self, listed: str) -> bytes:
+        """To search a path from `list`, which has checked it: `find` costs ten times as much."""
+        with suppress(OSError):
+            if (self.root / listed).is_file():
+                with (self.root / listed).open("rb") as stream:
+                    return stream.read(MAX_FILE_BYTES)
+        return b""
 
     def has_checksum(self, path: str, checksum: str) -> bool:
         """False too for a file that is gone or can't be read."""

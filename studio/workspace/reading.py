@@ -1,5 +1,6 @@
 """One consistent reading of the project's files."""
 
+from collections.abc import Iterable
 from functools import lru_cache
 
 from graph_ir import Diagnostic
@@ -32,6 +33,11 @@ class Reading:
         """The file's text, or `None` if it is missing or can't be read."""
         file = self.file(path)
         return file.text if file else None
+
+    def mentions(self, listed: str, words: Iterable[str]) -> bool:
+        found = self._read.get(listed)
+        content = found.content if isinstance(found, SourceFile) else self._files.peek(listed)
+        return any(word.encode() in content for word in words)
 
     def exists(self, path: str) -> bool:
         return self.file(path) is not None or self._read[path] is not None

@@ -58,7 +58,8 @@ def _watch_folders(project: Project, stop: threading.Event) -> Iterator[Changes]
             if is_served_name(place.name)
         )
         records = any(place.name == f"{DATABASE_NAME}-wal" for place in places)
-        if index == 0:
+        # A `.env` is in no list of files, and yet the status bar follows it.
+        if index == 0 or any(place.name == ".env" for place in places):
             yield Changes(None, records=True)
         elif files or records:
             yield Changes(files, records)

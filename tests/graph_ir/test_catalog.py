@@ -90,6 +90,7 @@ def test_entries_are_in_source_order_at_their_def_or_assignment():
             "e = RubricEvaluator(rubric=r, llm=llm, threshold=0.5)",
             ("RubricEvaluator", "rubric", 0.5, "v1", True),
         ),
+        ("e = RubricEvaluator('a', r)", ("RubricEvaluator", "a", 0.8, "v1", True)),
         (
             "e = RubricEvaluator(**settings)",
             ("RubricEvaluator", UNKNOWN, UNKNOWN, UNKNOWN, True),
@@ -161,7 +162,7 @@ def test_what_cannot_be_imported_as_an_evaluator_is_not_listed(text):
         ("@evaluator('a', treshold=0.5)\ndef e(c): ...", "invalid_evaluator"),
         ("@evaluator('a')\ndef e(question, answer): ...", "invalid_evaluator"),
         ("e = RubricEvaluator(name='a', rubric={}, judge_llm=llm)", "invalid_evaluator"),
-        ("e = RubricEvaluator(rubric=r, judge_llm=None)", "invalid_evaluator"),
+        ("e = RubricEvaluator('a')", "invalid_evaluator"),
         ("e = RubricEvaluator(rubric=r, judge_llm=a, llm=b)", "invalid_evaluator"),
         ("e = GroundednessEvaluator(judge_llm=llm)", "invalid_evaluator"),
         ("a = OutputReadyEvaluator()\nb = OutputReadyEvaluator()", "duplicate_score_name"),

@@ -138,6 +138,9 @@ def test_a_server_that_only_a_script_reaches_is_run_as_one(make_project, run):
     script = "if __name__ == '__main__':\n    import asyncio\n    asyncio.run(build_app(1))\n"
     (project.root / "main.py").write_text(main + script)
     assert run(project).answer == "Hello"
+    survey = survey_project(project)
+    request = prepare_launch(project, survey.settings, survey.flow(), "Hi").request
+    assert request.level == 3, "an older worker isn't asked to do this"
 
 
 def test_what_a_program_opens_around_its_call_stays_open_for_the_turn():

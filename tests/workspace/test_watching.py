@@ -31,6 +31,11 @@ def test_saves_by_rename_are_noticed_again_and_again(changes, root):
         assert reported(changes, "app/graph.py")
 
 
+def test_a_change_of_variables_is_noticed(changes, root):
+    (root / ".env").write_text("JUDGE_MODEL=small\n")
+    assert reported(changes, ".env")
+
+
 def test_a_new_folder_is_watched_too(changes, root):
     (root / "new/deep").mkdir(parents=True)
     assert reported(changes, "new")

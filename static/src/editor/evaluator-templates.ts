@@ -39,7 +39,7 @@ const TEMPLATES: Record<Kind, (start: Names) => string[]> = {
   groundedness: ({ name, names }) => [
     `def #{1:${name}}_evidence(context: ${names.EvaluationContext}) -> list[str]:`,
     `\t"""The texts that the answer may rely on. With none, it isn't evaluated."""`,
-    `\treturn #{2:[text for part in context.input_data for text in part.get("documents", [])]}`,
+    `\treturn #{2:list(context.input.get("documents") or ())}`,
     "",
     "",
     `#{1:${name}} = ${names.GroundednessEvaluator}(`,
