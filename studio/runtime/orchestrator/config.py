@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+from studio.runtime.project_files import nearest_file
 from studio.runtime.serving.client import AgentClient
 
 FILE_NAME = "orchestrator.toml"
@@ -23,8 +24,8 @@ def child_agents(
     timeout_seconds: float | None,
 ) -> dict[str, AgentClient]:
     """An alias in `agents` replaces the file's, as a test's stand-in does."""
-    path = Path(FILE_NAME if config is None else config)
-    listed = _read(path) if config is not None or path.exists() else {}
+    path = nearest_file(FILE_NAME, Path.cwd()) if config is None else Path(config)
+    listed = _read(path) if path else {}
     clients = {}
     for source, targets in ((f"{path}: [agents]", listed), ("agents:", agents or {})):
         for alias, target in targets.items():

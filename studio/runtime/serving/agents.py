@@ -2,7 +2,7 @@
 
 import inspect
 from collections.abc import AsyncGenerator, AsyncIterator, Callable, Iterator, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from studio.runtime.evaluation.messages import content_text
 from studio.runtime.langchain_run import loaded_instance
@@ -10,11 +10,25 @@ from studio.runtime.serving.answers import turn_end
 from studio.runtime.serving.threads import called, iterated
 from studio.runtime.serving.turns import AgentRequest, OnToken, TurnEnd
 
+if TYPE_CHECKING:
+    from langgraph.checkpoint.base import BaseCheckpointSaver
+
 _ENTRY_POINTS = ("dispatch", "invoke", "stream")
 
 
 class Agent:
     """What a server runs."""
+
+    has_threads = False
+    """Whether a conversation's turns share checkpoints, and so must run one at a time."""
+
+    def kept_in(self, checkpointer: "BaseCheckpointSaver[Any]", thread_prefix: str) -> "Agent":
+        """For an agent that has threads: the same one with this checkpointer."""
+        return self
+
+    def state_types(self) -> list[object]:
+        """Annotations that name the classes which its stored state may hold."""
+        return []
 
     async def take_turn(self, request: AgentRequest, on_token: OnToken | None = None) -> TurnEnd:
         """`on_token` is given when the caller streams. The agent's own exceptions pass through."""

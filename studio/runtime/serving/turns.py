@@ -5,7 +5,7 @@ from dataclasses import KW_ONLY, dataclass, field
 from typing import Any, TypeAlias
 
 from studio.runtime.evaluation.outputs import Part
-from studio.runtime.serving.parts import Content, checked_content, plain_json
+from studio.runtime.serving.parts import Content, checked_content, plain_json, sendable_text
 
 OnToken: TypeAlias = Callable[[str, str], None]
 """Takes a draft's id and its next piece of text. Another id starts the answer afresh."""
@@ -62,8 +62,8 @@ class TurnFailed(Exception):
         if not isinstance(message, str) or not isinstance(code, str):
             raise TypeError("TurnFailed takes a message and a code that are both strings.")
         super().__init__(message)
-        self.message = message
-        self.code = code
+        self.message = sendable_text(message)
+        self.code = sendable_text(code)
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,6 +1,7 @@
 """Running a compiled flow for one turn."""
 
 import copy
+import logging
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
@@ -9,6 +10,7 @@ from typing import Any
 from langchain_core.messages import AIMessageChunk
 from langchain_core.runnables import RunnableConfig
 from langgraph.checkpoint.base import BaseCheckpointSaver
+from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.constants import END
 from langgraph.graph.state import CompiledStateGraph
 from langgraph.pregel import Pregel
@@ -21,11 +23,15 @@ from studio.runtime.serving.flows.inputs import request_input
 from studio.runtime.serving.flows.pauses import BREAKPOINT, question_of, resume_value
 from studio.runtime.serving.turns import AgentRequest, InputRequired, OnToken, TurnEnd
 
+logger = logging.getLogger("studio.runtime.serving")
+
 Flow = Pregel[Any, Any, Any, Any]
 
 
 class FlowAgent(Agent):
     """One thread of the flow holds each conversation."""
+
+    has_threads = True
 
     def __init__(
         self,
@@ -40,11 +46,25 @@ class FlowAgent(Agent):
         self._thread_prefix = ""
 
     def kept_in(self, checkpointer: BaseCheckpointSaver[Any], thread_prefix: str) -> "FlowAgent":
-        """The same flow with this checkpointer, which `take_turn` needs."""
+        own = self.graph.checkpointer
+        if isinstance(own, BaseCheckpointSaver) and not isinstance(own, InMemorySaver):
+            logger.warning(
+                "The flow's %s is not used: a served flow's checkpoints are kept with its tasks.",
+                type(own).__name__,
+            )
         twin = copy.copy(self)
         twin.graph = self.graph.copy({"checkpointer": checkpointer})
         twin._thread_prefix = thread_prefix
         return twin
+
+    def state_types(self) -> list[object]:
+        flows = [self.graph, *(inner for _, inner in self.graph.get_subgraphs(recurse=True))]
+        types: list[object] = []
+        for flow in flows:
+            channels = getattr(flow, "channels", {}).values()
+            types += [getattr(channel, "ValueType", None) for channel in channels]
+            types += flow.builder.schemas if isinstance(flow, CompiledStateGraph) else ()
+        return types
 
     async def take_turn(self, request: AgentRequest, on_token: OnToken | None = None) -> TurnEnd:
         thread = self._thread_prefix + request.context_id

@@ -1,0 +1,5 @@
+"""What a served app keeps across a restart: tasks, checkpoints and undelivered scores."""
+
+from studio.runtime.durable.errors import StoreError
+
+__all__ = ["StoreError"]

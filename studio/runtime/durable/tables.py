@@ -1,0 +1,62 @@
+"""The store's tables. Times are microseconds since 1970."""
+
+import time
+
+from sqlalchemy import (
+    BigInteger,
+    Column,
+    Index,
+    Integer,
+    LargeBinary,
+    MetaData,
+    Table,
+    Text,
+)
+
+VERSION = 1
+"""Of these tables, and of the documents in them."""
+
+metadata = MetaData()
+
+version = Table("durable_version", metadata, Column("version", Integer, nullable=False))
+
+tasks = Table(
+    "tasks",
+    metadata,
+    Column("id", Text, primary_key=True),
+    Column("agent", Text, nullable=False),
+    Column("context_id", Text, nullable=False),
+    Column("state", Text, nullable=False),
+    Column("worker", Text, index=True),
+    Column("holds", Text, unique=True),
+    Column("updated_at", BigInteger, nullable=False),
+    Column("document", Text, nullable=False),
+    Index("tasks_by_time", "agent", "updated_at", "id"),
+    Index("tasks_by_context", "agent", "context_id"),
+)
+
+receipts = Table(
+    "receipts",
+    metadata,
+    Column("agent", Text, primary_key=True),
+    Column("message_id", Text, primary_key=True),
+    Column("task_id", Text, nullable=False, index=True),
+    Column("digest", Text, nullable=False),
+)
+
+outbox = Table(
+    "outbox",
+    metadata,
+    Column("task_id", Text, primary_key=True),
+    Column("agent", Text, nullable=False),
+    Column("worker", Text, nullable=False, index=True),
+    Column("trace_id", Text, nullable=False),
+    Column("created_at", BigInteger, nullable=False),
+    Column("attempts", Integer, nullable=False),
+    Column("subject", LargeBinary),
+    Column("records", Text),
+)
+
+
+def now() -> int:
+    return time.time_ns() // 1000

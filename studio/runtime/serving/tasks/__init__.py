@@ -1,0 +1,1 @@
+"""Tasks: taking messages, running turns, and keeping both across a restart."""

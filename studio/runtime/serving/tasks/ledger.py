@@ -1,0 +1,221 @@
+"""Each change to a task, as one transaction. That is what keeps a turn from running twice."""
+
+import hashlib
+import logging
+from collections.abc import Callable
+from dataclasses import replace
+from typing import NamedTuple
+
+from pydantic import TypeAdapter
+
+from studio.runtime.durable.outbox import OutboxRows
+from studio.runtime.durable.presence import Presence
+from studio.runtime.durable.store import Store
+from studio.runtime.durable.tables import now
+from studio.runtime.durable.tasks import Receipt, TaskQuery, TaskRow, TaskRows
+from studio.runtime.serving.parts import Content
+from studio.runtime.serving.tasks.refusals import InvalidMessage, NotCancelable, NotNow, UnknownTask
+from studio.runtime.serving.tasks.task import FINISHED, Said, Task, new_id
+from studio.runtime.serving.turns import TurnFailed
+
+logger = logging.getLogger("studio.runtime.serving")
+
+PRUNED_AT_ONCE = 200
+INTERRUPTED = TurnFailed(
+    "The server stopped during this turn, and some of its work may have been done.",
+    code="TURN_INTERRUPTED",
+)
+
+_TASK = TypeAdapter(Task)
+_CONTENT = TypeAdapter(Content)
+
+
+class Arrival(NamedTuple):
+    message: Said
+    task_id: str = ""
+    context_id: str = ""
+
+
+def thread_prefix(agent: str) -> str:
+    """Agents may share a store, and callers choose their own context ids."""
+    return f"{hashlib.sha256(agent.encode()).hexdigest()[:12]}:"
+
+
+class Ledger:
+    """One worker's view. Every method blocks."""
+
+    def __init__(self, store: Store, presence: Presence, agent: str, *, has_threads: bool) -> None:
+        self._store = store
+        self._presence = presence
+        self._agent = agent
+        self._has_threads = has_threads
+        self._active: dict[str, str] = {}
+        """The trace id of each task's turn that runs here."""
+
+    def admit(self, arrival: Arrival) -> tuple[Task, bool]:
+        """The message's task, and whether it is now this worker's to run."""
+        message = arrival.message
+        digest = hashlib.sha256(_CONTENT.dump_json(message.content)).hexdigest()
+        with self._store.writing() as connection:
+            rows = TaskRows(connection, self._agent)
+            if receipt := rows.receipt(message.id):
+                return self._repeated(rows, arrival, receipt, digest), False
+            waiting = self._addressed(rows, arrival)
+            task = (waiting or Task(new_id(), arrival.context_id or new_id())).given(message)
+            row = self._row(task, running=True)
+            (rows.save if waiting else rows.add)(row)
+            rows.add_receipt(message.id, Receipt(task.id, digest))
+        self._active[task.id] = task.trace_id
+        return _task(row), True
+
+    def answer(self, task_id: str, answer: Content, subject: bytes | None, *, done: bool) -> Task:
+        """Store the answer and, with it or not at all, the debt of scoring `subject`."""
+        with self._store.writing() as connection:
+            rows = TaskRows(connection, self._agent)
+            task = _task(_existing(rows.get(task_id)))
+            if task.state != "working":
+                return self._save(rows, task)
+            if subject is not None:
+                outbox = OutboxRows(connection, self._agent, self._presence.worker)
+                outbox.add(task_id, task.trace_id, subject)
+            task = task.answered(answer)
+            return self._save(rows, task.completed() if done else task, running=not done)
+
+    def end(self, task_id: str, step: Callable[[Task], Task] | None = None) -> Task:
+        """End a turn. `step` applies only to a task that is neither answered nor cancelled."""
+        with self._store.writing() as connection:
+            rows = TaskRows(connection, self._agent)
+            return self._ended(rows, _existing(rows.get(task_id)), step)
+
+    def let_go(self, task: Task) -> None:
+        """Nothing runs this turn any more. If it wasn't ended, the next to look at it does that."""
+        if self._active.get(task.id) == task.trace_id:
+            del self._active[task.id]
+
+    def get(self, task_id: str) -> Task:
+        with self._store.reading() as connection:
+            row = _existing(TaskRows(connection, self._agent).get(task_id))
+        if not self._is_orphan(row.id, row.worker):
+            return _task(row)
+        with self._store.writing() as connection:
+            rows = TaskRows(connection, self._agent)
+            return self._present(rows, _existing(rows.get(task_id)))
+
+    def page(self, query: TaskQuery) -> tuple[list[Task], int]:
+        self.sweep()
+        with self._store.reading() as connection:
+            rows, total = TaskRows(connection, self._agent).page(query)
+        return list(map(_task, rows)), total
+
+    def cancel(self, task_id: str) -> Task:
+        with self._store.writing() as connection:
+            rows = TaskRows(connection, self._agent)
+            task = self._present(rows, _existing(rows.get(task_id)))
+            if task.state == "canceled":
+                return task
+            if task.state not in ("working", "input_required"):
+                raise NotCancelable("The task has already ended, or has its answer.")
+            # Its worker keeps the conversation until the turn has really stopped.
+            held = _existing(rows.get(task_id))
+            row = self._row(task.canceled(), running=False)
+            rows.save(replace(row, worker=held.worker, holds=held.worker and held.holds))
+            return _task(row)
+
+    def sweep(self) -> list[str]:
+        """End the turns of dead workers. Return the ids of our own that were cancelled."""
+        with self._store.reading() as connection:
+            running = TaskRows(connection, self._agent).running()
+        for task_id, _, worker in running:
+            if self._is_orphan(task_id, worker):
+                self.get(task_id)
+        return [each for each, state, _ in running if state == "canceled" and each in self._active]
+
+    def prune(self, before: int) -> bool:
+        """Delete some tasks that finished before then, and say whether there may be more."""
+        with self._store.writing() as connection:
+            rows = TaskRows(connection, self._agent)
+            count, contexts = rows.delete_old(FINISHED, before, PRUNED_AT_ONCE)
+            for context_id in contexts:
+                self._store.delete_checkpoints(connection, self._thread(context_id))
+            OutboxRows(connection, self._agent, self._presence.worker).delete_old(before)
+        return count == PRUNED_AT_ONCE
+
+    def _repeated(self, rows: TaskRows, arrival: Arrival, receipt: Receipt, digest: str) -> Task:
+        task = self._present(rows, _existing(rows.get(receipt.task_id)))
+        if (
+            digest != receipt.digest
+            or arrival.task_id not in ("", task.id)
+            or arrival.context_id not in ("", task.context_id)
+        ):
+            raise InvalidMessage("Another message had this messageId. Give each a new one.")
+        return task
+
+    def _addressed(self, rows: TaskRows, arrival: Arrival) -> Task | None:
+        """The task that the message resumes. None if it starts one."""
+        if arrival.task_id:
+            task = self._present(rows, _existing(rows.get(arrival.task_id)))
+            if arrival.context_id not in ("", task.context_id):
+                raise InvalidMessage("The task belongs to another contextId.")
+            if task.state in FINISHED:
+                raise NotNow(f"The task is {task.state}. Send a message with no taskId.")
+        else:
+            thread = self._thread(arrival.context_id)
+            if not arrival.context_id or (holder := rows.holding(thread)) is None:
+                return None
+            task = self._present(rows, holder)
+            if rows.holding(thread) is None:
+                return None
+        if task.state != "input_required":
+            raise NotNow(f"Task {task.id} is still working. Send this when it has ended or asked.")
+        return task
+
+    def _present(self, rows: TaskRows, row: TaskRow) -> Task:
+        if not self._is_orphan(row.id, row.worker):
+            return _task(row)
+        if row.state == "working":
+            logger.warning("Task %s of %r was cut off, and has failed.", row.id, self._agent)
+        return self._ended(rows, row, None)
+
+    def _ended(self, rows: TaskRows, row: TaskRow, step: Callable[[Task], Task] | None) -> Task:
+        task = _task(row)
+        if task.state == "scoring":
+            task = task.completed()
+        elif task.state == "working":
+            task = step(task) if step else task.failed(INTERRUPTED)
+        return self._save(rows, task)
+
+    def _is_orphan(self, task_id: str, worker: str | None) -> bool:
+        if worker == self._presence.worker:
+            return task_id not in self._active
+        return worker is not None and not self._presence.is_alive(worker)
+
+    def _save(self, rows: TaskRows, task: Task, *, running: bool = False) -> Task:
+        row = self._row(task, running=running)
+        rows.save(row)
+        return replace(task, updated_at=row.updated_at)
+
+    def _row(self, task: Task, *, running: bool) -> TaskRow:
+        task = replace(task, updated_at=now())
+        holds = self._has_threads and (running or task.state == "input_required")
+        return TaskRow(
+            task.id,
+            task.context_id,
+            task.state,
+            self._presence.worker if running else None,
+            self._thread(task.context_id) if holds else None,
+            task.updated_at,
+            _TASK.dump_json(task).decode(),
+        )
+
+    def _thread(self, context_id: str) -> str:
+        return thread_prefix(self._agent) + context_id
+
+
+def _existing(row: TaskRow | None) -> TaskRow:
+    if row is None:
+        raise UnknownTask
+    return row
+
+
+def _task(row: TaskRow) -> Task:
+    return _TASK.validate_json(row.document)

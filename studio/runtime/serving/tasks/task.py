@@ -1,0 +1,83 @@
+"""A task, and the pure steps from one of its states to the next."""
+
+import os
+import uuid
+from dataclasses import dataclass, field, replace
+from typing import Any, Literal, TypeAlias
+
+from studio.runtime.serving.parts import Content
+from studio.runtime.serving.turns import AgentRequest, InputRequired, TurnFailed
+
+State: TypeAlias = Literal[
+    "working", "scoring", "input_required", "completed", "failed", "canceled"
+]
+"""A caller sees `scoring` as working. Its answer is stored, and can no longer be cancelled."""
+
+RUNNING: tuple[State, ...] = ("working", "scoring")
+FINISHED: tuple[State, ...] = ("completed", "failed", "canceled")
+
+
+@dataclass(frozen=True, slots=True)
+class Said:
+    role: Literal["user", "agent"]
+    id: str
+    content: Content
+    metadata: dict[str, Any] = field(default_factory=dict)
+
+
+@dataclass(frozen=True, slots=True)
+class Task:
+    id: str
+    context_id: str
+    state: State = "working"
+    updated_at: int = 0
+    trace_id: str = ""
+    """Of its latest turn."""
+    history: tuple[Said, ...] = ()
+    remark: Said | None = None
+    """The question that it waits on, or why it failed."""
+    kept: Any = None
+    answer: Content | None = None
+
+    @property
+    def request(self) -> AgentRequest:
+        """The latest message, as the agent gets it."""
+        *earlier, latest = [self._request(said) for said in self.history if said.role == "user"]
+        return replace(latest, resumed=bool(earlier), state=self.kept, earlier=tuple(earlier))
+
+    def given(self, message: Said) -> "Task":
+        history = (*self.history, *filter(None, [self.remark]), message)
+        trace_id = os.urandom(16).hex()
+        return replace(self, state="working", history=history, remark=None, trace_id=trace_id)
+
+    def asking(self, question: InputRequired) -> "Task":
+        remark = Said("agent", new_id(), question.question)
+        return replace(self, state="input_required", remark=remark, kept=question.state)
+
+    def answered(self, answer: Content) -> "Task":
+        return replace(self, state="scoring", answer=answer, kept=None)
+
+    def completed(self) -> "Task":
+        return replace(self, state="completed")
+
+    def failed(self, failure: TurnFailed) -> "Task":
+        remark = Said("agent", new_id(), Content(failure.message), {"errorCode": failure.code})
+        return replace(self, state="failed", remark=remark, kept=None)
+
+    def canceled(self) -> "Task":
+        return replace(self, state="canceled", remark=None, kept=None)
+
+    def _request(self, said: Said) -> AgentRequest:
+        return AgentRequest(
+            said.content.text,
+            said.content.data,
+            said.content.files,
+            context_id=self.context_id,
+            task_id=self.id,
+            message_id=said.id,
+            metadata=said.metadata,
+        )
+
+
+def new_id() -> str:
+    return str(uuid.uuid4())

@@ -1,0 +1,163 @@
+"""Running turns. A turn belongs to its worker, and goes on when its caller leaves."""
+
+import asyncio
+import logging
+from collections.abc import AsyncIterator, Mapping
+from copy import deepcopy
+from typing import NamedTuple
+
+from studio.runtime.durable.store import Store
+from studio.runtime.evaluation.automatic import scoring_is_off
+from studio.runtime.serving.agents import Agent
+from studio.runtime.serving.definition import ServedAgent
+from studio.runtime.serving.tasks.draft import Draft, Piece
+from studio.runtime.serving.tasks.ledger import Arrival, Ledger
+from studio.runtime.serving.tasks.outbox import Outbox
+from studio.runtime.serving.tasks.task import RUNNING, Task
+from studio.runtime.serving.turns import AgentRequest, Completed, InputRequired, TurnFailed
+from studio.runtime.tracing.backend import current_backend
+from studio.runtime.tracing.spans import record_output, trace
+
+logger = logging.getLogger("studio.runtime.serving")
+
+POLL_SECONDS = 0.2
+"""How often we look at a task that another process is running."""
+STOPPING_SECONDS = 2.0
+"""How long a cancelled turn is waited for."""
+
+
+class _Turn(NamedTuple):
+    job: "asyncio.Task[Task | None]"
+    draft: Draft
+
+
+class Worker:
+    def __init__(
+        self,
+        served: ServedAgent,
+        agent: Agent,
+        store: Store,
+        ledger: Ledger,
+        outbox: Outbox,
+        trace_metadata: Mapping[str, object],
+    ) -> None:
+        self._served = served
+        self._agent = agent
+        self._store = store
+        self._ledger = ledger
+        self._outbox = outbox
+        self._trace_metadata = trace_metadata
+        self._turns: dict[str, _Turn] = {}
+        self._admissions: set[asyncio.Task[Task]] = set()
+
+    async def send(self, arrival: Arrival, *, streaming: bool) -> Task:
+        """Start the message's turn, unless it has had one, and return its task at once."""
+        admission = asyncio.create_task(self._admit(arrival, streaming))
+        self._admissions.add(admission)
+        admission.add_done_callback(self._admissions.discard)
+        # A caller that leaves just now must not leave a stored task that nothing runs.
+        return await asyncio.shield(admission)
+
+    async def get(self, task_id: str) -> Task:
+        return await self._store.run(self._ledger.get, task_id)
+
+    async def follow(self, task: Task) -> AsyncIterator[Piece | Task]:
+        """The pieces of the turn's answer, and last the task as the turn left it."""
+        while task.state in RUNNING:
+            if turn := self._turns.get(task.id):
+                async for piece in turn.draft.pieces():
+                    yield piece
+                ended = None if turn.job.cancelled() else turn.job.result()
+                task = ended or await self.get(task.id)
+            elif (task := await self.get(task.id)).state in RUNNING:
+                await asyncio.sleep(POLL_SECONDS)
+        yield task
+
+    async def cancel(self, task_id: str) -> Task:
+        task = await self._store.run(self._ledger.cancel, task_id)
+        await self.stop([task_id])
+        return task
+
+    async def stop(self, task_ids: list[str]) -> None:
+        jobs = [self._turns[task_id].job for task_id in task_ids if task_id in self._turns]
+        for job in jobs:
+            if not job.cancelling():
+                job.cancel()
+        if jobs:
+            await asyncio.wait(jobs, timeout=STOPPING_SECONDS)
+
+    async def drain(self, seconds: float) -> bool:
+        """Let running turns end, and then stop them. False if one still runs."""
+        if self._admissions:
+            await asyncio.wait(self._admissions)
+        if self._turns:
+            await asyncio.wait([turn.job for turn in self._turns.values()], timeout=seconds)
+        await self.stop(list(self._turns))
+        return not self._turns
+
+    async def _admit(self, arrival: Arrival, streaming: bool) -> Task:
+        task, is_ours = await self._store.run(self._ledger.admit, arrival)
+        if is_ours:
+            draft = Draft()
+            job = asyncio.create_task(self._run(task, draft if streaming else None))
+            turn = self._turns[task.id] = _Turn(job, draft)
+            job.add_done_callback(lambda _: self._forget(task, turn))
+        return task
+
+    def _forget(self, task: Task, turn: _Turn) -> None:
+        self._ledger.let_go(task)
+        if self._turns.get(task.id) is turn:
+            del self._turns[task.id]
+        turn.draft.close()
+
+    async def _run(self, task: Task, draft: Draft | None) -> Task | None:
+        """None if the turn's end could not be stored."""
+        try:
+            return await self._traced(task, draft)
+        except TurnFailed as error:
+            failure = error
+        except (Exception, SystemExit):
+            logger.exception("Task %s of %s failed.", task.id, self._served.place)
+            failure = TurnFailed(f"The agent failed. Its log has the cause, under task {task.id}.")
+        try:
+            return await self._store.run(self._ledger.end, task.id, lambda it: it.failed(failure))
+        except Exception:
+            logger.exception("The end of task %s could not be stored.", task.id)
+            return None
+
+    async def _traced(self, task: Task, draft: Draft | None) -> Task:
+        # A copy of its own, so that what the agent changes is not what evaluators read.
+        request, own = task.request, deepcopy(task.request)
+        ids = {"taskId": task.id, "contextId": task.context_id, "resumed": request.resumed}
+        asked = {"text": request.text, "data": request.data}
+        metadata = {**self._trace_metadata, **ids}
+        with trace(self._served.name, metadata=metadata, input=asked, trace_id=task.trace_id):
+            end = await self._agent.take_turn(own, draft.add if draft else None)
+            said = end.question if isinstance(end, InputRequired) else end.answer
+            record_output({"text": said.text, "data": said.data})
+            if isinstance(end, Completed):
+                return await self._complete(request, end)
+            return await self._store.run(self._ledger.end, task.id, lambda it: it.asking(end))
+
+    async def _complete(self, request: AgentRequest, end: Completed) -> Task:
+        """The one place at which an answer becomes final, however its turn was started."""
+        scoring, backend = self._served.scoring, current_backend()
+        is_scored = bool(scoring.specs) and not scoring_is_off()
+        owed = is_scored and backend is not None
+        answer = self._served.answer(request, end)
+
+        def store_answer() -> Task:
+            subject = self._outbox.subject(request, end) if owed else None
+            done = scoring.background or not is_scored
+            return self._ledger.answer(request.task_id, answer, subject, done=done)
+
+        task = await self._store.run(store_answer)
+        if task.answer is None or not is_scored:
+            return task
+        if backend is None:
+            await self._served.score(request, end)
+        else:
+            await self._outbox.score(request, end, backend)
+        if task.state == "completed":
+            return task
+        return await self._store.run(self._ledger.end, task.id)
