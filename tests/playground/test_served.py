@@ -131,13 +131,15 @@ def test_a_served_flow_keeps_its_thread_its_interrupts_and_its_nodes_scores(make
 
 def test_a_server_that_only_a_script_reaches_is_run_as_one(make_project, run):
     main = SERVER.replace("build_app()", "build_app(port)")
-    project = make_project(served("def agent(request):\n    return 'Hello'", main))
+    project = make_project(served("def agent(request):\n    return 7", main))
     survey = survey_project(project)
     with pytest.raises(NotRunnable, match="takes no arguments"):
         prepare_launch(project, survey.settings, survey.flow(), "Hi")
     script = "if __name__ == '__main__':\n    import asyncio\n    asyncio.run(build_app(1))\n"
     (project.root / "main.py").write_text(main + script)
-    assert run(project).answer == "Hello"
+    failure = run(project).failure
+    assert "with no answer in it" in failure.message
+    assert failure.place == Place("main.py", 8), "the call, as the agent has returned"
     survey = survey_project(project)
     request = prepare_launch(project, survey.settings, survey.flow(), "Hi").request
     assert request.level == 3, "an older worker isn't asked to do this"
@@ -163,12 +165,12 @@ def test_what_a_program_opens_around_its_call_stays_open_for_the_turn():
             asyncio.run(main())
 
     async def turn(begun):
-        async with serving(begun, "main.py") as agent:
-            events.append(agent.name)
+        async with serving(begun, "main.py") as reached:
+            events.append(reached.served.name)
 
     asyncio.run(turn(begin(main)))
     assert events == ["bot", "closed"]
-    assert begin(swallowing).name == "bot"
+    assert begin(swallowing).served.name == "bot"
     with pytest.raises(RunProblem, match="without reaching"):
         asyncio.run(turn(begin(lambda: asyncio.sleep(0))))
 

@@ -2,8 +2,10 @@
 
 import asyncio
 import inspect
+import traceback
 from collections.abc import AsyncIterator, Callable
 from contextlib import AbstractAsyncContextManager, asynccontextmanager, suppress
+from dataclasses import dataclass
 from typing import Any
 
 from studio.playground.protocol import Place
@@ -13,12 +15,23 @@ from studio.runtime.serving.definition import ServedAgent, capturing
 CLEAN_UP_SECONDS = 2.0
 
 
+@dataclass(frozen=True, slots=True)
+class Reached:
+    served: ServedAgent
+    frames: list[tuple[str, int | None]]
+    """The way to the server's call, outermost first."""
+
+
+def _reached(served: ServedAgent) -> Reached:
+    return Reached(served, [(frame.filename, frame.lineno) for frame in traceback.extract_stack()])
+
+
 def begin(start: Callable[[], object]) -> object:
     """The agent, if `start` reaches its server's call. Else what it returned, for `serving`."""
-    found: list[ServedAgent] = []
+    found: list[Reached] = []
 
     async def note(served: ServedAgent) -> None:
-        found.append(served)
+        found.append(_reached(served))
 
     # The program may swallow the exception that stops it, or turn it into another.
     with capturing(note):
@@ -31,17 +44,17 @@ def begin(start: Callable[[], object]) -> object:
 
 
 @asynccontextmanager
-async def serving(begun: object, file: str) -> AsyncIterator[ServedAgent]:
+async def serving(begun: object, file: str) -> AsyncIterator[Reached]:
     """A coroutine waits in its server's call meanwhile, so what it has opened stays open."""
-    if isinstance(begun, ServedAgent):
+    if isinstance(begun, Reached):
         yield begun
         return
-    reached: asyncio.Future[ServedAgent] = asyncio.get_running_loop().create_future()
+    reached: asyncio.Future[Reached] = asyncio.get_running_loop().create_future()
     done = asyncio.Event()
 
     async def hold(served: ServedAgent) -> None:
         if not reached.done():
-            reached.set_result(served)
+            reached.set_result(_reached(served))
         await done.wait()
 
     with capturing(hold):

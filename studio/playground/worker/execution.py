@@ -4,6 +4,7 @@ import asyncio
 import sys
 from collections.abc import Sequence
 from contextlib import AsyncExitStack
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -49,9 +50,18 @@ class Execution:
             return loop.run_until_complete(work)
 
     async def _serve(self, entry: object) -> Ended:
-        async with serving(entry, self._request.file) as served:
+        async with serving(entry, self._request.file) as reached:
             kept = self._history, self._journal, self._saver, self._visits
-            return await ServedTurn(served, self._request, self._thread, *kept, self._send).run()
+            turn = ServedTurn(reached.served, self._request, self._thread, *kept, self._send)
+            try:
+                return await turn.run()
+            except RunProblem:
+                raise
+            except Exception as error:
+                # A wrong answer is found once the agent has returned, on no line of its own.
+                failure = self._code.failure(error)
+                place = failure.place or self._code.place(reached.frames)
+                return Ended("failed", failure=replace(failure, place=place))
 
     async def _run(self, entry: object) -> Ended:
         config: RunnableConfig = {"configurable": {"thread_id": self._thread}}
