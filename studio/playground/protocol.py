@@ -11,6 +11,8 @@ from typing import Annotated, ClassVar, Literal
 
 from pydantic import Field, JsonValue, TypeAdapter
 
+from studio.runtime.tracing.records import JudgeCall
+
 VERSION = 1
 LEVEL = 3
 """1 runs a flow from its start. 2 also keeps a journal, starts from one, preloads and tries.
@@ -115,6 +117,16 @@ class Trial:
 
 
 @dataclass(frozen=True, slots=True)
+class JudgeTest:
+    """Try the judges of the `policy` file or, if it has none, that of the JUDGE_* variables."""
+
+    root: str
+    import_roots: tuple[str, ...]
+    policy: str | None
+    level: ClassVar[int] = 3
+
+
+@dataclass(frozen=True, slots=True)
 class Preload:
     """Sent to a spare worker, which imports these while it waits for its work."""
 
@@ -156,6 +168,8 @@ class Score:
     details: JsonValue = None
     error_code: str | None = None
     failure: Failure | None = None
+    judge_calls: tuple[JudgeCall, ...] | None = None
+    """Large, so a recorded run is read without them."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -326,7 +340,7 @@ Event = (
     | Busy
     | Ended
 )
-Order = Request | Trial | Preload
+Order = Request | Trial | JudgeTest | Preload
 
 ORDERS: TypeAdapter[Order] = TypeAdapter(Order)
 EVENTS: TypeAdapter[Event] = TypeAdapter(Annotated[Event, Field(discriminator="kind")])

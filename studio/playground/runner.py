@@ -5,11 +5,12 @@ from collections.abc import Callable
 from contextlib import suppress
 
 from studio.playground.interpreter import Interpreter
-from studio.playground.launch import Launch, prepare_launch
+from studio.playground.judges import ActiveJudgeTest
+from studio.playground.launch import Launch, prepare_launch, prepare_setup
 from studio.playground.protocol import Streamed
 from studio.playground.running import ActiveRun
 from studio.playground.spare import Spare
-from studio.playground.trial import ActiveTrial
+from studio.playground.trial import ActiveOrder, ActiveTrial
 from studio.playground.trial_plan import plan_trial
 from studio.store.errors import StoreError
 from studio.workspace.errors import Refused
@@ -25,6 +26,7 @@ class Runner:
         self, project: Project, python: Interpreter | None, publish: Callable[[Changes], None]
     ) -> None:
         self.trial: ActiveTrial | None = None
+        self.judge_test: ActiveJudgeTest | None = None
         self._project = project
         self._python = python
         self._publish = publish
@@ -62,22 +64,35 @@ class Runner:
         )
         progressed = self._telling(trial=True)
         with self._starting:
-            self._end_trial()
+            _end(self.trial)
             self.trial = ActiveTrial(plan, progressed, self._spare)
+        progressed()
+
+    def test_judges(self, flow_name: str | None) -> None:
+        """It takes the place of the last test."""
+        survey = survey_project(self._project)
+        flow = survey.flow(flow_name)
+        setup = prepare_setup(self._project, survey.settings, flow, self._python)
+        progressed = self._telling(trial=True, records=True)
+        with self._starting:
+            _end(self.judge_test)
+            self.judge_test = ActiveJudgeTest(self._project, flow, setup, progressed, self._spare)
         progressed()
 
     def stop(self) -> None:
         self._spare.close()
-        self._end_trial()
+        _end(self.trial)
+        _end(self.judge_test)
         for run in self._runs:
             with suppress(Refused, StoreError):
                 run.cancel()
                 run.wait()
 
-    def _end_trial(self) -> None:
-        if self.trial:
-            self.trial.cancel()
-            self.trial.wait()
-
     def _telling(self, **what: bool) -> Callable[[], None]:
         return lambda: self._publish(Changes(frozenset(), **what))
+
+
+def _end(order: ActiveOrder | None) -> None:
+    if order:
+        order.cancel()
+        order.wait()

@@ -15,6 +15,7 @@ from studio.playground.protocol import (
     Failure,
     Hello,
     Imported,
+    JudgeTest,
     Place,
     Request,
     Stale,
@@ -30,7 +31,7 @@ GRACE_SECONDS = 1.0
 @dataclass
 class Supervision:
     setup: Setup
-    order: Request | Trial
+    order: Request | Trial | JudgeTest
     hear: Callable[[Sequence[Event], str], None]
     """Is given the new events and the whole log, about twenty times a second."""
     is_cancelled: Callable[[], bool]

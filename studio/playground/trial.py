@@ -1,29 +1,34 @@
-"""Trying a draft of the policy on what recent runs recorded. Nothing of it is stored."""
+"""Work for a worker of which nothing is stored, such as trying a draft of the policy."""
 
 import threading
 import time
 from collections.abc import Callable, Sequence
 
-from studio.playground.protocol import Ended, Event, Tried
+from studio.playground.launch import Setup
+from studio.playground.protocol import Ended, Event, JudgeTest, Trial, Tried
 from studio.playground.spare import Spare
 from studio.playground.supervision import Supervision
 from studio.playground.trial_plan import TrialPlan
 
 
-class ActiveTrial:
+class ActiveOrder:
     """Starts at once. `on_change` is called, from another thread, as results come."""
 
     def __init__(
-        self, plan: TrialPlan, on_change: Callable[[], None], spare: Spare | None = None
+        self,
+        setup: Setup,
+        order: Trial | JudgeTest,
+        on_change: Callable[[], None],
+        spare: Spare | None,
     ) -> None:
-        self.plan = plan
         self.started_at = time.time()
         self.tried: list[Tried] = []
         self.log = ""
         self.ended: Ended | None = None
         self._on_change = on_change
         self._cancelled = threading.Event()
-        self._thread = threading.Thread(target=self._run, args=(spare,), name="trial")
+        supervision = Supervision(setup, order, self._hear, self._cancelled.is_set, spare)
+        self._thread = threading.Thread(target=self._run, args=(supervision,), name="trial")
         self._thread.start()
 
     def cancel(self) -> None:
@@ -32,10 +37,9 @@ class ActiveTrial:
     def wait(self) -> None:
         self._thread.join()
 
-    def _run(self, spare: Spare | None) -> None:
-        setup, order = self.plan.setup, self.plan.order
-        supervision = Supervision(setup, order, self._hear, self._cancelled.is_set, spare)
-        self.ended = supervision.see_through() if order.samples else Ended("completed")
+    def _run(self, supervision: Supervision) -> None:
+        is_empty = isinstance(supervision.order, Trial) and not supervision.order.samples
+        self.ended = Ended("completed") if is_empty else supervision.see_through()
         self._on_change()
 
     def _hear(self, events: Sequence[Event], log: str) -> None:
@@ -43,3 +47,11 @@ class ActiveTrial:
         if tried := [event for event in events if isinstance(event, Tried)]:
             self.tried = [*self.tried, *tried]
             self._on_change()
+
+
+class ActiveTrial(ActiveOrder):
+    def __init__(
+        self, plan: TrialPlan, on_change: Callable[[], None], spare: Spare | None = None
+    ) -> None:
+        self.plan = plan
+        super().__init__(plan.setup, plan.order, on_change, spare)

@@ -5,13 +5,13 @@ import logging
 import math
 import os
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Self, TypeVar
 
 from studio.runtime.bounded_json import JsonValue
-from studio.runtime.credentials import is_secret_name, without_credentials
+from studio.runtime.credentials import is_secret_name, shown_url
 from studio.runtime.project_files import nearest_file
 
 __all__ = ["LLMConfig", "resolve_env_override"]
@@ -64,26 +64,21 @@ class LLMConfig:
 
         `fields` win over the variables. The key is taken only along with its own base URL.
         """
-        fields = {name: value for name, value in fields.items() if value not in (None, "")}
-        if "id" in fields:
-            return cls(env_prefix=prefix, **fields)
 
         def read(name: str) -> str | None:
-            return resolve_env_override(f"{prefix}_{name}", None, source_file=source_file)
+            value = resolve_env_override(f"{prefix}_{name}", None, source_file=source_file)
+            if name == "API_KEY":
+                return _key_for(read("BASE_URL") or "", value, prefix, source_file)
+            return value
 
-        model, url = fields.pop("model", None) or read("MODEL"), read("BASE_URL")
-        if not model and not fields.keys() & {"base_url", "api_key"} and (id := read("MODEL_ID")):
-            return cls(id=id, env_prefix=prefix, **fields)
-        if url and "api_key" not in fields and _same(url, fields.setdefault("base_url", url)):
-            fields["api_key"] = _key_for(url, read("API_KEY"), prefix, source_file)
-        return cls(model=model, env_prefix=prefix, **fields)
+        return cls(env_prefix=prefix, **fields_from(read, fields))
 
     def describe(self) -> dict[str, JsonValue]:
         """The fields that can change a reply, and nothing secret."""
         return {
             "id": self.id,
             "model": self.model,
-            "base_url": _shown(self.base_url),
+            "base_url": shown_url(self.base_url),
             "temperature": self.temperature,
             "max_tokens": self.max_tokens,
             "provider_extra": _without_secrets(dict(self.provider_extra)),
@@ -105,6 +100,19 @@ def resolve_env_override(
     if value is None and source_file is not None:
         value = _dotenv(source_file).get(name)
     return (value or "").strip() or default
+
+
+def fields_from(read: Callable[[str], str | None], given: Mapping[str, Any]) -> dict[str, Any]:
+    """Complete a config's fields. `read` gives a variable by its name without the prefix."""
+    fields = {name: value for name, value in given.items() if value not in (None, "")}
+    if "id" in fields:
+        return fields
+    model, url = fields.get("model") or read("MODEL"), read("BASE_URL")
+    if not model and not fields.keys() & {"base_url", "api_key"} and (id := read("MODEL_ID")):
+        return fields | {"id": id}
+    if url and "api_key" not in fields and _same(url, fields.setdefault("base_url", url)):
+        fields["api_key"] = read("API_KEY")
+    return fields | {"model": model}
 
 
 def _dotenv(source_file: str | Path | None) -> Mapping[str, str | None]:
@@ -130,14 +138,7 @@ def _key_for(url: str, key: str | None, prefix: str, source_file: str | Path | N
 
 
 def _same(url: str, other: str) -> bool:
-    return url == other or (_shown(url) is not None and _shown(url) == _shown(other))
-
-
-def _shown(url: str | None) -> str | None:
-    try:
-        return without_credentials(url) if url and "://" in url else None
-    except ValueError:
-        return None
+    return url == other or (shown_url(url) is not None and shown_url(url) == shown_url(other))
 
 
 def _text(name: str, value: object) -> str | None:
@@ -176,5 +177,5 @@ def _without_secrets(value: JsonValue) -> JsonValue:
     if isinstance(value, list):
         return [_without_secrets(item) for item in value]
     if isinstance(value, str) and value.startswith(("http://", "https://")):
-        return _shown(value)
+        return shown_url(value)
     return value

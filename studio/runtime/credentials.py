@@ -20,3 +20,11 @@ def without_credentials(url: str) -> str:
     host = parts.netloc.rpartition("@")[2].lower()
     host = host.removesuffix(":443" if parts.scheme == "https" else ":80")
     return urlunsplit((parts.scheme, host, parts.path.rstrip("/"), "", ""))
+
+
+def shown_url(url: str | None) -> str | None:
+    """None for what is no web address, and so may be a key in the wrong place."""
+    try:
+        return without_credentials(url) if url and "://" in url else None
+    except ValueError:
+        return None

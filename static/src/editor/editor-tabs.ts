@@ -8,6 +8,7 @@ import { draftedPaths } from "./draft";
 
 /** Each kind of page's icon, and its title if that isn't its subject. */
 const PAGES: Record<string, [icon: string, title?: string]> = {
+  judge: ["law", "Judge"],
   runs: ["list-unordered", "Runs"],
   compare: ["diff", "Compare runs"],
   evaluator: ["graph"],

@@ -12,7 +12,7 @@ from sqlmodel import col, select
 from studio.playground.claims import is_claimed
 from studio.playground.protocol import Ended, Failure, Place, Question, Score, VisitKey
 from studio.playground.recording import close_run
-from studio.store.tables import RunRow, ScoreRow, VisitRow
+from studio.store.tables import WITHOUT_JUDGE_CALLS, RunRow, ScoreRow, VisitRow
 from studio.workspace.errors import NotFound
 from studio.workspace.project import Project
 
@@ -89,7 +89,8 @@ def read_run(project: Project, run_id: str) -> Run:
         row = session.exec(select(RunRow).where(RunRow.id == run_id)).first()
         if row is None:
             raise NotFound(f"There is no run {run_id!r}.")
-        scores = session.exec(select(ScoreRow).where(ScoreRow.run == row.number)).all()
+        of_run = select(ScoreRow).options(WITHOUT_JUDGE_CALLS).where(ScoreRow.run == row.number)
+        scores = session.exec(of_run.order_by(col(ScoreRow.id))).all()
         query = select(VisitRow).options(*(defer(getattr(VisitRow, name)) for name in _DETAILS))
         visits = session.exec(query.where(VisitRow.run == row.number).order_by(col(VisitRow.id)))
         return _run_of(row, visits.all(), scores)

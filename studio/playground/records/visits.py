@@ -6,7 +6,8 @@ from pydantic import JsonValue, TypeAdapter
 from sqlmodel import col, select
 
 from studio.playground.protocol import Change, VisitKey
-from studio.store.tables import RunRow, VisitRow
+from studio.runtime.tracing.records import JudgeCall
+from studio.store.tables import RunRow, ScoreRow, VisitRow
 from studio.workspace.errors import NotFound
 from studio.workspace.project import Project
 
@@ -18,6 +19,8 @@ class VisitDetail:
     changes: tuple[Change, ...] | None
     """`None` if its step never ended, or if the release that ran it recorded none."""
     prints: str
+    judge_calls: tuple[tuple[JudgeCall, ...] | None, ...]
+    """For each of its scores, in their order."""
 
 
 _DETAILS = TypeAdapter(VisitDetail)
@@ -27,11 +30,14 @@ _CHANGES: TypeAdapter[tuple[Change, ...] | None] = TypeAdapter(tuple[Change, ...
 def read_visit(project: Project, run_id: str, visit: VisitKey) -> VisitDetail:
     node, number = visit
     query = select(VisitRow).join(RunRow).where(RunRow.id == run_id, VisitRow.node == node)
+    calls = select(col(ScoreRow.judge_calls)).join(RunRow).where(RunRow.id == run_id)
+    calls = calls.where(ScoreRow.node == node, ScoreRow.visit == number)
     with project.database.session() as session:
         row = session.exec(query.where(VisitRow.visit == number)).first()
+        judged = session.exec(calls.order_by(col(ScoreRow.position), col(ScoreRow.id))).all()
     if row is None:
         raise NotFound(f"The run has no visit {number} to {node}.")
-    return _DETAILS.validate_python(row.model_dump())
+    return _DETAILS.validate_python(row.model_dump() | {"judge_calls": judged})
 
 
 def read_changes(project: Project, run_id: str) -> dict[VisitKey, tuple[Change, ...] | None]:

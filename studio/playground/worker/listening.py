@@ -3,10 +3,11 @@
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
-from studio.playground.protocol import Score, VisitKey
-from studio.playground.worker.code import ProjectCode
+from studio.playground.protocol import Failure, Score, VisitKey
+from studio.playground.worker.code import MAX_MESSAGE, ProjectCode
 from studio.playground.worker.values import to_json
 from studio.runtime.evaluation.automatic import score_everything
+from studio.runtime.models.errors import ModelError
 from studio.runtime.tracing import (
     EvaluationReport,
     TraceBackend,
@@ -49,5 +50,13 @@ def score_of(report: EvaluationReport, visit: VisitKey, code: ProjectCode) -> Sc
         reason=report.reason,
         details=to_json(report.details),
         error_code=report.error_code,
-        failure=code.failure(report.exception) if report.exception else None,
+        failure=_failure(report.exception, code) if report.exception else None,
+        judge_calls=report.judge_calls or None,
     )
+
+
+def _failure(error: BaseException, code: ProjectCode) -> Failure:
+    if isinstance(error, ModelError):
+        # The fault is the judge's, and a traceback would only lead through our own code.
+        return Failure(error.code, f"Judge: {error}"[:MAX_MESSAGE])
+    return code.failure(error)

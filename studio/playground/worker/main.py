@@ -7,7 +7,17 @@ from contextlib import suppress
 from pathlib import Path
 
 from studio.playground.importing import lasting_imports
-from studio.playground.protocol import LEVEL, VERSION, Ended, Event, Hello, Imported, Preload, Trial
+from studio.playground.protocol import (
+    LEVEL,
+    VERSION,
+    Ended,
+    Event,
+    Hello,
+    Imported,
+    JudgeTest,
+    Preload,
+    Trial,
+)
 from studio.playground.worker.channel import Channel
 from studio.playground.worker.code import ProjectCode
 from studio.playground.worker.libraries import Libraries, Outdated
@@ -52,11 +62,20 @@ def _work(channel: Channel) -> Event:
             policy = import_file(order.root, order.import_roots, order.file)
             libraries.require_same_variables()
             return loop.run_until_complete(try_policy(policy, order.samples, code, channel.send))
+        if isinstance(order, JudgeTest):
+            from studio.playground.worker.judges import try_judges
+
+            file = order.policy
+            judged = import_file(order.root, order.import_roots, file) if file else None
+            libraries.require_same_variables()
+            return loop.run_until_complete(try_judges(judged, code, channel.send))
         attribute_prints(channel.send)
         # Outside the loop, as a module may call `asyncio.run` while it is imported.
         entry = import_entry(order)
         libraries.require_same_variables()
-        channel.send(Imported(libraries.loaded()))
+        # A judge imports its client at its first call, which a spare worker can do ahead.
+        has_judge = "studio.runtime.evaluation.judging.judge" in sys.modules
+        channel.send(Imported(libraries.loaded() + ("openai.resources.chat",) * has_judge))
         return Execution(order, code, channel.send).run(entry, loop)
     except Outdated as outdated:
         return outdated.event

@@ -81,6 +81,8 @@ class _Question:
     async def ask(self) -> ModelReply:
         # The turn is kept while waiting to retry, which eases the load on a strained endpoint.
         async with connections.turn(self._endpoint):
+            # Waiting for a turn, and loading the client, are not the model's time.
+            self.progress.restart()
             response = await self._in_a_format_that_works()
         if not 200 <= response.status < 300:
             raise _error_for(response.status, self._endpoint.url)

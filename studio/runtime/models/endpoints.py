@@ -17,7 +17,12 @@ from urllib.parse import parse_qsl, unquote, urlsplit
 from studio.runtime.config import LLMConfig
 from studio.runtime.credentials import without_credentials
 from studio.runtime.evaluation.workers import LoopThread
-from studio.runtime.models.errors import InvalidReplyError, UnauthorizedError, UnreachableError
+from studio.runtime.models.errors import (
+    InvalidReplyError,
+    ModelError,
+    UnauthorizedError,
+    UnreachableError,
+)
 
 if TYPE_CHECKING:
     from openai import AsyncOpenAI
@@ -104,6 +109,7 @@ class _Connections:
             await self._freed.wait()
         self._active[endpoint.url] += 1
         try:
+            self._client(endpoint)
             yield
         finally:
             self._active[endpoint.url] -= 1
@@ -154,7 +160,10 @@ class _Connections:
 
 
 def _new_client(endpoint: Endpoint) -> "AsyncOpenAI":
-    import openai
+    try:
+        import openai
+    except ImportError:
+        raise ModelError("Calling a model needs the openai package: pip install openai") from None
 
     async def keep_to_our_headers(request: Any) -> None:
         # The library adds those of OPENAI_* variables, which were set for another endpoint.

@@ -118,7 +118,7 @@ async def resolve_model(config: LLMConfig) -> LLMConfig:
         if prefix and not config.api_key:
             cure = f"Set {' and '.join(f'{prefix}_{name.upper()}' for name in missing)}"
             cure += f" in .env or the environment, or {prefix}_MODEL_ID for a registry's model."
-        raise NotConfiguredError(f"The model is not set. {cure}")
+        raise NotConfiguredError(f"No model is set. {cure}")
     return config
 
 

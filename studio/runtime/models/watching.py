@@ -22,6 +22,9 @@ class CallInProgress:
     def update(self, **fields: Any) -> None:
         self._call = replace(self._call, **fields)
 
+    def restart(self) -> None:
+        self._began = time.perf_counter()
+
     def end(self) -> None:
         self._ended = time.perf_counter()
 

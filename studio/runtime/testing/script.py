@@ -64,8 +64,8 @@ Line: TypeAlias = Said | Callable[[JudgeRequest], Said]
 def _verdict(score: float, request: JudgeRequest) -> dict[str, object]:
     """A well-formed reply to whichever kind of judge is asking, which comes to `score`."""
     if request.prompt.startswith(RUBRIC.instructions):
-        items = [{"id": id, "reason": _REASON, "score": score} for id in request.criteria]
-        return {"items": items, "reason": _REASON}
+        scores = {id: {"reason": _REASON, "score": score} for id in request.criteria}
+        return {"scores": scores, "reason": _REASON}
     if not request.prompt.startswith(GROUNDEDNESS.instructions):
         return {"reason": _REASON, "details": {}, "score": score}
     supported, count = Fraction(score).limit_denominator(100).as_integer_ratio()

@@ -8,6 +8,7 @@ from studio.playground.records.run_list import list_runs
 from studio.store.errors import StoreError
 from studio.web.errors import describe
 from studio.web.rendering import render
+from studio.web.routes.judge import judges_in_view
 from studio.web.tree import as_tree
 from studio.web.view import PageView
 from studio.web.workbench import Bench
@@ -100,5 +101,6 @@ def status(bench: Bench, view: PageView) -> Response:
         errors=severities.count("error"),
         warnings=severities.count("warning"),
         watch_error=bench.watch_error,
+        judges=judges_in_view(bench, flow) if flow else None,
         python=bench.interpreter(flow),
     )

@@ -160,7 +160,8 @@ def test_a_judged_function_is_async_with_a_keyword_only_judge(judge):
 
 
 def items(*scores):
-    return {"items": [{"id": i, "score": s, "reason": "."} for i, s in scores], "reason": "Fine."}
+    listed = ", ".join(f'"{id}": {{"score": {score}, "reason": "."}}' for id, score in scores)
+    return f'{{"scores": {{{listed}}}, "reason": "Fine."}}'
 
 
 async def test_a_rubric_is_the_plain_mean_and_sees_only_the_channels(judge, result_of):
@@ -184,7 +185,7 @@ async def test_a_rubric_is_the_plain_mean_and_sees_only_the_channels(judge, resu
         (items(("right", 1), ("Clear", 1)), "judge_ids_extra"),
         (items(("right", 1), ("clear", 1), ("clear", 1)), "judge_ids_repeated"),
         (items(("right", 1), ("clear", 2)), "judge_score_out_of_range"),
-        ({"items": ["right", "clear"], "reason": ""}, "judge_reply_invalid"),
+        ({"scores": {"right": 1, "clear": 1}, "reason": ""}, "judge_reply_invalid"),
     ],
 )
 async def test_one_bad_criterion_voids_the_whole_rubric(reply, code, judge, result_of):

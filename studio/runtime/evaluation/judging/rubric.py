@@ -21,8 +21,8 @@ RUBRIC = Task(
     "rubric",
     "You are a judge. The material holds an input and the output that answered it. Score the "
     f"output on each of the criteria, which are given by id, apart from the others. {SCALE}",
-    '{"items": [{"id": "the id of a criterion", "reason": "one sentence", "score": a number from '
-    '0 to 1}, and so on: every criterion, once], "reason": "one or two sentences on the whole"}',
+    '{"scores": {"the id of a criterion": {"reason": "one sentence", "score": a number from 0 to '
+    '1}, and so on: every criterion, once}, "reason": "one or two sentences on the whole"}',
 )
 
 
@@ -47,23 +47,20 @@ class RubricEvaluator(JudgedEvaluator):
         return [RUBRIC.name, self.rubric]
 
     async def _judge(self, context: EvaluationContext) -> EvaluationResult:
-        ids = {"type": "string", "enum": list(self.rubric)}
-        item = verdicts.closed_object(id=ids, reason=verdicts.TEXT, score=verdicts.SCORE)
-        listed = {"type": "array", "items": item, "minItems": len(self.rubric)}
-        schema = verdicts.closed_object(
-            items=listed | {"maxItems": len(self.rubric)}, reason=verdicts.TEXT
-        )
+        # By id and not as a list, in which a model that is held to the schema can repeat an id.
+        item = verdicts.closed_object(reason=verdicts.TEXT, score=verdicts.SCORE)
+        every = verdicts.closed_object(**dict.fromkeys(self.rubric, item))
+        schema = verdicts.closed_object(scores=every, reason=verdicts.TEXT)
         material = {side: channels(context, side) for side in ("input", "output")}
         verdict = await self.judge.ask(RUBRIC, schema, self.rubric, material)
 
-        items = verdicts.field(verdict, "items", list)
-        named = [verdicts.field(each, "id", str) for each in items]
-        verdicts.require_known_once(named, self.rubric, "a criterion")
+        named = verdicts.field(verdict, "scores", dict)
+        verdicts.require_known_once(list(named), self.rubric, "a criterion")
         if missing := [id for id in self.rubric if id not in named]:
             raise IdsMissingError(f"The reply leaves out {', '.join(missing)}.")
-        by_id = {id: items[named.index(id)] for id in self.rubric}
-        scores = {id: verdicts.score_in(each) for id, each in by_id.items()}
+        by_id = {id: named[id] for id in self.rubric}
         reasons = {id: verdicts.field(each, "reason", str) for id, each in by_id.items()}
+        scores = {id: verdicts.score_in(each) for id, each in by_id.items()}
         # In decimals, or 0.7 and 0.9 would come to just under a threshold of 0.8.
         mean = statistics.mean(Fraction(repr(score)) for score in scores.values())
         details = {
