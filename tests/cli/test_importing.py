@@ -73,6 +73,7 @@ def test_what_the_backend_writes_for_a_flow_comes_in_whole(scores, tmp_path):
         ("team/answer", "errored", None),
         ("team/answer", "not_evaluated", None),
     ]
+    assert evaluations[1]["input"] == {"messages": [{"role": "user", "content": "long"}]}
     fields = ("trace_id", "node", "data_type", "value", "score", "reason", "input")
     assert some(late, *fields) == (turn.trace_id, "turn", "boolean", False, None, "late", "skip")
 
@@ -178,6 +179,7 @@ def test_each_bad_file_is_named_with_its_line_and_cause_and_nothing_comes_in(sco
         (second(GOOD) * 2, 4, "at most 4 scores"),
         (b'{"format_version": 1, "run_id": "r"}\n', 1, "scores export"),
         (scores("export").encode(), 1, "scores export"),
+        (f"{GOOD}\r{GOOD}\r".encode(), 1, "CR alone"),
         (gzip.compress(second(GOOD)), 1, "compressed"),
         (GOOD.encode("utf-16"), 1, "UTF-8"),
     ]:

@@ -37,6 +37,7 @@ def test_production_has_its_own_panel_and_page(client, project, tmp_path, monkey
 
     panel = region(client, "scores", source="production").text
     assert panel.index(">current<") < panel.index(">earlier<") < panel.index("mean 4.0")
+    assert panel.count("&#34;policy&#34;: &#34;old&#34;, &#34;runs&#34;: &#34;all&#34;") == 1
     shown = page(client)
     assert "50% 1 of 2 Mean 0.50 2 scores Failed 1 Errored 1 Not evaluated 1" in shown
     assert "policy change" in shown

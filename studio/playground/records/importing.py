@@ -31,6 +31,7 @@ _OTHER_KINDS = {
         "Import the file that your app writes with TRACE_BACKEND=jsonl."
     ),
     re.compile(rb"\x1f\x8b"): "The file is compressed. Try: zcat FILE | studio scores import -",
+    re.compile(rb".*\}\r+\{"): "Its lines end in CR alone. Save it with LF or CRLF line ends.",
 }
 
 
@@ -77,13 +78,13 @@ def _take(line: bytes, staging: Staging, file: TraceFile, number: int, skip_torn
     try:
         _stage(from_line(line), staging)
     except LineError as error:
-        is_torn = isinstance(error, TornLine) or line == b"{"
+        cause = next((why for kind, why in _OTHER_KINDS.items() if kind.match(line)), error)
+        is_torn = isinstance(cause, TornLine) or line == b"{"
         if is_torn and not line.endswith(b"\n"):
             file.unfinished_line = number
         elif is_torn and skip_torn:
             file.torn_lines.append(number)
         else:
-            cause = next((why for kind, why in _OTHER_KINDS.items() if kind.match(line)), error)
             advice = " To import the other lines, add --skip-torn." * is_torn
             message = f"Nothing was imported. {cause}{advice}"
             raise InvalidInput(message, file=file.name, line=number) from None
