@@ -1,13 +1,12 @@
 import sqlite3
 from contextlib import closing
-from dataclasses import astuple
 
 import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 
 from studio.playground.records.runs import read_run
-from studio.playground.records.visits import read_visit
+from studio.playground.records.visits import VisitDetail, read_visit
 from studio.store.database import SCHEMA_VERSION, Database
 from studio.store.errors import StoreError
 from studio.store.tables import Table
@@ -79,7 +78,7 @@ def test_what_an_earlier_schema_stored_opens_whole(tmp_path, monkeypatch, versio
     assert (run.input, run.answer, run.output, run.log) == ("안녕", "Hi", {"a": 1}, "log")
     assert (run.routes, run.seconds, run.questions, run.thread) == ({("a", "b")}, 2, (), None)
     assert [(v.key, v.step, v.scores[0].score) for v in run.visits] == [(("a", 1), None, 0.75)]
-    assert not any(astuple(detail))
+    assert detail == VisitDetail(None, None, None, "", judge_calls=(None,))
     after = everything_in(folder)
     assert all(old.items() <= new.items() for old, new in zip(before, after, strict=True))
     assert after[-1]["judge_calls"] is None
