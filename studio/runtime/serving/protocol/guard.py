@@ -2,7 +2,6 @@
 
 import hmac
 import json
-import math
 from urllib.parse import urlsplit
 
 from starlette.requests import Request
@@ -79,7 +78,9 @@ def _require_shallow_json(body: bytearray) -> None:
     # JSON-RPC's own errors come with status 200.
     too_deep = Refused(200, f"A request may be nested {MAX_DEPTH} levels deep at most.")
     try:
-        level = [json.loads(body, parse_float=_finite, parse_constant=_finite)]
+        level = [json.loads(body)]
+        # Python reads NaN and half a surrogate pair, and then can't write a reply that has them.
+        json.dumps(level, ensure_ascii=False, allow_nan=False).encode()
     except RecursionError:
         raise too_deep from None
     except ValueError:
@@ -94,9 +95,3 @@ def _require_shallow_json(body: bytearray) -> None:
             for item in (each.values() if isinstance(each, dict) else each)
         ]
     raise too_deep
-
-
-def _finite(text: str) -> float:
-    if not math.isfinite(number := float(text)):
-        raise ValueError(text)
-    return number
