@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from studio.cli import history, looking, running, scores, serving, wiring
+from studio.cli import history, looking, new, running, scores, serving, wiring
 
 app = typer.Typer(
     name="studio",
@@ -16,6 +16,7 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 app.command("demo")(serving.demo)
+app.command("new")(new.new)
 app.command("open")(serving.open_project)
 app.command("graph")(looking.graph)
 app.command("catalog")(looking.catalog)

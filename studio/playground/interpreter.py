@@ -1,6 +1,5 @@
 """Which Python runs a flow. Choosing and describing it never starts it."""
 
-import json
 import os
 import platform
 import re
@@ -8,14 +7,10 @@ import shlex
 import shutil
 import sys
 from dataclasses import dataclass
-from importlib import metadata
 from pathlib import Path
-from urllib.parse import urlsplit
-from urllib.request import url2pathname
 
 from studio.workspace.errors import NotFound
-
-DISTRIBUTION = "flow-eval-studio"
+from studio.workspace.installation import DISTRIBUTION, our_origin
 
 
 @dataclass(frozen=True, slots=True)
@@ -33,10 +28,11 @@ class Interpreter:
 
     def install_command(self) -> str:
         """The command that puts this very Studio into the interpreter's environment."""
-        python = str(self.path)
+        python, origin = str(self.path), our_origin()
+        source = origin.pip_argument() if origin else f"<{DISTRIBUTION} wheel>"
         if re.search(r"^uv *=", self._environment(), re.M):  # Its environments have no pip.
-            return shlex.join(["uv", "pip", "install", "--python", python, _our_source()])
-        return shlex.join([python, "-m", "pip", "install", _our_source()])
+            return shlex.join(["uv", "pip", "install", "--python", python, source])
+        return shlex.join([python, "-m", "pip", "install", source])
 
     def _environment(self) -> str:
         config = self.path.parent.parent / "pyvenv.cfg"
@@ -59,21 +55,3 @@ def project_interpreter(root: Path, home: str) -> Interpreter:
         if (root / folder / ".venv" / "pyvenv.cfg").is_file():
             return Interpreter(root / folder / ".venv" / "bin" / "python", ".venv")
     return Interpreter(Path(sys.executable), "Studio's")
-
-
-def _our_source() -> str:
-    """Where we were installed from. No package index carries this name."""
-    try:
-        record = metadata.distribution(DISTRIBUTION).read_text("direct_url.json")
-    except metadata.PackageNotFoundError:
-        record = None
-    if record is None:
-        checkout = Path(__file__).parents[2]
-        return (
-            str(checkout) if (checkout / "pyproject.toml").is_file() else f"<{DISTRIBUTION} wheel>"
-        )
-    origin = json.loads(record)
-    if vcs := origin.get("vcs_info"):
-        return f"{vcs['vcs']}+{origin['url']}@{vcs['commit_id']}"
-    url = urlsplit(origin["url"])
-    return url2pathname(url.path) if url.scheme == "file" else str(origin["url"])

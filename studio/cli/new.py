@@ -1,0 +1,203 @@
+"""`new`: write a starter project."""
+
+import os
+import shlex
+import sys
+from collections.abc import Callable, Mapping
+from dataclasses import asdict
+from pathlib import Path
+from typing import Annotated, TypeVar
+
+import typer
+
+from studio.cli import output
+from studio.cli.options import HERE, JsonOption
+from studio.starters.choices import (
+    EXAMPLES,
+    KINDS,
+    RUNTIME_SOURCES,
+    TEMPLATES,
+    Child,
+    Starter,
+    WrongChoice,
+    checked_name,
+    one_of,
+    read_children,
+)
+
+_T = TypeVar("_T")
+
+KindArgument = Annotated[str | None, typer.Argument(metavar="|".join(KINDS), show_default=False)]
+NameArgument = Annotated[
+    str | None,
+    typer.Argument(metavar="NAME", help="A new or empty folder, whose name the project takes."),
+]
+TemplateOption = Annotated[
+    str | None,
+    typer.Option(
+        metavar="NAME",
+        help=f"For an agent: {', '.join(TEMPLATES['agent'])}. For a flow: "
+        f"{', '.join(TEMPLATES['flow'])}. Default: the first.",
+    ),
+]
+WorkflowOption = Annotated[
+    str | None, typer.Option(metavar="NAME", help=f"For orch: {', '.join(TEMPLATES['orch'])}.")
+]
+AgentOption = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--agent",
+        metavar="ALIAS=PORT",
+        help="For orch: a child agent, at a port, a URL or registry:ID. May be repeated.",
+    ),
+]
+ExampleOption = Annotated[
+    str | None,
+    typer.Option(metavar="NAME", help=f"Evaluators: {', '.join(EXAMPLES)}. Default: none."),
+]
+SourceOption = Annotated[
+    str | None,
+    typer.Option(metavar="|".join(RUNTIME_SOURCES), help="Where models are set. Default: local."),
+]
+YesOption = Annotated[bool, typer.Option("--yes", "-y", help="Ask nothing, and take defaults.")]
+ParentOption = Annotated[
+    Path,
+    typer.Option("--project", metavar="DIR", help="The folder to put NAME in.", show_default=False),
+]
+
+
+def new(
+    kind: KindArgument = None,
+    name: NameArgument = None,
+    template: TemplateOption = None,
+    workflow: WorkflowOption = None,
+    agents: AgentOption = None,
+    example: ExampleOption = None,
+    runtime_source: SourceOption = None,
+    yes: YesOption = False,
+    project: ParentOption = HERE,
+    as_json: JsonOption = False,
+) -> None:
+    """Write a new agent, flow or orchestrator that runs with no model or network."""
+    from studio.starters.rendering import render_starter
+    from studio.starters.writing import require_vacant, write_project
+    from studio.workspace.installation import our_origin
+
+    asking = not (yes or as_json) and _has_terminal()
+    with output.refusals_reported(as_json):
+        try:
+            # All that was given is checked before anything more is asked.
+            example = _given(EXAMPLES, example, "--example")
+            runtime_source = _given(RUNTIME_SOURCES, runtime_source, "--runtime-source")
+            children = read_children(agents or ())
+            if kind is None and not asking:
+                raise WrongChoice(f"Say what to make: studio new {'|'.join(KINDS)} NAME.")
+            kind = _given(KINDS, kind, "The kind") or _choose(KINDS, "Kind", asking)
+            template = _given_template(kind, template, workflow, children)
+            if name is None and not asking:
+                raise WrongChoice(f"Give the project a name: studio new {kind} NAME.")
+            folder, title = (
+                _ask("Name", lambda typed: _place(project, typed))
+                if name is None
+                else _place(project, name)
+            )
+        except WrongChoice as error:
+            raise typer.BadParameter(output.inert(str(error))) from None
+        require_vacant(folder)
+        starter = Starter(
+            title,
+            kind,
+            template or _choose(TEMPLATES[kind], "Template", asking),
+            example or _choose(EXAMPLES, "Example", asking),
+            runtime_source or _choose(RUNTIME_SOURCES, "Runtime source", asking),
+            children or (_ask_children() if asking and kind == "orch" else ()),
+        )
+        files = render_starter(starter, our_origin())
+        write_project(folder, files)
+    if as_json:
+        output.print_json(_document(starter, folder) | {"files": list(files)})
+    else:
+        _say_what_is_next(starter, folder)
+
+
+def _has_terminal() -> bool:
+    return all(stream and stream.isatty() for stream in (sys.stdin, sys.stderr))
+
+
+def _given(choices: Mapping[str, str], typed: str | None, what: str) -> str | None:
+    return None if typed is None else one_of(choices, typed, what)
+
+
+def _given_template(
+    kind: str, template: str | None, workflow: str | None, children: tuple[Child, ...]
+) -> str | None:
+    choices = ", ".join(TEMPLATES[kind])
+    if kind == "orch":
+        if template is not None:
+            raise WrongChoice(f"orch takes no --template. Choose a --workflow from: {choices}.")
+        return _given(TEMPLATES[kind], workflow, "--workflow")
+    if workflow is not None or children:
+        flag = "--agent" if children else "--workflow"
+        raise WrongChoice(f"{flag} is for orch. For {kind}, choose a --template from: {choices}.")
+    return _given(TEMPLATES[kind], template, f"--template for {kind}")
+
+
+def _place(parent: Path, typed: str) -> tuple[Path, str]:
+    """The project's folder and its name."""
+    if not typed.strip():
+        raise WrongChoice("NAME is empty. For the current folder, give a dot.")
+    # These never raise, as Path's own methods do for an unknown user or a loop of links.
+    folder = Path(*map(os.path.expanduser, (str(parent), typed.strip())))
+    return folder, checked_name(Path(os.path.abspath(folder)).name)  # noqa: PTH100
+
+
+def _choose(choices: Mapping[str, str], question: str, asking: bool) -> str:
+    default = next(iter(choices))
+    if not asking or len(choices) == 1:
+        return default
+    width = max(map(len, choices))
+    listed = "".join(f"\n  {choice:{width}}  {about}" for choice, about in choices.items())
+    output.say(listed, to_stderr=True)
+    return _ask(question, lambda typed: one_of(choices, typed, question), default)
+
+
+def _ask_children() -> tuple[Child, ...]:
+    question = "Child agents, such as billing=8101 search=8102 (Enter for none)"
+    return _ask(question, lambda typed: read_children(typed.replace(",", " ").split()), "")
+
+
+def _ask(question: str, read: Callable[[str], _T], default: str | None = None) -> _T:
+    while True:
+        try:
+            return read(typer.prompt(question, default, show_default=bool(default), err=True))
+        except WrongChoice as error:
+            output.say(str(error), to_stderr=True)
+
+
+def _document(starter: Starter, folder: Path) -> dict[str, object]:
+    from studio.starters.rendering import port_of
+
+    leads = starter.kind == "orch"
+    return {
+        "project": str(folder.resolve()),
+        "name": starter.name,
+        "kind": starter.kind,
+        "template": None if leads else starter.template,
+        "workflow": starter.template if leads else None,
+        "example": None if starter.example == "none" else starter.example,
+        "runtime_source": starter.runtime_source,
+        "agents": [asdict(child) for child in starter.children],
+        "port": port_of(starter),
+    }
+
+
+def _say_what_is_next(starter: Starter, folder: Path) -> None:
+    from studio.starters.rendering import sample_inputs
+
+    place = f"./{folder}" if str(folder).startswith("-") else str(folder)
+    commands = [["studio", "run", "--input", sample_inputs(starter)[0]], ["studio", "open"]]
+    first = "Start its child agents, and try it" if starter.children else "Try it"
+    output.say(f"Wrote {starter.name} to {folder.resolve()}. {first}:\n")
+    for command in commands if folder == HERE else [["cd", place], *commands]:
+        output.say(f"  {shlex.join(command)}")
+    output.say("\nIts README.md says how to install, test and serve it.")
