@@ -180,6 +180,7 @@ def test_json_gives_a_message_its_parts():
         return as_fields(read_message(typed))
 
     assert read("Hi") == read({"text": "Hi", "data": []}) == {"text": "Hi"}
+    assert read({"messages": "Hi", "a": 1}) == {"text": "Hi", "data": [{"a": 1}]}
     assert read({"data": {"a": 1}, "b": 2}) == {"text": "", "data": [{"a": 1}, {"b": 2}]}
     for wrong in ({"text": 1}, {"data": [1]}, {"files": [{"name": "a"}]}):
         with pytest.raises(RunProblem, match="is no message"):

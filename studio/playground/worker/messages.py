@@ -12,6 +12,8 @@ from studio.runtime.serving.turns import AgentRequest
 def read_message(typed: object) -> Content:
     """An object gives `text`, `data` and `files`. Its other fields are one more data part."""
     others = dict(typed) if isinstance(typed, Mapping) else {"text": typed}
+    if "text" not in others and isinstance(others.get("messages"), str):
+        others["text"] = others.pop("messages")  # A flow and its server share their samples.
     text, data, files = (others.pop(name, None) for name in ("text", "data", "files"))
     try:
         stated = checked_content("" if text is None else text, data or (), files or ())
