@@ -95,7 +95,7 @@ def _run_json(run: Run) -> dict[str, object]:
 
 def _score_json(graph: str, score: Score) -> dict[str, object]:
     fields = asdict(score)
-    for internal in ("position", "definition_digest", "failure"):
+    for internal in ("position", "definition_digest", "failure", "judge_calls"):
         del fields[internal]
     return fields | {"graph": graph, "error": _failure_json(score.failure)}
 
