@@ -1,14 +1,12 @@
 import os
 import re
 import shutil
-import signal
-import subprocess
-import sys
 from urllib.parse import urlsplit
 
 import pytest
 from playwright.sync_api import expect
 
+from e2e.servers import Forked
 from e2e.workbench import Workbench
 from tests.projects import write_files
 
@@ -22,7 +20,8 @@ def base_url():
 
 @pytest.fixture(scope="session")
 def browser_type_launch_args(browser_type_launch_args):
-    names = ("chromium", "chromium-browser", "google-chrome")
+    # The shell has no window around the page, which would take a second to draw for each journey.
+    names = ("chromium-headless-shell", "chromium", "chromium-browser", "google-chrome")
     found = next(filter(None, map(shutil.which, names)), None)
     return browser_type_launch_args | {"executable_path": found}
 
@@ -60,31 +59,27 @@ def serve():
     """Start the real command. It gives the process, and the link that it printed."""
     servers = []
 
-    def serve(command, root, port=0, token=""):
-        server = subprocess.Popen(
-            [sys.executable, "-m", "studio", command, root, "--port", str(port), "--no-browser"],
-            stdout=subprocess.PIPE,
-            text=True,
-            env=os.environ | {"STUDIO_TOKEN": token},
-        )
-        servers.append(server)
+    def serve(command, root, port=0, token="", start=Forked):
+        arguments = [command, str(root), "--port", str(port), "--no-browser"]
+        servers.append(server := start(arguments, os.environ | {"STUDIO_TOKEN": token}))
         return server, next(line.strip() for line in server.stdout if line.startswith("http"))
 
     yield serve
     for server in servers:
-        server.send_signal(signal.SIGTERM)
-        server.communicate(timeout=30)
+        server.terminate()
+        server.wait(30)
+        server.stdout.close()
 
 
 @pytest.fixture
 def open_studio(page, tmp_path, serve, complaints):
     """Serve the demo, or these files, and open the link. Complaints end before the server does."""
 
-    def open_studio(files=None, token=""):
+    def open_studio(files=None, token="", start=Forked):
         root = tmp_path / "support-bot"
         root.mkdir()
         write_files(root, files or {})
-        server, link = serve("demo" if files is None else "open", root, token=token)
+        server, link = serve("demo" if files is None else "open", root, token=token, start=start)
         page.goto(link)
         return Workbench(page, root, server)
 

@@ -6,6 +6,8 @@ from pathlib import Path
 
 from playwright.sync_api import expect
 
+from e2e.servers import started_afresh
+
 CHECKOUT = Path(__file__).parents[1]
 SOURCES = ("graph_ir", "studio", "static", "templates")
 
@@ -31,6 +33,6 @@ def test_the_wheel_alone_opens_and_runs_the_demo(open_studio, tmp_path, monkeypa
         [sys.executable, "-c", "import studio; print(studio)"], text=True
     )
     assert str(installed) in found
-    studio = open_studio()
+    studio = open_studio(start=started_afresh)
     studio.run("How long does a refund take?")
     expect(studio.node("answer").locator(".figure.passed")).to_have_count(2)

@@ -1,0 +1,40 @@
+"""Running `studio demo` or `studio open` in a process of its own."""
+
+import multiprocessing
+import os
+import subprocess
+import sys
+
+_forks = multiprocessing.get_context("forkserver")
+_forks.set_forkserver_preload(["e2e.loaded"])
+
+
+class Forked:
+    """The command, in a copy of a process that has Studio imported."""
+
+    def __init__(self, arguments, environment):
+        printed, out = _forks.Pipe(duplex=False)
+        self._process = _forks.Process(target=_main, args=(arguments, environment, out))
+        with printed, out:
+            self._process.start()
+            self.stdout = os.fdopen(os.dup(printed.fileno()))
+        self.terminate = self._process.terminate
+
+    def wait(self, timeout=30):
+        self._process.join(timeout)
+        assert self._process.exitcode is not None
+
+
+def started_afresh(arguments, environment):
+    command = [sys.executable, "-m", "studio", *arguments]
+    return subprocess.Popen(command, stdout=subprocess.PIPE, text=True, env=environment)
+
+
+def _main(arguments, environment, out):
+    from studio.cli import main
+
+    os.dup2(out.fileno(), sys.stdout.fileno())
+    os.environ.clear()
+    os.environ.update(environment)
+    sys.argv[1:] = arguments
+    main()
