@@ -35,6 +35,7 @@ class Store:
 
     def __init__(self, path: Path) -> None:
         self.path = path
+        self._closers: list[Callable[[], object]] = []
         self._thread = ThreadPoolExecutor(1, "studio-store")
         self._engine = create_engine(
             "sqlite://",
@@ -76,7 +77,7 @@ class Store:
         connection = _connect(self.path)
         saver = ThreadedSaver(connection, serde, self._thread)
         saver.is_setup = True
-        weakref.finalize(self, connection.close)
+        self._closers.append(weakref.finalize(self, connection.close))
         return saver
 
     def delete_checkpoints(self, connection: Connection, thread: str) -> None:
@@ -85,7 +86,9 @@ class Store:
         connection.exec_driver_sql("DELETE FROM writes WHERE thread_id = ?", (thread,))
 
     def close(self) -> None:
-        """Close idle connections. Any later use opens new ones."""
+        """Fold the log into the file. A later transaction works, but no earlier checkpointer."""
+        while self._closers:
+            self._closers.pop()()
         self._engine.dispose()
 
     def _prepare(self) -> None:

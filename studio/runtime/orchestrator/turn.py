@@ -7,6 +7,7 @@ from typing import Any
 from studio.runtime.evaluation.outputs import ObservedAgentCallResult, Part
 from studio.runtime.serving.agents import Agent, checked_entry, returned_by
 from studio.runtime.serving.answers import turn_end
+from studio.runtime.serving.call_errors import AgentCallError
 from studio.runtime.serving.client import AgentClient
 from studio.runtime.serving.turns import AgentRequest, InputRequired, OnToken, TurnEnd
 
@@ -38,14 +39,19 @@ class Turn(AgentRequest):
         if text is None and data is None and files is None:
             text, data, files = self.text, self.data, self.files
         task_id, context_id = self.waiting.get(alias, (None, context_id))
-        call = await self.agents[alias].observed_call(
-            text or "",
-            name=f"agent:{alias}",
-            data=data or (),
-            files=files or (),
-            context_id=context_id,
-            task_id=task_id,
-        )
+        try:
+            call = await self.agents[alias].observed_call(
+                text or "",
+                name=f"agent:{alias}",
+                data=data or (),
+                files=files or (),
+                context_id=context_id,
+                task_id=task_id,
+            )
+        except AgentCallError as error:
+            if task_id and not error.retryable:
+                self.waiting.pop(alias, None)
+            raise
         result = call.result
         if result.input_required:
             self.waiting[alias] = (result.task_id or "", result.context_id or "")

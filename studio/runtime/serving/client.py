@@ -60,7 +60,7 @@ class AgentClient:
     ) -> AgentCallResult:
         """Send one message, and wait for the answer or a question. `task_id` replies to one."""
         content = checked_content(text, data, files)
-        if not content:
+        if not content and not task_id:
             raise ValueError("A call needs some text, data or files.")
         request = AgentRequest(
             content.text,

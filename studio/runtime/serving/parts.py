@@ -40,7 +40,7 @@ def checked_content(text: object, data: object = (), files: object = ()) -> Cont
         raise TypeError(f"The text of a message must be a str, not {type(text).__name__}.")
     return Content(
         sendable_text(text),
-        tuple(plain_json(dict(part)) for part in _parts(data, "data")),
+        tuple(_exact(plain_json(dict(part))) for part in _parts(data, "data")),
         tuple(map(_file, _parts(files, "files"))),
     )
 
@@ -74,6 +74,15 @@ def narrowed(value: Any, levels: float = math.inf) -> Any:
 def as_data_part(value: object) -> Part:
     """A data part is an object, so any other value is wrapped in one."""
     return value if isinstance(value, Mapping) else {"value": value}
+
+
+def _exact(value: Any) -> Any:
+    """A2A carries numbers as doubles, which would round a long id. Its digits go as text."""
+    if isinstance(value, dict):
+        return {key: _exact(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return list(map(_exact, value))
+    return str(value) if isinstance(value, int) and abs(value) > _LARGEST_EXACT else value
 
 
 def _parts(parts: object, argument: str) -> list[Part]:

@@ -4,12 +4,11 @@ import asyncio
 import inspect
 import logging
 from collections.abc import Awaitable, Callable
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from ipaddress import ip_address
 from typing import Any
 
-from studio.runtime.serving.threads import MAX_THREADS
+from studio.runtime.evaluation.workers import DaemonExecutor
 
 GRACE_SECONDS = 20
 """How long open requests, and then running turns, are given at shutdown."""
@@ -50,7 +49,7 @@ async def _serve(app: Any, host: str, port: int) -> None:
     if not is_loopback(host) and getattr(getattr(app, "state", None), "is_open", False):
         logger.warning("Anyone who can reach %s can call this agent: it has no token.", host)
     # A flow's sync nodes run here, and the default has as few as five threads.
-    asyncio.get_running_loop().set_default_executor(ThreadPoolExecutor(MAX_THREADS))
+    asyncio.get_running_loop().set_default_executor(DaemonExecutor())
     config = uvicorn.Config(
         app, host, port, ws="none", server_header=False, timeout_graceful_shutdown=GRACE_SECONDS
     )

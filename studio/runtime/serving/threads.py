@@ -3,14 +3,13 @@
 import asyncio
 import inspect
 from collections.abc import AsyncIterator, Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
 from contextvars import Context, copy_context
 from typing import Any
 
-MAX_THREADS = 64
+from studio.runtime.evaluation.workers import DaemonExecutor
 
-# The loop's own pool has as few as five threads, and sync agents mostly wait for a model.
-_pool = ThreadPoolExecutor(MAX_THREADS, "studio-agent")
+# The loop's own pool has as few as five threads, and a hung one would hold up the process's exit.
+_pool = DaemonExecutor()
 _END = object()
 
 

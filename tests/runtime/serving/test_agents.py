@@ -60,6 +60,7 @@ async def test_each_kind_of_agent_takes_a_turn_both_ways(agent, whole, streamed,
     ("returned", "answer"),
     [
         (None, Content()),
+        (RuntimeOutput(data={"id": [2**53 + 1]}), Content(data=({"id": ["9007199254740993"]},))),
         ({"output_text": ""}, Content()),
         ({"output": {"output_text": "a"}, "secret": 1}, Content("a")),
         (AIMessage("a", tool_calls=[{"name": "t", "args": {}, "id": "1"}]), Content("a")),

@@ -13,7 +13,7 @@ import pytest
 
 from studio.runtime.evaluation import evaluator
 from studio.runtime.serving import AgentClient, AgentFailedError
-from studio.runtime.serving.tasks import courier, service
+from studio.runtime.serving.tasks import courier, outbox, service
 from studio.runtime.tracing import JsonlBackend, Score, use_trace_backend
 from studio.runtime.tracing.lines import from_line
 from tests.runtime.conftest import ROOT
@@ -117,17 +117,52 @@ async def test_a_flow_under_uvicorn_is_killed_and_another_process_carries_on(tmp
     assert failure.value.code == "TURN_INTERRUPTED"
 
 
-async def test_scores_that_the_backend_lost_are_offered_again(serve, spy, recorder, monkeypatch):
+@pytest.mark.parametrize(("arrives_at", "offers"), [(2, 2), (100, 3)])
+async def test_scores_that_the_backend_lost_are_offered_again_a_few_times(
+    serve, spy, recorder, monkeypatch, arrives_at, offers
+):
     monkeypatch.setattr(service, "UPKEEP_SECONDS", 0.01)
     monkeypatch.setattr(courier, "LINGER_SECONDS", 0)
-    monkeypatch.setattr(courier, "RETRY_SECONDS", 0)
-    recorder.flush = lambda timeout_seconds: len(recorder.scores) > 1
+    monkeypatch.setattr(courier, "RETRY_SECONDS", (0, 0))
+    recorder.flush = lambda timeout_seconds: len(recorder.scores) >= arrives_at
     caller = await serve(lambda request: "fine", evaluators=[spy])
     async with caller.app.router.lifespan_context(caller.app):
         await caller.send()
         await until(lambda: owed() == 0)
-    first, second = recorder.scores
-    assert (first, len(spy.seen)) == (second, 1)
+    assert (recorder.scores, len(spy.seen)) == ([recorder.scores[0]] * offers, 1)
+
+
+async def test_a_backlog_is_delivered_in_batches_that_the_backend_can_take(
+    serve, spy, recorder, monkeypatch
+):
+    monkeypatch.setattr(outbox, "REDELIVERED_AT_ONCE", 2)
+    monkeypatch.setattr(courier, "LINGER_SECONDS", 60)
+    sizes = []
+    for flush in (
+        lambda seconds: False,
+        lambda seconds: sizes.append(len(recorder.scores)) or True,
+    ):
+        recorder.flush = flush
+        recorder.scores.clear()
+        caller = await serve(lambda request: "fine", evaluators=[spy])
+        async with caller.app.router.lifespan_context(caller.app):
+            for _ in range(5 - len(spy.seen)):
+                await caller.send()
+    assert (sorted(set(sizes)), owed(), len(spy.seen)) == ([2, 4, 5], 0, 5)
+
+
+async def test_an_answer_whose_scoring_keeps_killing_the_process_is_given_up(
+    serve, spy, recorder, caplog
+):
+    app = (await serve(lambda request: "fine", evaluators=[spy])).app
+    with closing(sqlite3.connect(".studio/durable.db")) as connection, connection:
+        connection.execute(
+            "INSERT INTO outbox VALUES ('t', 'helper', 'dead', '', 9e15, 3, x'', NULL)"
+        )
+    async with app.router.lifespan_context(app):
+        pass
+    assert (owed(), spy.seen) == (0, [])
+    assert "Task t stays unscored" in caplog.text
 
 
 async def test_shutdown_fails_a_turn_that_outlasts_it_and_keeps_an_answer_that_is_being_scored(

@@ -51,6 +51,17 @@ def test_a_message_fills_the_flows_input(fields, request_, given):
     assert request_input(chain(state(**fields), lambda s: {}), request_) == given
 
 
+def test_a_value_that_a_models_field_refuses_is_the_callers_mistake():
+    class Order(BaseModel):
+        q: str
+        n: int
+
+    graph = chain(Order, lambda s: {})
+    assert request_input(graph, AgentRequest("hi", ({"n": "2"},))) == {"q": "hi", "n": "2"}
+    with pytest.raises(TurnFailed, match="this value of n"):
+        request_input(graph, AgentRequest("hi", ({"n": "two"},)))
+
+
 def test_files_join_the_human_message():
     graph = chain(MessagesState, lambda s: {})
     (message,) = request_input(graph, AgentRequest("hi", files=(PICTURE,)))["messages"]
@@ -74,6 +85,11 @@ def test_a_message_that_fills_nothing_is_refused_with_the_fields(request_):
         ({"output_text": "a", "output_data": [{"n": 1}]}, {}, Content("a", ({"n": 1},))),
         ({"reply": "a", "output_data": [{"n": 1}]}, {}, Content("a", ({"n": 1},))),
         ({"result": {"n": 1}}, {}, Content(data=({"n": 1},))),
+        (
+            {"messages": [("ai", "{}")], "structured_response": {"n": 1}},
+            {},
+            Content("", ({"n": 1},)),
+        ),
         ({"output": 3}, {}, Content(data=({"value": 3},))),
         ({"poem": "a", "output_text": "notes"}, {"output_key": "poem"}, Content("a")),
         ({"poem": "", "messages": [("ai", "notes")]}, {"output_key": "poem"}, Content()),

@@ -1,13 +1,16 @@
 """The card, who may call, and what bad requests and broken servers say."""
 
+import asyncio
 import json
 import tomllib
 
 import pytest
+import uvicorn
 from a2a.compat.v0_3 import types as old
 from a2a.types import AgentCapabilities, AgentCard, AgentInterface
 from a2a.utils.errors import InvalidParamsError
 
+from studio.runtime import create_server, serving
 from studio.runtime.evaluation import RuntimeOutput
 from studio.runtime.serving import agent_card, sdk
 from studio.runtime.serving.tasks.ledger import Ledger
@@ -175,6 +178,21 @@ async def test_tasks_are_listed_in_pages_latest_first(serve):
     assert (first["totalSize"], rest["nextPageToken"]) == (3, "")
     assert (await caller.rpc("ListTasks", status="TASK_STATE_FAILED"))["tasks"] == []
     assert (await caller.rpc("ListTasks", pageToken="x"))["code"] == -32602
+
+
+def test_serve_binds_to_loopback_unless_told_and_warns_of_an_open_agent(monkeypatch, caplog):
+    hosts = []
+
+    async def note_host(server):
+        hosts.append(server.config.host)
+
+    monkeypatch.setattr(uvicorn.Server, "serve", note_host)
+    monkeypatch.setattr(uvicorn.Config, "configure_logging", lambda config: None)
+    serving.serve(lambda: create_server(card=agent_card("a"), agent=echo))
+    assert "no token" not in caplog.text
+    serving.serve(asyncio.run(create_server(card=agent_card("a"), agent=echo)), host="0.0.0.0")
+    assert "no token" in caplog.text
+    assert hosts == ["127.0.0.1", "0.0.0.0"]
 
 
 def test_the_install_command_names_what_the_extra_holds():

@@ -49,6 +49,15 @@ async def test_every_path_scores_its_answer_once_on_its_own_trace(
     assert traces[0].input is traces[0].output is None
 
 
+async def test_a_trace_holds_the_message_and_the_answer_only_on_request(serve, recorder):
+    recorder.capture_content = True
+    caller = await serve(lambda request: "fine", trace_metadata={"serviceRole": "desk"})
+    await caller.send(data={"n": 1})
+    turn = recorder.observation("helper")
+    assert (turn.input, turn.output) == ({"text": "hi", "data": [{"n": 1}]}, "fine")
+    assert turn.metadata["serviceRole"] == "desk"
+
+
 async def test_a_question_is_not_scored_and_the_resumed_answer_is(serve, version, spy, recorder):
     caller = await serve(asks, version, evaluators=[spy])
     asked = await caller.send("to")

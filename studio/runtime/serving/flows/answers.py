@@ -11,7 +11,7 @@ from studio.runtime.serving.answers import STATED_FIELDS, answer_in
 from studio.runtime.serving.parts import Content, as_data_part, checked_content, plain_json
 from studio.runtime.serving.turns import Completed
 
-_USUAL_FIELDS = ("answer", "reply", "response", "messages", "result")
+_USUAL_FIELDS = ("answer", "reply", "response", "structured_response", "messages", "result")
 
 
 class AnswerRule:

@@ -6,7 +6,9 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 from langchain_core.messages import HumanMessage
+from langgraph.channels import LastValue
 from langgraph.graph.state import CompiledStateGraph
+from pydantic import BaseModel, ValidationError
 
 from studio.runtime.evaluation.outputs import Part
 from studio.runtime.serving.turns import AgentRequest, TurnFailed
@@ -64,6 +66,7 @@ def request_input(graph: object, request: AgentRequest) -> Any:
     fields = input_fields(graph)
     if fields is None or "__root__" in fields:
         return graph_input(graph, request.text or given)
+    _require_valid(graph, given)
     # Always set, or a conversation's state would keep those of its previous message.
     parts = {"input_data": list(request.data), "input_files": list(request.files)}
     taken = {name: value for name, value in parts.items() if name in fields}
@@ -82,6 +85,21 @@ def request_input(graph: object, request: AgentRequest) -> Any:
     if not given:
         raise InvalidInput(f"The flow takes no files. Its input fields: {', '.join(fields)}.")
     return graph_input(graph, given) | taken
+
+
+def _require_valid(graph: Any, given: Mapping[str, Any]) -> None:
+    """LangGraph would store a wrong value first, and then fail every turn of the conversation."""
+    schema = graph.builder.input_schema
+    if not given or not (isinstance(schema, type) and issubclass(schema, BaseModel)):
+        return
+    try:
+        schema.model_validate(given)
+    except ValidationError as error:
+        faulty = {each["loc"][0] for each in error.errors() if each["loc"]}
+        # A reducer may take values of another type than the field's.
+        plain = [name for name in given if isinstance(graph.channels.get(name), LastValue)]
+        if wrong := [name for name in plain if name in faulty]:
+            raise InvalidInput(f"The flow can't take this value of {', '.join(wrong)}.") from None
 
 
 def _text_field(fields: Mapping[str, object]) -> str:

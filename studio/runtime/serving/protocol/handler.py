@@ -3,7 +3,7 @@
 The SDK's own handler lets two callers resume one task, and keeps a turn's progress in memory.
 """
 
-from collections.abc import AsyncGenerator, Iterator
+from collections.abc import AsyncGenerator, AsyncIterator, Iterator
 from contextlib import contextmanager
 from typing import NoReturn
 
@@ -27,6 +27,7 @@ from studio.runtime.durable.tasks import TaskQuery
 from studio.runtime.serving.parts import MAX_DATA_DEPTH, Content, checked_content, plain_json
 from studio.runtime.serving.protocol import wire
 from studio.runtime.serving.tasks import refusals
+from studio.runtime.serving.tasks.draft import Piece
 from studio.runtime.serving.tasks.ledger import Arrival
 from studio.runtime.serving.tasks.service import Service
 from studio.runtime.serving.tasks.task import FINISHED, RUNNING, Said, Task
@@ -64,8 +65,9 @@ class Handler(RequestHandler):
         worker = await self._service.worker()
         with _as_a2a_errors():
             task = await worker.send(_arrival(params), streaming=True)
+        updates = _updates(task, worker.follow(task))
         yield apply_history_length(wire.task_of(task), params.configuration)
-        async for event in self._updates(task):
+        async for event in updates:
             yield event
 
     async def on_subscribe_to_task(
@@ -75,8 +77,9 @@ class Handler(RequestHandler):
         task = await self._task(params.id)
         if task.state in FINISHED:
             raise errors.UnsupportedOperationError(f"The task is {task.state}. Get it instead.")
+        updates = _updates(task, (await self._service.worker()).follow(task))
         yield wire.task_of(task)
-        async for event in self._updates(task):
+        async for event in updates:
             yield event
 
     async def on_get_task(self, params: a2a.GetTaskRequest, context: ServerCallContext) -> a2a.Task:
@@ -121,22 +124,23 @@ class Handler(RequestHandler):
         with _as_a2a_errors():
             return await (await self._service.worker()).get(task_id)
 
-    async def _updates(self, task: Task) -> AsyncGenerator[Event]:
-        drafted = False
-        async for event in (await self._service.worker()).follow(task):
-            if not isinstance(event, Task):
-                drafted = True
-                yield wire.answer_event(task, Content(event.text), append=event.continues)
-                continue
-            # The whole answer replaces the draft. With no answer, the draft is taken back.
-            if task.state in RUNNING and (drafted or event.answer is not None):
-                answer = Content() if event.answer is None else event.answer
-                yield wire.answer_event(event, answer, last=True)
-            yield wire.status_event(event)
-
     def _require_streaming(self) -> None:
         if not self._streams:
             raise errors.UnsupportedOperationError("This agent does not stream, as its card says.")
+
+
+async def _updates(task: Task, turn: AsyncIterator[Piece | Task]) -> AsyncGenerator[Event]:
+    drafted = False
+    async for event in turn:
+        if not isinstance(event, Task):
+            drafted = True
+            yield wire.answer_event(task, Content(event.text), append=event.continues)
+            continue
+        # The whole answer replaces the draft. With no answer, the draft is taken back.
+        if task.state in RUNNING and (drafted or event.answer is not None):
+            answer = Content() if event.answer is None else event.answer
+            yield wire.answer_event(event, answer, last=True)
+        yield wire.status_event(event)
 
 
 @contextmanager

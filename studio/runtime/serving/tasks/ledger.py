@@ -110,15 +110,15 @@ class Ledger:
     def cancel(self, task_id: str) -> Task:
         with self._store.writing() as connection:
             rows = TaskRows(connection, self._agent)
-            task = self._present(rows, _existing(rows.get(task_id)))
+            held = _existing(rows.get(task_id))
+            task = self._present(rows, held)
             if task.state == "canceled":
                 return task
             if task.state not in ("working", "input_required"):
                 raise NotCancelable("The task has already ended, or has its answer.")
             # Its worker keeps the conversation until the turn has really stopped.
-            held = _existing(rows.get(task_id))
             row = self._row(task.canceled(), running=False)
-            rows.save(replace(row, worker=held.worker, holds=held.worker and held.holds))
+            rows.save(replace(row, worker=held.worker, holds=held.holds if held.worker else None))
             return _task(row)
 
     def sweep(self) -> list[str]:

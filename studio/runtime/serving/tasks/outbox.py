@@ -7,7 +7,7 @@ its place, so scores computed again were never seen, and records sent again keep
 import logging
 import threading
 from collections import deque
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 
@@ -22,7 +22,12 @@ from studio.runtime.serving.definition import ServedAgent
 from studio.runtime.serving.tasks.courier import Courier
 from studio.runtime.serving.tasks.holding import HoldingBackend
 from studio.runtime.serving.turns import AgentRequest, Completed, evaluated_input
-from studio.runtime.tracing.backend import TraceBackend, call_backend, use_trace_backend
+from studio.runtime.tracing.backend import (
+    FLUSH_SECONDS,
+    TraceBackend,
+    call_backend,
+    use_trace_backend,
+)
 from studio.runtime.tracing.lines import from_line, to_line
 from studio.runtime.tracing.records import Record
 from studio.runtime.tracing.spans import trace
@@ -31,7 +36,8 @@ logger = logging.getLogger("studio.runtime.serving")
 
 MAX_ATTEMPTS = 3
 """An evaluator that kills its process must not kill every later one."""
-_REDELIVERED_AT_ONCE = 500
+REDELIVERED_AT_ONCE = 100
+"""A whole backlog at once would overflow the backend's queue, and so never be confirmed."""
 
 
 class Outbox:
@@ -87,7 +93,7 @@ class Outbox:
         if self._catching_up:
             self._catching_up.join(seconds)
         self._closing = True
-        self._courier.confirm()
+        self._courier.confirm(FLUSH_SECONDS)
         return not (self._catching_up and self._catching_up.is_alive())
 
     def _settle(self, task_id: str, holding: HoldingBackend) -> None:
@@ -117,19 +123,24 @@ class Outbox:
                     self._score_again(task_id, row, backend)
             except Exception:
                 logger.exception("The scores of task %s could not be recovered.", task_id)
-            if len(scored) == _REDELIVERED_AT_ONCE:
+            if len(scored) == REDELIVERED_AT_ONCE:
                 self._redeliver(scored, backend)
         self._redeliver(scored, backend)
 
     def _redeliver(self, scored: dict[str, list[Record]], backend: TraceBackend) -> None:
+        if not scored:
+            return
         ids = [record.id for records in scored.values() for record in records]
-        known = call_backend(backend, "already_recorded", ids) if ids else None
-        # If the backend couldn't say, the entries stay for a later worker.
-        if isinstance(known, set | frozenset | list):
+        known = call_backend(backend, "already_recorded", ids)
+        if isinstance(known, Container):
             for task_id, records in scored.items():
                 missing = [record for record in records if record.id not in known]
                 self._courier.hand_over(task_id, missing, backend)
+        else:
+            self._courier.put_off(scored)
         scored.clear()
+        if not self._courier.confirm():
+            self._courier.put_off([self._backlog.popleft() for _ in range(len(self._backlog))])
 
     def _score_again(self, task_id: str, row: OutboxRow, backend: TraceBackend) -> None:
         if scoring_is_off():

@@ -114,7 +114,7 @@ class _Shift:
         # While anything still runs, our lock must stay, or another worker would take it over.
         if await asyncio.to_thread(self._deliver) and idle:
             self._presence.leave()
-        self._store.close()
+            await self._store.run(self._store.close)
 
     def _deliver(self) -> bool:
         drained = drain_background()

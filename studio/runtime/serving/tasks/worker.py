@@ -10,6 +10,7 @@ from studio.runtime.durable.store import Store
 from studio.runtime.evaluation.automatic import scoring_is_off
 from studio.runtime.serving.agents import Agent
 from studio.runtime.serving.definition import ServedAgent
+from studio.runtime.serving.parts import Content
 from studio.runtime.serving.tasks.draft import Draft, Piece
 from studio.runtime.serving.tasks.ledger import Arrival, Ledger
 from studio.runtime.serving.tasks.outbox import Outbox
@@ -61,17 +62,10 @@ class Worker:
     async def get(self, task_id: str) -> Task:
         return await self._store.run(self._ledger.get, task_id)
 
-    async def follow(self, task: Task) -> AsyncIterator[Piece | Task]:
+    def follow(self, task: Task) -> AsyncIterator[Piece | Task]:
         """The pieces of the turn's answer, and last the task as the turn left it."""
-        while task.state in RUNNING:
-            if turn := self._turns.get(task.id):
-                async for piece in turn.draft.pieces():
-                    yield piece
-                ended = None if turn.job.cancelled() else turn.job.result()
-                task = ended or await self.get(task.id)
-            elif (task := await self.get(task.id)).state in RUNNING:
-                await asyncio.sleep(POLL_SECONDS)
-        yield task
+        # The turn is looked up now, as a quick one may be over before its listener reads.
+        return self._followed(task, self._turns.get(task.id))
 
     async def cancel(self, task_id: str) -> Task:
         task = await self._store.run(self._ledger.cancel, task_id)
@@ -94,6 +88,18 @@ class Worker:
             await asyncio.wait([turn.job for turn in self._turns.values()], timeout=seconds)
         await self.stop(list(self._turns))
         return not self._turns
+
+    async def _followed(self, task: Task, turn: _Turn | None) -> AsyncIterator[Piece | Task]:
+        while task.state in RUNNING:
+            if turn:
+                async for piece in turn.draft.pieces():
+                    yield piece
+                ended = None if turn.job.cancelled() else turn.job.result()
+                task = ended or await self.get(task.id)
+            elif (task := await self.get(task.id)).state in RUNNING:
+                await asyncio.sleep(POLL_SECONDS)
+            turn = self._turns.get(task.id)
+        yield task
 
     async def _admit(self, arrival: Arrival, streaming: bool) -> Task:
         task, is_ours = await self._store.run(self._ledger.admit, arrival)
@@ -129,12 +135,11 @@ class Worker:
         # A copy of its own, so that what the agent changes is not what evaluators read.
         request, own = task.request, deepcopy(task.request)
         ids = {"taskId": task.id, "contextId": task.context_id, "resumed": request.resumed}
-        asked = {"text": request.text, "data": request.data}
+        asked = _shown(request)
         metadata = {**self._trace_metadata, **ids}
         with trace(self._served.name, metadata=metadata, input=asked, trace_id=task.trace_id):
             end = await self._agent.take_turn(own, draft.add if draft else None)
-            said = end.question if isinstance(end, InputRequired) else end.answer
-            record_output({"text": said.text, "data": said.data})
+            record_output(_shown(end.question if isinstance(end, InputRequired) else end.answer))
             if isinstance(end, Completed):
                 return await self._complete(request, end)
             return await self._store.run(self._ledger.end, task.id, lambda it: it.asking(end))
@@ -161,3 +166,8 @@ class Worker:
         if task.state == "completed":
             return task
         return await self._store.run(self._ledger.end, task.id)
+
+
+def _shown(said: AgentRequest | Content) -> object:
+    """A message in a trace that captures content. Files stay out."""
+    return {"text": said.text, "data": said.data} if said.data else said.text
