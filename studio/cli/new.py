@@ -194,7 +194,8 @@ def _document(starter: Starter, folder: Path) -> dict[str, object]:
 def _say_what_is_next(starter: Starter, folder: Path) -> None:
     from studio.starters.rendering import sample_inputs
 
-    place = f"./{folder}" if str(folder).startswith("-") else str(folder)
+    is_plain = ".." not in folder.parts and not str(folder).startswith("-")
+    place = str(folder if is_plain else folder.resolve())
     commands = [["studio", "run", "--input", sample_inputs(starter)[0]], ["studio", "open"]]
     first = "Start its child agents, and try it" if starter.children else "Try it"
     output.say(f"Wrote {starter.name} to {folder.resolve()}. {first}:\n")

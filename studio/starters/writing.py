@@ -42,7 +42,10 @@ def write_demo(folder: Path) -> bool:
 
 def require_vacant(folder: Path) -> None:
     with _failures_named(folder):
-        if os.path.lexists(folder) and (not folder.is_dir() or _holds_files(folder)):
+        # Both, as `missing/../here` doesn't exist and yet leads to a folder that does.
+        target = Path(os.path.realpath(folder))
+        exists = os.path.lexists(folder) or os.path.lexists(target)
+        if exists and (not target.is_dir() or _holds_files(target)):
             raise NameTaken(
                 f"{folder} already exists, and a starter never overwrites. Name a new or empty "
                 "folder."

@@ -1,55 +1,38 @@
-"""Runs each project's own tests in a fork, so that the libraries are imported once.
+"""Runs each project's own tests in this one process, so that the libraries are imported once.
 
 Prints the exit status and the output for each folder that it is given, as JSON.
 """
 
 import contextlib
 import gc
-import importlib
 import io
 import json
-import multiprocessing
 import os
 import sys
+from unittest import mock
 
 import pytest
 
-LIBRARIES = (
-    "dotenv",
-    "langgraph.checkpoint.sqlite",
-    "openai.resources.chat",
-    "sqlalchemy.dialects.sqlite",
-    "studio.runtime.evaluation.judging.groundedness",
-    "studio.runtime.flow.builder",
-    "studio.runtime.models.chat",
-    "studio.runtime.orchestrator.server",
-    "studio.runtime.serving.flows.agent",
-    "studio.runtime.serving.protocol.app",
-    "studio.runtime.serving.protocol.remote",
-    "studio.runtime.testing",
-)
+PROJECT_MODULES = ("app", "conftest", "main", "scripts")
+OPTIONS = ["-q", "--assert=plain", "--tb=short", "-p", "no:cacheprovider"]
 
 
 def run_tests(folder):
-    os.chdir(folder)
-    options = ["-q", "--assert=plain", "--tb=short", "-p", "no:cacheprovider"]
-    with contextlib.redirect_stdout(io.StringIO()) as printed:
-        status = pytest.main([*options, "--basetemp", f"{folder}.tmp"])
+    with (
+        contextlib.chdir(folder),
+        contextlib.redirect_stdout(io.StringIO()) as printed,
+        mock.patch.dict(os.environ, PYTEST_DISABLE_PLUGIN_AUTOLOAD="1"),
+        mock.patch.object(sys, "path", list(sys.path)),
+    ):
+        status = pytest.main([*OPTIONS, "--basetemp", f"{folder}.tmp"])
+    for name in list(sys.modules):
+        if name.partition(".")[0] in PROJECT_MODULES or name.startswith("test_"):
+            del sys.modules[name]
     return int(status), printed.getvalue()
 
 
-def main(folders):
-    from studio.runtime.serving.sdk import require_sdk
-
-    require_sdk()
-    os.environ["PYTEST_DISABLE_PLUGIN_AUTOLOAD"] = "1"
-    for name in LIBRARIES:
-        importlib.import_module(name)
-    gc.freeze()
-    with multiprocessing.get_context("fork").Pool(1, maxtasksperchild=1) as pool:
-        results = pool.map(run_tests, folders, chunksize=1)
-    json.dump(dict(zip(folders, results, strict=True)), sys.stdout)
-
-
 if __name__ == "__main__":
-    main(sys.argv[1:])
+    # Each session would otherwise end by walking all of the libraries' objects, several times.
+    gc.disable()
+    with mock.patch("gc.collect"):
+        json.dump({folder: run_tests(folder) for folder in sys.argv[1:]}, sys.stdout)

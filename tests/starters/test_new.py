@@ -116,7 +116,7 @@ def test_a_name_stays_text(new, root, name, heading, distribution):
     assert (folder / "README.md").read_text(encoding="utf-8").startswith(f"# {heading}\n")
 
 
-@pytest.mark.parametrize("name", ["folder", "folder/notes", "dangling", "."])
+@pytest.mark.parametrize("name", ["folder", "folder/notes", "dangling", ".", "missing/../folder"])
 def test_what_exists_is_never_overwritten(new, root, name):
     (root / "folder").mkdir()
     (root / "folder/notes").write_text("mine")

@@ -1,12 +1,18 @@
-"""Starters as their READMEs run them: in processes of their own, over loopback."""
+"""Starters as their READMEs run them: served by `python main.py`, and called over loopback."""
 
 import json
+import os
 import re
+import runpy
 import subprocess
 import sys
 import tomllib
 from contextlib import contextmanager
+from unittest import mock
 
+import pytest
+
+from studio.runtime.serving import AgentCallError
 from studio.runtime.testing import ScriptedJudge
 
 
@@ -27,12 +33,17 @@ def serving(folder):
             server.communicate()
 
 
+def repeat_calls(folder, *arguments):
+    with mock.patch.dict(os.environ), mock.patch.object(sys, "argv", ["script", *arguments]):
+        runpy.run_path(str(folder / "scripts/repeat_calls.py"), run_name="__main__")
+
+
 def outcomes(run):
     return {each["name"]: each["outcome"] for each in run["scores"]}
 
 
 def test_an_agent_serves_a_script_and_an_orchestrator_and_its_scores_are_imported(
-    studio, tmp_path, monkeypatch
+    studio, tmp_path, monkeypatch, capsys
 ):
     monkeypatch.delenv("PORT", raising=False)
     agent, lead = tmp_path / "agent", tmp_path / "lead"
@@ -44,8 +55,8 @@ def test_an_agent_serves_a_script_and_an_orchestrator_and_its_scores_are_importe
         (agent / ".env").write_bytes(lines.encode("utf-8-sig"))
         with serving(agent) as port:
             monkeypatch.setenv("PORT", port)
-            command = [sys.executable, agent / "scripts/repeat_calls.py", "--count", "2"]
-            printed = subprocess.run(command, capture_output=True, text=True, check=True).stdout
+            repeat_calls(agent, "--count", "2")
+            printed = capsys.readouterr().out
             assert printed.count("Lockers are emptied every Friday at 18:00. [notice]") == 2
 
             studio("new", "orch", lead, "--agent", f"primary={port}", "--example", "groundedness")
@@ -83,3 +94,15 @@ def test_a_flow_takes_its_judge_from_the_registry_and_its_first_sample_is_judged
         ("answer", 0.5),
     ]
     assert judge.requests[0].material["evidence"] == json.loads(sample)["documents"]
+
+
+def test_the_script_sends_the_projects_token_to_no_other_server(studio, root, monkeypatch):
+    studio("new", "agent", root, "--example", "observability")
+    (root / ".env").write_text("STUDIO_AGENT_TOKEN=ours\nOTHER_TOKEN=theirs\n")
+    client = mock.Mock(return_value=mock.Mock(call=mock.AsyncMock(side_effect=AgentCallError())))
+    monkeypatch.setattr("studio.runtime.serving.AgentClient", client)
+    other = ["--url", "https://agents.example"]
+    for arguments in ([], other, [*other, "--token-env", "OTHER_TOKEN"]):
+        with pytest.raises(SystemExit, match="5 of 5 calls failed"):
+            repeat_calls(root, *arguments)
+    assert [call.kwargs["token"] for call in client.call_args_list] == ["ours", None, "theirs"]
