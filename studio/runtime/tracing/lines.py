@@ -3,10 +3,10 @@
 import json
 import math
 import sys
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from datetime import UTC, datetime
-from typing import IO, Any, get_args
+from typing import Any, get_args
 
 from studio.runtime.tracing.ids import OBSERVATION_DIGITS, SCORE_DIGITS, TRACE_DIGITS, is_id
 from studio.runtime.tracing.records import (
@@ -67,22 +67,6 @@ def from_line(line: str | bytes) -> Record:
     record = shape.record(**values)
     _require_agreement(record)
     return record
-
-
-def read_lines(file: IO[bytes]) -> Iterator[tuple[int, Record | LineError]]:
-    """Each line's number, from 1, with its record or its fault. Blank lines are skipped."""
-    number = 0
-    while line := file.readline(MAX_LINE_BYTES + 1):
-        number += 1
-        rest = line
-        while len(rest) > MAX_LINE_BYTES and not rest.endswith(b"\n"):
-            rest = file.readline(MAX_LINE_BYTES + 1)
-        if len(line) <= MAX_LINE_BYTES and not line.decode("utf-8-sig", "replace").strip():
-            continue
-        try:
-            yield number, from_line(line)
-        except LineError as error:
-            yield number, error
 
 
 # JSON allows these in a string, and `str.splitlines` and some editors end a line at them.

@@ -10,12 +10,18 @@ from studio.runtime.tracing import (
     use_trace_backend,
 )
 from studio.runtime.tracing.backend import hand_over
-from studio.runtime.tracing.lines import TornLine, read_lines, to_line
+from studio.runtime.tracing.lines import TornLine, from_line, to_line
+
+
+def read(line):
+    try:
+        return from_line(line)
+    except TornLine as torn:
+        return torn
 
 
 def records(path, kind=object):
-    with path.open("rb") as file:
-        return [record for _, record in read_lines(file) if isinstance(record, kind)]
+    return [each for each in map(read, path.read_bytes().splitlines()) if isinstance(each, kind)]
 
 
 def write(backend, name):

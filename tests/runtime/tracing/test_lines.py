@@ -1,4 +1,3 @@
-import io
 import json
 from dataclasses import replace
 from datetime import UTC, datetime
@@ -12,7 +11,6 @@ from studio.runtime.tracing.lines import (
     NewerFormat,
     TornLine,
     from_line,
-    read_lines,
     to_line,
 )
 
@@ -41,10 +39,6 @@ CLEAN = "".join(f"{line}\n" for line in VERSION_1.values()).encode()
 
 def changed(kind, **fields):
     return json.dumps(json.loads(VERSION_1[kind]) | fields)
-
-
-def read(data):
-    return list(read_lines(io.BytesIO(data)))
 
 
 def test_version_1_is_read_and_written_exactly():
@@ -109,15 +103,11 @@ def test_a_newer_format_is_refused_whatever_it_holds():
 
 def test_a_line_cut_at_any_byte_is_known_as_torn():
     line = VERSION_1["observation"].encode()
-    assert {type(read(line[:end] + b"\n")[0][1]) for end in range(2, len(line))} == {TornLine}
+    for end in range(2, len(line)):
+        with pytest.raises(TornLine):
+            from_line(line[:end] + b"\n")
 
 
-def test_a_file_saved_on_windows_reads_as_a_clean_one():
-    saved = b"\xef\xbb\xbf" + CLEAN.replace(b"\n", b" \r\n\r\n")
-    assert read(saved) == [(2 * number - 1, record) for number, record in read(CLEAN)]
-
-
-def test_reading_goes_on_after_an_overlong_line():
-    (_, error), *rest = read(b" " * (3 * MAX_LINE_BYTES) + b"x\n" + CLEAN)
-    assert "longer than 1 MiB" in str(error)
-    assert rest == [(number + 1, record) for number, record in read(CLEAN)]
+def test_an_overlong_line_is_refused():
+    with pytest.raises(LineError, match="longer than 1 MiB"):
+        from_line(b" " * MAX_LINE_BYTES + b"x")
