@@ -22,7 +22,9 @@ class Origin:
 
     def requirement(self, extra: str) -> str:
         """A direct reference, for which an installer asks no index."""
-        return f"{DISTRIBUTION}[{extra}] @ {self.url}"
+        # The pip that comes with Python 3.11 refuses a repository's URL that has no host.
+        url = self.url.replace("+file:///", "+file://localhost/", 1)
+        return f"{DISTRIBUTION}[{extra}] @ {url}"
 
     def pip_argument(self, extra: str | None = None) -> str:
         if extra is None:

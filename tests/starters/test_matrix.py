@@ -59,6 +59,10 @@ def test_every_starter_passes_check_ruff_and_its_own_tests(studio, tmp_path, mon
             assert studio("check", "--project", folder, "--json")["diagnostics"] == [], folder
             if arguments[1].endswith("local"):
                 assert_wired(studio, folder, SCORED[template], EVALUATORS[example])
+            elif example != "none":
+                # The runtime source changes nothing in these, and the local twin runs them.
+                for name in ("answers", "routes", "scripts"):
+                    (folder / f"tests/test_{name}.py").unlink(missing_ok=True)
             give_real_settings(folder, real.base_url)
 
         for check in (["check"], ["format", "--diff"]):

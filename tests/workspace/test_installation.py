@@ -33,3 +33,8 @@ def test_a_wheel_that_was_deleted_is_no_origin(monkeypatch, tmp_path):
     assert our_origin() is None
     wheel.touch()
     assert our_origin().path == wheel
+
+
+def test_a_local_repository_is_given_a_host_for_older_pips():
+    origin = recorded_origin(json.dumps({"url": "file:///studio", **GIT}))
+    assert origin.pip_argument("serve").endswith("[serve] @ git+file://localhost/studio@1a2b")
