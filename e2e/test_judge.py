@@ -62,7 +62,7 @@ def test_a_judge_is_set_tested_and_read_in_the_playground(open_studio, page):
         expect(card).to_contain_text("judge_reply_invalid")
         expect(card.locator("pre").first).to_have_text("<i>Thinking</i> about [key]")
         expect(card.locator("pre").last).to_contain_text("And for a gift?")
-        expect(card).to_contain_text("tokens in, 3 out")
+        expect(card).to_contain_text("tokens in, 10 out")
         assert KEY not in page.content()
 
     (studio.root / ".env").write_text(settings.replace("scripted-judge", "another"))

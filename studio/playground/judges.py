@@ -42,6 +42,8 @@ def judges_of(project: Project, flow: Flow, setup: Setup) -> tuple[Judge, ...]:
         stated = {entry.ref: None for entry in flow.catalog.evaluators if entry.uses_judge}
     if not stated:
         return (_described(StatedJudge(), setup),)
+    if any("set_registry" in (sources.text(file) or "") for file in flow.files):
+        stated = {ref: each if each and each.model else None for ref, each in stated.items()}
     asked_by: dict[Judge, list[str]] = defaultdict(list)
     for ref, each in stated.items():
         asked_by[_described(each, setup) if each else Judge(origin="your code")].append(ref)
@@ -70,8 +72,8 @@ def _registered(id: str, setup: Setup) -> Judge:
     named = setup.environment.get("STUDIO_REGISTRY")
     path = setup.folder / named if named else nearest_file(FILE_NAME, setup.folder)
     if path is None:
-        # The project may set a registry of its own.
-        return Judge(id, origin=f"a registry, as there is no {FILE_NAME}")
+        problem = f"There is no {FILE_NAME} to look {id} up in."
+        return Judge(origin=f"the registry id {id}", problem=problem)
     origin = f"[models.{id}] in {path.name}"
     try:
         entry = FileRegistry(path).entry("models", id, "model", "base_url")

@@ -13,6 +13,7 @@ from pydantic import JsonValue
 from studio.playground.claims import journal_path
 from studio.playground.interpreter import Interpreter, project_interpreter
 from studio.playground.protocol import Request
+from studio.runtime.config import is_saved_for_another_url
 from studio.workspace.errors import BadSettings, InvalidInput, NotRunnable, TooLarge
 from studio.workspace.flow import Flow
 from studio.workspace.project import Project
@@ -150,7 +151,11 @@ def _require_depth(value: JsonValue, room: int) -> None:
 
 def _environment(project: Project, settings: Settings, flow: Flow) -> dict[str, str]:
     """The shell's variables win over the project's, as they do with `load_dotenv()`."""
-    environment = _project_variables(project, flow.home.env) | dict(os.environ)
+    saved = _project_variables(project, flow.home.env)
+    environment = saved | dict(os.environ)
+    url, key = (environment.get(f"JUDGE_{name}", "") for name in ("BASE_URL", "API_KEY"))
+    if is_saved_for_another_url(saved, "JUDGE", url, key):
+        environment["JUDGE_API_KEY"] = ""
     for name in _STUDIO_ONLY:
         environment.pop(name, None)
     if not settings.langsmith_tracing:

@@ -12,7 +12,7 @@ from typing import Any, Self, TypeVar
 
 from studio.runtime.bounded_json import JsonValue
 from studio.runtime.credentials import is_secret_name, shown_url
-from studio.runtime.project_files import nearest_file
+from studio.runtime.project_files import nearest_file, running_folders
 
 __all__ = ["LLMConfig", "resolve_env_override"]
 
@@ -98,7 +98,7 @@ def resolve_env_override(
     """
     value = os.environ.get(name)
     if value is None and source_file is not None:
-        value = _dotenv(source_file).get(name)
+        value = _dotenv(Path(source_file).parent).get(name)
     return (value or "").strip() or default
 
 
@@ -115,8 +115,8 @@ def fields_from(read: Callable[[str], str | None], given: Mapping[str, Any]) -> 
     return fields | {"model": model}
 
 
-def _dotenv(source_file: str | Path | None) -> Mapping[str, str | None]:
-    path = nearest_file(".env", Path(source_file).parent if source_file else Path.cwd())
+def _dotenv(folder: Path) -> Mapping[str, str | None]:
+    path = nearest_file(".env", folder)
     if path is None:
         return {}
     from dotenv import dotenv_values
@@ -128,13 +128,21 @@ def _dotenv(source_file: str | Path | None) -> Mapping[str, str | None]:
 
 
 def _key_for(url: str, key: str | None, prefix: str, source_file: str | Path | None) -> str | None:
-    """Overriding the URL of a `.env` file must not take that file's key to the new endpoint."""
-    saved = _dotenv(source_file) if key else {}
-    saved_url = saved.get(f"{prefix}_BASE_URL")
-    if saved_url and saved.get(f"{prefix}_API_KEY") == key and not _same(saved_url, url):
+    folders = [*([Path(source_file).parent] if source_file else []), *running_folders()]
+    if key and any(is_saved_for_another_url(_dotenv(each), prefix, url, key) for each in folders):
         logger.warning("%s_API_KEY is not sent: .env sets it for another base URL.", prefix)
         return None
     return key
+
+
+def is_saved_for_another_url(
+    saved: Mapping[str, str | None], prefix: str, url: str, key: str
+) -> bool:
+    """Overriding the URL of a `.env` file must not take that file's key to the new endpoint."""
+    saved_url, saved_key = (
+        (saved.get(f"{prefix}_{name}") or "").strip() for name in ("BASE_URL", "API_KEY")
+    )
+    return bool(saved_url) and saved_key == key.strip() and not _same(saved_url, url.strip())
 
 
 def _same(url: str, other: str) -> bool:

@@ -1,5 +1,6 @@
 """Finding the running project's own files."""
 
+import sys
 from pathlib import Path
 
 _ROOT_MARKS = ("pyproject.toml", ".git")
@@ -14,3 +15,9 @@ def nearest_file(name: str, start: Path) -> Path | None:
         if any((folder / mark).exists() for mark in _ROOT_MARKS):
             break
     return None
+
+
+def running_folders() -> list[Path]:
+    """Where a project's files may be: the working folder, then the main script's."""
+    script = getattr(sys.modules.get("__main__"), "__file__", None)
+    return [Path.cwd(), *([Path(script).parent] if script else [])]

@@ -67,3 +67,14 @@ def test_the_judge_is_read_without_running_or_guessing(config, env, expected, ma
         Judge(*expected, refs=("quality", "polite")),
     )
     assert not (project.root / "ran").exists()
+
+
+def test_the_shell_cannot_send_the_projects_key_to_another_endpoint(make_project, monkeypatch):
+    manifest = '{"graphs": {"graph": "app/graph.py:graph"}, "env": ".env.local"}'
+    saved = f"JUDGE_BASE_URL={URL}\nJUDGE_API_KEY=saved"
+    project = make_project(PLAIN | {"langgraph.json": manifest, ".env.local": saved})
+    survey = survey_project(project)
+    for url, key in ((f"{URL}/", "saved"), ("http://127.0.0.1:10/v1", "")):
+        monkeypatch.setenv("JUDGE_BASE_URL", url)
+        setup = prepare_setup(project, survey.settings, survey.flow())
+        assert setup.environment["JUDGE_API_KEY"] == key

@@ -4,6 +4,7 @@ import logging
 import os
 import threading
 from collections.abc import Callable
+from contextlib import suppress
 from contextvars import copy_context
 from typing import NamedTuple
 
@@ -27,13 +28,13 @@ class BackgroundStats(NamedTuple):
 
 class _Queue:
     def __init__(self) -> None:
+        self._drains_at_exit = False
         self.reset()
 
     def reset(self) -> None:
         self._threads = Threads(AT_ONCE)
         self._changed = threading.Condition()
         self._pending = self._completed = self._dropped = 0
-        self._drains_at_exit = False
 
     def submit(self, job: Callable[[], None]) -> bool:
         """Take the job, with the caller's context variables, unless the queue is full."""
@@ -61,13 +62,15 @@ class _Queue:
             return self._changed.wait_for(lambda: not self._pending, seconds)
 
     def _start(self, job: Callable[[], None]) -> bool:
+        if not self._drains_at_exit:
+            self._drains_at_exit = True
+            # By the time of `atexit`, thread pools take no more work. They shut down by this
+            # hook, which runs the last registered first, and refuses any once the exit has begun.
+            with suppress(RuntimeError):
+                threading._register_atexit(self._see_out)  # type: ignore[attr-defined]
         try:
-            if not self._drains_at_exit:
-                # Not `atexit`, in which Python 3.12 lets no evaluator start a thread.
-                threading.Thread(target=self._see_out, name="studio-drain", daemon=False).start()
-                self._drains_at_exit = True
             self._threads.submit(job)
-        except (PoolFullError, RuntimeError):
+        except PoolFullError:
             return False
         return True
 
@@ -83,7 +86,6 @@ class _Queue:
                 self._changed.notify_all()
 
     def _see_out(self) -> None:
-        threading.main_thread().join()
         if not self.drain(DRAIN_SECONDS):
             logger.warning("The process is ending with %d outputs unscored.", self._pending)
 

@@ -21,3 +21,5 @@ class EvaluationContext:
     output_data: tuple[Part, ...] = ()
     input_files: tuple[Part, ...] = ()
     output_files: tuple[Part, ...] = ()
+    output_unread: bool = False
+    """Whether the output's channels are empty only because no rule reads what it holds."""

@@ -17,7 +17,10 @@ def private_context(shared: EvaluationContext) -> EvaluationContext:
     """
     context = object.__new__(_PrivateContext)
     vars(context).update(
-        _shared=shared, input_text=shared.input_text, output_text=shared.output_text
+        _shared=shared,
+        input_text=shared.input_text,
+        output_text=shared.output_text,
+        output_unread=shared.output_unread,
     )
     return context
 

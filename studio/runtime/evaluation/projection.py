@@ -16,6 +16,8 @@ from studio.runtime.evaluation.states import command_update, field_value, fields
 
 MAX_NESTING = 8
 
+_OUTPUT_FIELDS = ("output_text", "output_data", "output_files", "messages")
+
 
 class Projection(NamedTuple):
     context: EvaluationContext
@@ -37,8 +39,28 @@ def project(
         output_data=answered.data,
         input_files=asked.files,
         output_files=answered.files,
+        output_unread=answered == _EMPTY and _is_unread(output, output_key),
     )
     return Projection(context, answered.calls_tools)
+
+
+def _is_unread(output: Any, key: str | None, depth: int = 0) -> bool:
+    """For an output in which nothing was found: whether it may hold an answer all the same."""
+    if depth > MAX_NESTING:
+        return True
+    if is_command(output):
+        return _is_unread(command_update(output), key, depth + 1)
+    stated = RuntimeOutput | AgentCallResult | ObservedAgentCallResult
+    if output is None or isinstance(output, str | stated) or read_message(output):
+        return False
+    if isinstance(output, list | tuple):
+        return any(isinstance(each, str) or _is_unread(each, key, depth + 1) for each in output)
+    fields = fields_of(output)
+    if not fields:
+        return fields is None
+    if (key or "output") in fields:
+        return _is_unread(field_value(fields, key or "output"), None, depth + 1)
+    return bool(key) or fields.keys().isdisjoint(_OUTPUT_FIELDS)
 
 
 class _Channels(NamedTuple):

@@ -8,7 +8,7 @@ from studio.runtime.bounded_json import JsonValue, bounded_mapping
 from studio.runtime.evaluation.attempt import Attempt
 from studio.runtime.evaluation.identity import Policy, policy_of
 from studio.runtime.evaluation.result import outcome_of, pass_status
-from studio.runtime.evaluation.spec import Judged, Spec
+from studio.runtime.evaluation.spec import Spec
 from studio.runtime.langchain_run import run_metadata
 from studio.runtime.tracing.backend import (
     TraceBackend,
@@ -48,7 +48,7 @@ class Recording:
 
     def finish(self, attempts: Sequence[Attempt]) -> None:
         for position, (attempt, policy) in enumerate(zip(attempts, self._policies, strict=True)):
-            if isinstance(attempt.spec.evaluator, Judged):
+            if policy.variant != attempt.spec.version:
                 policy = policy_of(attempt.spec)
             report = self._report(attempt, policy, position)
             stated: dict[str, JsonValue] = {

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 from studio.runtime.evaluation.base import checked_label
 from studio.runtime.evaluation.context import EvaluationContext
+from studio.runtime.evaluation.policy import digest_text
 from studio.runtime.evaluation.result import checked_threshold
 
 DEFAULT_TIMEOUT_SECONDS = 90.0
@@ -19,7 +20,7 @@ class Delegating:
 
 
 class Judged:
-    """Marks an evaluator whose policy variant says more than its version."""
+    """Marks a judge, or an evaluator that has one, whose model is part of the policy."""
 
     @property
     def policy_variant(self) -> str:
@@ -37,7 +38,11 @@ class Spec(NamedTuple):
     @property
     def policy_variant(self) -> str | None:
         """For a judge from the registry, it is settled only once the evaluator has run."""
-        return self.evaluator.policy_variant if isinstance(self.evaluator, Judged) else self.version
+        if isinstance(self.evaluator, Judged):
+            return self.evaluator.policy_variant
+        held = list(getattr(self.evaluator, "__dict__", {}).values())
+        variants = [each.policy_variant for each in held if issubclass(type(each), Judged)]
+        return f"{self.version}-{digest_text(' '.join(variants))}" if variants else self.version
 
     @property
     def lane(self) -> Hashable:

@@ -3,6 +3,7 @@
 import asyncio
 import re
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from typing import Any
 
 from studio.runtime.bounded_json import bounded_text
@@ -10,6 +11,7 @@ from studio.runtime.config import LLMConfig
 from studio.runtime.models.completion import ModelReply, read_completion
 from studio.runtime.models.endpoints import Endpoint, Response, connections
 from studio.runtime.models.errors import (
+    ContextExceededError,
     ModelError,
     RateLimitedError,
     RefusedError,
@@ -26,7 +28,10 @@ MAX_KEPT_CHARS = 100_000
 
 _FORMATS = ("json_schema", "json_object", None)
 _ABOUT_THE_FORMAT = re.compile(r"response_format|schema|grammar|json_object", re.IGNORECASE)
-_CUT_OFF = ("length", "max_tokens", "model_length")
+_FILTERED = re.compile(r"content[_ ](filter|policy)", re.IGNORECASE)
+_TOO_LONG = re.compile(r"context[_ ](length|size|window)|prompt is too long", re.IGNORECASE)
+_CUT_OFF = ("length", "max_tokens", "model_length", "abort", "error")
+_SMALLEST_CONTEXT = 500
 
 # The first format worth trying, by endpoint, model and schema.
 _format_from: dict[tuple[object, ...], int] = {}
@@ -51,7 +56,7 @@ async def complete(
     if reply.refusal or reply.finish_reason in ("content_filter", "refusal"):
         raise RefusedError("The model refused to answer.")
     if reply.finish_reason in _CUT_OFF:
-        raise TruncatedError("The reply was cut off at its limit of tokens.")
+        raise TruncatedError("The reply was cut off. Raise max_tokens, or turn thinking off.")
     return reply
 
 
@@ -85,7 +90,7 @@ class _Question:
             self.progress.restart()
             response = await self._in_a_format_that_works()
         if not 200 <= response.status < 300:
-            raise _error_for(response.status, self._endpoint.url)
+            raise _error_for(response, self._endpoint.url)
         reply = read_completion(response.body)
         self.progress.update(
             reply=self._kept(reply.refusal or reply.text),
@@ -94,19 +99,36 @@ class _Question:
             input_tokens=reply.input_tokens,
             output_tokens=reply.output_tokens,
         )
+        self._require_whole_prompt(reply)
         return reply
 
     async def _in_a_format_that_works(self) -> Response:
         if self._schema is None:
             return await self._with_retries(None)
         key = (self._endpoint.url, self._model, self._schema.get("name"))
+        # One refusal for some other reason must not cost every later call its schema.
+        is_lasting = True
         for step in range(_format_from.get(key, 0), len(_FORMATS)):
             response = await self._with_retries(_FORMATS[step])
-            if response.status == 200:
-                _format_from[key] = step
-            if not _may_refuse_the_format(response):
+            if _may_refuse_the_format(response):
+                is_lasting = is_lasting and bool(_ABOUT_THE_FORMAT.search(response.body))
+            elif not _is_blank(response):
+                if response.status == 200 and is_lasting:
+                    _format_from[key] = step
                 break
         return response
+
+    def _require_whole_prompt(self, reply: ModelReply) -> None:
+        """Some servers cut a prompt to their context without a word, and only the count tells.
+
+        A word is at least one token. A count below any context's size is a cache's, or made up.
+        """
+        words = sum(count_words(str(each.get("content"))) for each in self._messages)
+        if _SMALLEST_CONTEXT <= (reply.input_tokens or 0) < words * 0.75:
+            raise ContextExceededError(
+                f"The endpoint read {reply.input_tokens:,} tokens of a prompt of {words:,} words. "
+                "Raise its context length, or send less."
+            )
 
     async def _with_retries(self, form: str | None) -> Response:
         tries = 0
@@ -143,11 +165,29 @@ def _may_refuse_the_format(response: Response) -> bool:
     """Servers word this in any way, and some answer 500."""
     if response.status == 500:
         return bool(_ABOUT_THE_FORMAT.search(response.body))
-    return response.status in (400, 415, 422, 501)
+    has_another_cause = _FILTERED.search(response.body) or _TOO_LONG.search(response.body)
+    return response.status in (400, 415, 422, 501) and not has_another_cause
 
 
-def _error_for(status: int, url: str) -> ModelError:
+def _is_blank(response: Response) -> bool:
+    """Under a format, some servers put the whole reply where a model's thinking goes."""
+    with suppress(ModelError):
+        reply = read_completion(response.body)
+        return not (reply.text.strip() or reply.refusal) and reply.finish_reason == "stop"
+    return False
+
+
+def count_words(text: str) -> int:
+    return len(re.findall(r"[^\W_]+", text))
+
+
+def _error_for(response: Response, url: str) -> ModelError:
+    status = response.status
     said = f"{url} answered with status {status}."
+    if status == 400 and _FILTERED.search(response.body):
+        return RefusedError(f"{said} Its content filter refused the prompt.")
+    if status == 413 or (status == 400 and _TOO_LONG.search(response.body)):
+        return ContextExceededError(f"{said} The prompt is too long for the model.")
     if status in (401, 403):
         return UnauthorizedError(f"{said} Check the key, and that it was set for this base URL.")
     if status == 429:

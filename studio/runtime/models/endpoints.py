@@ -144,7 +144,9 @@ class _Connections:
     def _client(self, endpoint: Endpoint) -> "AsyncOpenAI":
         key = (endpoint.url, endpoint.query, endpoint.authorization)
         if key not in self._clients:
-            self._clients[key] = _new_client(endpoint)
+            with _importing:
+                self._clients[key] = _new_client(endpoint)
+                _ = self._clients[key].chat.completions.with_streaming_response
         self._clients.move_to_end(key)
         if len(self._clients) > MAX_CLIENTS:
             self._close_oldest_idle()
@@ -185,6 +187,13 @@ def _new_client(endpoint: Endpoint) -> "AsyncOpenAI":
 
 
 connections = _Connections()
+_importing = threading.Lock()
 if hasattr(os, "register_at_fork"):
     # A forked child has the parent's loop but not its thread.
     os.register_at_fork(after_in_child=connections.reset)
+    # Nor could it finish an import that the thread had begun.
+    os.register_at_fork(
+        before=_importing.acquire,
+        after_in_parent=_importing.release,
+        after_in_child=_importing.release,
+    )

@@ -43,6 +43,11 @@ class TruncatedError(ModelError):
     summary = "The judge's reply was cut off. Raise max_tokens, or turn its thinking off."
 
 
+class ContextExceededError(ModelError):
+    code = "judge_context_exceeded"
+    summary = "What the judge was sent doesn't fit its context. Send less, or raise that limit."
+
+
 class RefusedError(ModelError):
     code = "judge_refused"
     summary = "The judge refused to answer."

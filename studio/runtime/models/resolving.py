@@ -3,7 +3,6 @@
 import asyncio
 import inspect
 import os
-import sys
 import threading
 import time
 from concurrent.futures import Future
@@ -16,7 +15,7 @@ from studio.runtime.evaluation.workers import DaemonExecutor, wait_for
 from studio.runtime.models.errors import NotConfiguredError, RegistryError
 from studio.runtime.models.file_registry import FILE_NAME, FileRegistry
 from studio.runtime.models.registry import AgentAddress, Registry
-from studio.runtime.project_files import nearest_file
+from studio.runtime.project_files import nearest_file, running_folders
 
 LOOKUP_SECONDS = 30.0
 """A lookup that has taken longer is no longer joined: the next caller starts another."""
@@ -69,12 +68,8 @@ def _is_worth_joining(future: Future[Any], began: float) -> bool:
 
 
 def _project_registry() -> Registry:
-    script = getattr(sys.modules.get("__main__"), "__file__", None) or "."
-    path = (
-        os.environ.get("STUDIO_REGISTRY")
-        or nearest_file(FILE_NAME, Path.cwd())
-        or nearest_file(FILE_NAME, Path(script).parent)
-    )
+    found = (nearest_file(FILE_NAME, folder) for folder in running_folders())
+    path = os.environ.get("STUDIO_REGISTRY") or next(filter(None, found), None)
     if not path:
         raise RegistryError(
             f"There is no {FILE_NAME} in {Path.cwd()}. Add one, or name it in STUDIO_REGISTRY."

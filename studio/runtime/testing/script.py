@@ -49,6 +49,8 @@ class ScriptedReply:
     headers: Mapping[str, str] = field(default_factory=dict)
     finish_reason: str = "stop"
     refusal: str | None = None
+    input_tokens: int | None = None
+    """By default, the number of words in the prompt."""
 
     def text_for(self, request: JudgeRequest) -> str:
         if isinstance(self.content, str):

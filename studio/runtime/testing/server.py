@@ -8,6 +8,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import Any, Self
 
 from studio.runtime.config import LLMConfig
+from studio.runtime.models.chat import count_words
 from studio.runtime.testing.script import JudgeRequest, Line, ScriptedReply
 
 MODEL = "scripted-judge"
@@ -114,7 +115,7 @@ def _document(reply: ScriptedReply, request: JudgeRequest) -> dict[str, object]:
     text = reply.text_for(request)
     if reply.status != 200:
         return {"error": {"message": text}}
-    asked, said = len(request.prompt.split()), len(text.split())
+    asked, said = reply.input_tokens or count_words(request.prompt), count_words(text)
     message = {"role": "assistant", "content": text, "refusal": reply.refusal}
     return {
         "id": "scripted",

@@ -64,7 +64,8 @@ def test_a_full_queue_drops_counts_and_says_so(recorder, release, monkeypatch, c
 
 def test_what_is_pending_is_scored_before_the_process_ends(python):
     printed = python("""
-        import threading
+        import threading, time
+        from concurrent.futures import ThreadPoolExecutor
         from studio.runtime.evaluation import evaluator
         from studio.runtime.evaluation.automatic import checked_scoring, score_output_blocking
         from studio.runtime.tracing import TraceBackend, set_trace_backend, trace
@@ -73,7 +74,13 @@ def test_what_is_pending_is_scored_before_the_process_ends(python):
             def on_score(self, score):
                 print(score.name + " ", end="")
 
-        late = evaluator("late")(lambda context: threading.main_thread().join() is None)
+        @evaluator("late")
+        def late(context):
+            while not threading._SHUTTING_DOWN:
+                time.sleep(0.001)
+            with ThreadPoolExecutor() as pool:
+                return pool.submit(bool, 1).result()
+
         set_trace_backend(Printing())
         with trace("turn"):
             for _ in range(40):

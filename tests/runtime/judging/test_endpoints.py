@@ -51,6 +51,9 @@ def test_retry_after_is_seconds_or_a_date_and_nonsense_is_ignored():
         (busy(401), "judge_unauthorized", 1),
         (busy(404), "judge_request_failed", 1),
         (busy(400), "judge_request_failed", 3),
+        (ScriptedReply("content_filter", 400), "judge_refused", 1),
+        (ScriptedReply("Over the maximum context length.", 400), "judge_context_exceeded", 1),
+        (ScriptedReply(""), "judge_reply_invalid", 3),
         (ScriptedReply(1.0, headers={"content-length": "99999"}), "judge_unreachable", 4),
         (ScriptedReply(1.0, headers={"content-length": "9"}), "judge_reply_invalid", 1),
         (ScriptedReply("x" * 2**20), "judge_reply_invalid", 1),
@@ -87,6 +90,19 @@ async def test_an_endpoint_without_schemas_works_and_is_not_asked_twice(
     judge.formats = formats
     assert [(await result_of(asking(judge.config()))).score for _ in "ab"] == [1.0, 1.0]
     assert [each.body.get("response_format", {}).get("type") for each in judge.requests] == tried
+
+
+@pytest.mark.parametrize(("first", "later"), [(busy(400), "json_schema"), ("", "json_object")])
+async def test_only_a_fault_of_the_format_is_remembered(first, later, judge, asking, result_of):
+    judge.script(first, 1.0)
+    assert [(await result_of(asking(judge.config()))).score for _ in "ab"] == [1.0, 1.0]
+    assert judge.requests[2].body["response_format"]["type"] == later
+
+
+async def test_a_prompt_that_the_endpoint_cut_gives_no_score(judge, asking, result_of):
+    judge.script(ScriptedReply(1.0, input_tokens=2048), ScriptedReply(1.0, input_tokens=9), 1.0)
+    results = [await result_of(asking(judge.config()), "word " * 4000) for _ in range(3)]
+    assert [each.error_code for each in results] == ["judge_context_exceeded", None, None]
 
 
 def test_one_endpoint_takes_a_bounded_number_of_calls_from_all_loops(judge, asking, recorder):

@@ -4,7 +4,13 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from studio.runtime.config import LLMConfig
-from studio.runtime.evaluation import GroundednessEvaluator, RubricEvaluator, evaluator
+from studio.runtime.evaluation import (
+    EvaluationJudge,
+    Evaluator,
+    GroundednessEvaluator,
+    RubricEvaluator,
+    evaluator,
+)
 from studio.runtime.models import (
     AgentAddress,
     Registry,
@@ -147,3 +153,23 @@ async def test_scores_belong_to_the_model_that_the_registry_gave(judge, result_o
     direct = RubricEvaluator(rubric={"a": "A."}, judge_llm=judge.config())
     variants = [score.metadata["policyVariant"] for score in recorder.scores]
     assert (variants[0], variants[3]) == (direct.policy_variant, "v7")
+
+
+async def test_a_class_that_holds_a_judge_has_a_policy_for_each_model(
+    judge, result_of, recorder, monkeypatch
+):
+    class Own(Evaluator):
+        def __init__(self):
+            super().__init__("own")
+            self.judge = EvaluationJudge()
+
+        async def evaluate(self, context):
+            return await self.judge.score(criteria="It is kind.", input={})
+
+    monkeypatch.setenv("JUDGE_BASE_URL", judge.base_url)
+    with trace("turn"):
+        for model in ("small", "small", "large"):
+            monkeypatch.setenv("JUDGE_MODEL", model)
+            await result_of(Own())
+    first, again, other = (report.policy_id for report in recorder.reports)
+    assert first == again != other

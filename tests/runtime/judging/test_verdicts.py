@@ -19,6 +19,8 @@ from studio.runtime.evaluation import (
 )
 from studio.runtime.evaluation.judging.prompts import messages_for
 from studio.runtime.evaluation.judging.verdicts import read_object
+from studio.runtime.evaluation.projection import project
+from studio.runtime.flow import evaluated
 from studio.runtime.models import ModelError
 from studio.runtime.testing import ScriptedReply
 
@@ -53,6 +55,9 @@ async def test_a_judged_function_gets_its_score_and_the_threshold_stays_here(
         "```{}```",
         "Here it is:\r\n```JSON\r\n{}\r\n```\r\nI hope that helps.",
         "<think>\n" + PLANTED + "\n</think>{}",
+        "[THINK]\n" + PLANTED + "\n[/THINK]{}",
+        "<|channel>thought\n<channel|>{}",
+        "<|channel|>analysis<|message|>\n" + PLANTED + "<|end|><|channel|>final<|message|>{}",
         "Opened by the template.</think>\n\n```json\n{}\n```",
     ],
 )
@@ -64,6 +69,7 @@ def test_json_is_read_inside_a_fence_and_after_thinking(form):
     ("reply", "code"),
     [
         (ScriptedReply(GOOD, finish_reason="length"), "judge_truncated"),
+        (ScriptedReply(GOOD, finish_reason="abort"), "judge_truncated"),
         (GOOD[:-9], "judge_truncated"),
         ('{"reason": "cut in the mid', "judge_truncated"),
         (f"<think>\n{PLANTED}", "judge_truncated"),
@@ -79,7 +85,7 @@ def test_json_is_read_inside_a_fence_and_after_thinking(form):
         *[
             (reply, "judge_reply_invalid")
             for reply in (
-                "",
+                f"{PLANTED} On second thoughts: {GOOD}",
                 "0.9",
                 f"The text says {PLANTED}",
                 f"{PLANTED}\n{GOOD}",
@@ -289,3 +295,42 @@ async def test_groundedness_by_answer_mode(reply, outcome, judge, result_of):
 async def test_an_empty_output_beside_evidence_scores_nothing_without_a_call(judge, result_of):
     result = await result_of(GroundednessEvaluator("Five days.", judge_llm=judge.config()), " ")
     assert (result.score, result.details["answerMode"], judge.requests) == (0.0, "empty", [])
+
+
+@pytest.mark.parametrize(
+    ("output", "key", "unread"),
+    [
+        ({"answer": "Five days."}, None, True),
+        ({"answer": "Five days."}, "anwser", True),
+        ({"output": {"answer": "Five days."}}, None, True),
+        (["Five days."], None, True),
+        (object(), None, True),
+        ({"answer": "", "route": "faq"}, "answer", False),
+        ({"output_text": "", "route": "faq"}, None, False),
+        ({"messages": [("ai", "")]}, None, False),
+        *[(empty, None, False) for empty in (None, " ", {}, [], RuntimeOutput())],
+    ],
+)
+def test_an_unread_output_is_told_from_an_empty_one(output, key, unread):
+    assert project(output, None, output_key=key).context.output_unread is unread
+
+
+def test_an_unread_output_is_an_error_and_an_unread_input_is_noted(judge, recorder):
+    checks = [
+        RubricEvaluator(rubric=RUBRIC, judge_llm=judge.config()),
+        GroundednessEvaluator("Five days.", judge_llm=judge.config()),
+    ]
+    for key in (None, "answer"):
+        node = evaluated(lambda _: {"answer": "Five days."}, evaluators=checks, output_key=key)
+        node({"question": "When?"})
+    outcomes = [outcome for _, outcome in recorder.outcomes()]
+    assert outcomes == ["output_unread", "output_unread", "passed", "passed"]
+    assert "input_key" in recorder.reports[2].details["note"]
+
+
+@pytest.mark.parametrize("captured", [False, True])
+def test_claims_are_quoted_only_where_content_is_kept(captured, judge, recorder):
+    recorder.local, recorder.capture_content = False, captured
+    check = GroundednessEvaluator("Five days.", judge_llm=judge.config())
+    evaluated(lambda _: "Five days.", evaluators=[check])({})
+    assert ("text" in recorder.reports[0].details["claims"][0]) is captured

@@ -9,6 +9,14 @@ class JudgeInputError(EvaluationError, TypeError, ValueError):
     summary = "What the judge was to be given is not JSON, or is over its limit of size or depth."
 
 
+class OutputUnreadError(EvaluationError):
+    code = "output_unread"
+    summary = (
+        "No text or data was found in the output, so there is nothing to judge. Name the field "
+        "that holds the answer in output_key, or return it as output_text."
+    )
+
+
 class EvidenceUnavailableError(EvaluationError):
     """The evidence could not be fetched, or is not in a form that can be cited."""
 

@@ -11,8 +11,9 @@ from studio.runtime.evaluation.judging.errors import IdsMissingError, VerdictCon
 from studio.runtime.evaluation.judging.evidence import EvidenceSource, gather_evidence
 from studio.runtime.evaluation.judging.judge import Task
 from studio.runtime.evaluation.judging.judged import JudgedEvaluator
-from studio.runtime.evaluation.judging.prompts import channels
+from studio.runtime.evaluation.judging.prompts import channels, require_read
 from studio.runtime.evaluation.result import EvaluationResult
+from studio.runtime.tracing.backend import captures_content, current_backend, is_local
 
 _MODES = ("answered", "abstained", "non_answer", "empty")
 _SUPPORT = ("supported", "contradicted", "unsupported", "not_factual")
@@ -60,6 +61,7 @@ class GroundednessEvaluator(JudgedEvaluator):
         evidence = await gather_evidence(self.evidence, context)
         if not evidence:
             return _not_evaluated("evidence_empty", "There is no evidence to check against.")
+        require_read(context)
         if not (context.output_text.strip() or context.output_data):
             if context.output_files:
                 return _not_evaluated("output_only_files", "The judge can't read files.")
@@ -125,4 +127,7 @@ def _claim(claim: object, evidence: Collection[str]) -> dict[str, object]:
     if support == "supported" and not cited:
         raise IdsMissingError("The reply calls a claim supported, and cites no evidence.")
     text = bounded_text(verdicts.field(claim, "text", str), 300)
-    return {"text": text, "verdict": support, "evidenceIds": cited}
+    # Details are always recorded, and claim by claim they would spell the answer out.
+    backend = current_backend()
+    may_quote = backend is None or is_local(backend) or captures_content(backend)
+    return {**({"text": text} if may_quote else {}), "verdict": support, "evidenceIds": cited}

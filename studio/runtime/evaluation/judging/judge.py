@@ -17,6 +17,7 @@ from studio.runtime.evaluation.judging.prompts import (
 )
 from studio.runtime.evaluation.policy import digest_text
 from studio.runtime.evaluation.result import EvaluationResult
+from studio.runtime.evaluation.spec import Judged
 from studio.runtime.models.chat import complete
 from studio.runtime.models.resolving import resolve_model
 from studio.runtime.tracing.backend import current_backend
@@ -45,7 +46,7 @@ _SCORE_SCHEMA = verdicts.closed_object(
 )
 
 
-class EvaluationJudge:
+class EvaluationJudge(Judged):
     """What an evaluator with `judge_llm=` is given as `judge`.
 
     The JUDGE_* variables fill in what `judge_llm` leaves unset.
@@ -94,6 +95,10 @@ class EvaluationJudge:
         """Settle which model judges, and so the policy variant."""
         self._resolved = resolved = replace(await resolve_model(self.config), env_prefix=None)
         return resolved
+
+    @property
+    def policy_variant(self) -> str:
+        return self.variant("judge")
 
     def variant(self, version: str, *policy: object) -> str:
         model = (self._resolved or self.config).describe()

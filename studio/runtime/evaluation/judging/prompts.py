@@ -11,7 +11,7 @@ from uuid import UUID
 
 from studio.runtime.bounded_json import JsonValue, placeholder
 from studio.runtime.evaluation.context import EvaluationContext
-from studio.runtime.evaluation.judging.errors import JudgeInputError
+from studio.runtime.evaluation.judging.errors import JudgeInputError, OutputUnreadError
 from studio.runtime.evaluation.states import fields_of
 
 ALGORITHM_VERSION = 1
@@ -52,6 +52,17 @@ def checked_language(tag: object) -> str | None:
     if tag is not None and not (isinstance(tag, str) and _LANGUAGE_TAG.fullmatch(tag)):
         raise ValueError(f'reason_language must be a BCP 47 tag, as "ko" or "en-US", not {tag!r}.')
     return tag
+
+
+def require_read(context: EvaluationContext) -> None:
+    if context.output_unread:
+        raise OutputUnreadError(OutputUnreadError.summary)
+
+
+def note_on_input(context: EvaluationContext) -> dict[str, str]:
+    if context.input_text or context.input_data or context.input_files or context.input is None:
+        return {}
+    return {"note": "The judge saw no input. Name the field that holds it in input_key."}
 
 
 def channels(context: EvaluationContext, side: str) -> JsonValue:

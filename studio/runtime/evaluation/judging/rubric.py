@@ -11,7 +11,7 @@ from studio.runtime.evaluation.judging import verdicts
 from studio.runtime.evaluation.judging.errors import IdsMissingError
 from studio.runtime.evaluation.judging.judge import Task
 from studio.runtime.evaluation.judging.judged import JudgedEvaluator
-from studio.runtime.evaluation.judging.prompts import SCALE, channels
+from studio.runtime.evaluation.judging.prompts import SCALE, channels, note_on_input, require_read
 from studio.runtime.evaluation.result import EvaluationResult
 
 MAX_CRITERIA = 50
@@ -47,6 +47,7 @@ class RubricEvaluator(JudgedEvaluator):
         return [RUBRIC.name, self.rubric]
 
     async def _judge(self, context: EvaluationContext) -> EvaluationResult:
+        require_read(context)
         # By id and not as a list, in which a model that is held to the schema can repeat an id.
         item = verdicts.closed_object(reason=verdicts.TEXT, score=verdicts.SCORE)
         every = verdicts.closed_object(**dict.fromkeys(self.rubric, item))
@@ -67,7 +68,8 @@ class RubricEvaluator(JudgedEvaluator):
             "scores": scores,
             "reasons": {i: bounded_text(r, 500) for i, r in reasons.items()},
         }
-        return EvaluationResult(float(mean), verdicts.field(verdict, "reason", str), details)
+        reason = verdicts.field(verdict, "reason", str)
+        return EvaluationResult(float(mean), reason, {**note_on_input(context), **details})
 
 
 def _checked_rubric(rubric: object) -> dict[str, str]:

@@ -16,10 +16,14 @@ from studio.runtime.models.errors import InvalidReplyError, RefusedError, Trunca
 
 _T = TypeVar("_T")
 
-_THINKING = "think|thinking|thought|reasoning"
-_THINK_OPENS = re.compile(rf"<({_THINKING})>", re.IGNORECASE)
-_THINK_CLOSES = re.compile(rf"</({_THINKING})>", re.IGNORECASE)
-_ENDS_THINKING = re.compile(rf"</({_THINKING})>(?=\r?\n|\{{|```|$)", re.IGNORECASE)
+# Each family of models marks its thinking in its own way.
+_TAG = "(?:seed:)?(?:think|thinking|thought|reasoning)"
+_OPENS = rf"<{_TAG}>|\[THINK]|◁think▷|<\|channel\|?>"
+_CLOSES = rf"</{_TAG}>|\[/THINK]|◁/think▷|<channel\|>|<\|channel\|>final[^{{]{{0,64}}<\|message\|>"
+_THINK_OPENS = re.compile(_OPENS, re.IGNORECASE)
+_THINK_CLOSES = re.compile(_CLOSES, re.IGNORECASE)
+_ENDS_THINKING = re.compile(rf"(?:{_CLOSES})(?=\r?\n|\{{|```|$)", re.IGNORECASE)
+_ANOTHER_OBJECT = re.compile(r"""\{\s{0,64}["']""")
 # Not in the middle of a sentence, where an object may be quoted from the judged text.
 _OBJECT_STARTS = re.compile(r'(?:^|```\w{0,16})[ \t]{0,64}(?=\{\s{0,64}["}])', re.MULTILINE)
 # It only chooses between two errors: a refusal worded otherwise is an invalid reply.
@@ -51,7 +55,8 @@ def read_object(reply: str) -> dict[str, Any]:
         raise
     except (ValueError, RecursionError):
         raise InvalidReplyError("The reply's JSON is too deep, or a number too long.") from None
-    if _OBJECT_STARTS.search(_THINK_CLOSES.sub("\n", text[end:])):
+    # The first may have been a draft.
+    if _ANOTHER_OBJECT.search(text, end):
         raise InvalidReplyError("The reply holds more than one JSON object.")
     return dict(found)
 
