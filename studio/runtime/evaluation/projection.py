@@ -50,8 +50,8 @@ def _is_unread(output: Any, key: str | None, depth: int = 0) -> bool:
         return True
     if is_command(output):
         return _is_unread(command_update(output), key, depth + 1)
-    stated = RuntimeOutput | AgentCallResult | ObservedAgentCallResult
-    if output is None or isinstance(output, str | stated) or read_message(output):
+    known = str | RuntimeOutput | AgentCallResult | ObservedAgentCallResult
+    if output is None or isinstance(output, known) or read_message(output):
         return False
     if isinstance(output, list | tuple):
         return any(isinstance(each, str) or _is_unread(each, key, depth + 1) for each in output)
@@ -60,7 +60,8 @@ def _is_unread(output: Any, key: str | None, depth: int = 0) -> bool:
         return fields is None
     if (key or "output") in fields:
         return _is_unread(field_value(fields, key or "output"), None, depth + 1)
-    return bool(key) or fields.keys().isdisjoint(_OUTPUT_FIELDS)
+    stated = [field_value(fields, name) for name in _OUTPUT_FIELDS if name in fields]
+    return bool(key) or not stated or any(_is_unread(each, None, depth + 1) for each in stated)
 
 
 class _Channels(NamedTuple):

@@ -1,12 +1,13 @@
 """Any agent, as one thing that takes a turn."""
 
 import inspect
-from collections.abc import AsyncGenerator, AsyncIterator, Callable, Iterator, Sequence
+from collections.abc import AsyncGenerator, AsyncIterator, Callable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 from studio.runtime.evaluation.messages import content_text
+from studio.runtime.evaluation.outputs import RuntimeOutput
 from studio.runtime.langchain_run import loaded_instance
-from studio.runtime.serving.answers import turn_end
+from studio.runtime.serving.answers import answer_in, turn_end
 from studio.runtime.serving.threads import called, iterated
 from studio.runtime.serving.turns import AgentRequest, OnToken, TurnEnd
 
@@ -81,7 +82,7 @@ def checked_entry(entry: Any, argument: str) -> Callable[[Any], object]:
 async def returned_by(
     entry: Callable[[Any], object], request: AgentRequest, on_token: OnToken | None
 ) -> object:
-    """A generator returns its last item that is no piece of text, else its pieces joined."""
+    """A generator returns its last item that is no piece of text, with its pieces for a text."""
     result = await called(entry, request)
     items: Any = iterated(result) if isinstance(result, Iterator) else result
     if not isinstance(items, AsyncIterator):
@@ -102,4 +103,9 @@ async def returned_by(
     finally:
         if isinstance(items, AsyncGenerator):
             await items.aclose()
-    return "".join(pieces) if whole is None else whole
+    text = "".join(pieces)
+    if text and isinstance(whole, RuntimeOutput | Mapping):
+        # Sources or files that follow the streamed text belong to it.
+        last = answer_in(whole)
+        whole = RuntimeOutput(text, last.data, last.files) if last and not last.text else whole
+    return text if whole is None else whole

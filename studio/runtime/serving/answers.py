@@ -1,6 +1,6 @@
 """From what an agent returned to how its turn ends."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 
 from studio.runtime.evaluation.messages import newest_first, read_message
 from studio.runtime.evaluation.outputs import (
@@ -23,8 +23,13 @@ def turn_end(returned: object) -> TurnEnd:
     result = returned.result if isinstance(returned, ObservedAgentCallResult) else returned
     if isinstance(result, AgentCallResult) and result.input_required:
         return InputRequired(result.text, result.data_parts, result.files)
+    if isinstance(result, Mapping) and result.get("__interrupt__"):
+        raise TypeError(
+            "The agent returned the state of a flow that has paused. Serve the compiled flow "
+            "itself, or return InputRequired with its question."
+        )
     answer = answer_in(result)
-    if not answer and not _may_be_empty(result):
+    if not answer and (is_unread(result) or not _may_be_empty(result)):
         raise TypeError(
             f"The agent returned a {type(result).__name__} with no answer in it. Return a str, a "
             "RuntimeOutput, an AI message, or a mapping with output_text, output_data or "
@@ -36,7 +41,13 @@ def turn_end(returned: object) -> TurnEnd:
 def answer_in(output: object) -> Content:
     """What evaluators would read in an output, less a message's tool calls."""
     seen = project(output, None).context
-    return checked_content(seen.output_text, _without_calls(seen.output_data), seen.output_files)
+    is_stated = isinstance(output, RuntimeOutput | AgentCallResult)
+    data = seen.output_data if is_stated else _without_calls(seen.output_data)
+    return checked_content(seen.output_text, data, seen.output_files)
+
+
+def is_unread(output: object) -> bool:
+    return project(output, None).context.output_unread
 
 
 def _without_calls(parts: Iterable[Part]) -> list[Part]:

@@ -32,8 +32,8 @@ def card_name(card: object) -> str:
         name = getattr(card, "name", None)
     else:
         raise TypeError(
-            "card must be an a2a AgentCard, or come from agent_card(name, description), "
-            f"not be {type(card).__name__}."
+            "card must be an a2a.types.AgentCard, or come from agent_card(name, description), "
+            f"not be {type(card).__module__}.{type(card).__name__}."
         )
     if not isinstance(name, str) or not name.strip():
         raise ValueError("The card needs a name.")

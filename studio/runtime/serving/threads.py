@@ -6,6 +6,7 @@ from collections.abc import AsyncIterator, Callable, Iterator
 from contextvars import Context, copy_context
 from typing import Any
 
+from studio.runtime.evaluation.outputs import RuntimeOutput
 from studio.runtime.evaluation.workers import DaemonExecutor
 
 # The loop's own pool has as few as five threads, and a hung one would hold up the process's exit.
@@ -25,8 +26,15 @@ async def called(function: Callable[[Any], object], argument: object) -> Any:
 async def iterated(items: Iterator[object]) -> AsyncIterator[object]:
     # One context for all steps: the generator may keep an `observe` block open across a yield.
     variables = copy_context()
-    while (item := await _on_thread(variables, lambda: next(items, _END))) is not _END:
+    steps = _with_what_it_returns(items)
+    while (item := await _on_thread(variables, lambda: next(steps, _END))) is not _END:
         yield item
+
+
+def _with_what_it_returns(items: Any) -> Iterator[object]:
+    returned = yield from items
+    # As a whole answer, and not as one more piece.
+    yield RuntimeOutput(returned) if isinstance(returned, str) else returned
 
 
 async def _on_thread(variables: Context, work: Callable[[], object]) -> object:

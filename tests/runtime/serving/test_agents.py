@@ -1,3 +1,4 @@
+import asyncio
 import datetime
 
 import pytest
@@ -10,6 +11,7 @@ from studio.runtime.serving.agents import as_agent
 from studio.runtime.serving.answers import turn_end
 from studio.runtime.serving.definition import Captured, capturing
 from studio.runtime.serving.parts import Content
+from tests.runtime.serving.calling import remark
 
 
 class ThreeWays:
@@ -62,6 +64,7 @@ async def test_each_kind_of_agent_takes_a_turn_both_ways(agent, whole, streamed,
         (None, Content()),
         (RuntimeOutput(data={"id": [2**53 + 1]}), Content(data=({"id": ["9007199254740993"]},))),
         ({"output_text": ""}, Content()),
+        (RuntimeOutput(data={"type": "tool_call"}), Content(data=({"type": "tool_call"},))),
         ({"output": {"output_text": "a"}, "secret": 1}, Content("a")),
         (AIMessage("a", tool_calls=[{"name": "t", "args": {}, "id": "1"}]), Content("a")),
         (ObservedAgentCallResult(AgentCallResult("a", [{"n": 1}])), Content("a", ({"n": 1},))),
@@ -79,14 +82,45 @@ def test_the_answer_is_what_evaluators_read(returned, answer):
     assert turn_end(returned).answer == answer
 
 
-@pytest.mark.parametrize("returned", [{"total": 3}, 42, ["a"], RuntimeOutput(files={"name": "a"})])
+@pytest.mark.parametrize(
+    "returned",
+    [
+        *({"total": 3}, 42, ["a"], RuntimeOutput(files={"name": "a"})),
+        *({"output": {"total": 3}}, {"output_text": {"a": 1}}, {"messages": ["a"]}),
+        {"messages": [AIMessage("a")], "__interrupt__": ["Sure?"]},
+    ],
+)
 def test_a_value_that_holds_no_answer_is_an_error_and_not_an_empty_answer(returned):
-    with pytest.raises((TypeError, ValueError), match=r"no answer in it|A file needs"):
+    with pytest.raises((TypeError, ValueError), match=r"no answer in it|A file needs|has paused"):
         turn_end(returned)
 
 
 def test_a_childs_question_is_the_turns_question():
     assert turn_end(AgentCallResult("Which?", input_required=True)) == InputRequired("Which?")
+
+
+@pytest.mark.parametrize(
+    ("returned", "said"),
+    [
+        (InputRequired("Which?"), InputRequired("Which?")),
+        ("Whole.", Content("Whole.")),
+        ({"output_data": {"n": 1}}, Content("Checking.", ({"n": 1},))),
+    ],
+)
+async def test_what_a_generator_returns_ends_its_turn(returned, said):
+    def agent(request):
+        yield "Checking."
+        return returned
+
+    end = await as_agent(agent).take_turn(AgentRequest("hi"))
+    assert getattr(end, "answer", end) == said
+
+
+async def test_an_agents_own_cancelled_task_is_its_failure(serve):
+    async def agent(request):
+        raise asyncio.CancelledError
+
+    assert remark(await (await serve(agent)).send())[1] == "AGENT_FAILED"
 
 
 async def test_an_agent_that_raises_stop_iteration_does_not_hang():

@@ -7,13 +7,14 @@ from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.func import entrypoint
 from langgraph.graph import START, MessagesState, StateGraph
 from langgraph.types import interrupt
-from pydantic import BaseModel
+from pydantic import BaseModel, ValidationError
 
 from studio.runtime.evaluation.projection import project
 from studio.runtime.serving import AgentRequest, TurnFailed
 from studio.runtime.serving.agents import as_agent
 from studio.runtime.serving.flows.inputs import request_input
 from studio.runtime.serving.parts import Content
+from tests.runtime.serving import calling
 
 PICTURE = {"media_type": "image/png", "base64": "YQ=="}
 
@@ -193,3 +194,56 @@ async def test_tokens_stream_only_from_nodes_that_can_end_the_flow(options, stre
     await agent.take_turn(AgentRequest("hi"), lambda draft, text: tokens.append(text))
     assert len(tokens) > 1
     assert "".join(tokens) == streamed
+
+
+@pytest.mark.parametrize("echo", ["subgraph", "whole state"])
+async def test_an_earlier_answer_that_is_only_passed_on_is_not_this_tasks(serve, echo):
+    class Chat(MessagesState):
+        answer: str
+
+    def node(s):
+        own = (
+            {"answer": "Paid."} if s["messages"][-1].text == "pay" else {"messages": [("ai", "9")]}
+        )
+        return own if echo == "subgraph" else {**s, **own}
+
+    caller = await serve(chain(Chat, chain(Chat, node) if echo == "subgraph" else node))
+    tasks = [await caller.send(said, contextId="c") for said in ("pay", "hours", "pay", "pay")]
+    assert list(map(calling.text, tasks)) == ["Paid.", "9", "Paid.", "Paid."]
+
+
+async def test_a_state_that_its_model_refuses_does_not_end_the_conversation():
+    class Order(BaseModel):
+        question: str
+        amount: int
+        answer: str = ""
+
+    agent = served(
+        chain(
+            Order,
+            lambda s: {"amount": "lots" if s.question == "spoil" else s.amount + 1},
+            lambda s: {"answer": f"{s.amount} in all"},
+        )
+    )
+    with pytest.raises(TurnFailed, match="needs a valid amount"):
+        await agent.take_turn(AgentRequest("add"))
+    assert (await agent.take_turn(AgentRequest("add", ({"amount": 1},)))).answer.text == "2 in all"
+    with pytest.raises(ValidationError):
+        await agent.take_turn(AgentRequest("spoil"))
+    assert (await agent.take_turn(AgentRequest("add"))).answer.text == "3 in all"
+
+
+async def test_a_planner_inside_the_last_subgraph_does_not_stream():
+    def saying(text):
+        return lambda s: {"messages": [GenericFakeChatModel(messages=iter([text])).invoke("x")]}
+
+    tokens, inner = [], chain(MessagesState, saying("a plan"), saying("the answer"))
+    agent = served(chain(MessagesState, inner))
+    await agent.take_turn(AgentRequest("hi"), lambda _, text: tokens.append(text))
+    assert "".join(tokens) == "the answer"
+
+
+@pytest.mark.parametrize("data", [{"total": 3}, {"output": 5, "unit": "kg"}, {"messages": 3}])
+async def test_evaluators_read_the_data_that_an_entrypoint_sent(data):
+    end = await served(entrypoint()(lambda asked: data)).take_turn(AgentRequest("hi"))
+    assert end.answer.data == project(end.output, None).context.output_data == (data,)

@@ -2,7 +2,7 @@
 
 import copy
 import logging
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -11,16 +11,18 @@ from langchain_core.messages import AIMessageChunk
 from langchain_core.runnables import RunnableConfig
 from langgraph.checkpoint.base import BaseCheckpointSaver
 from langgraph.checkpoint.memory import InMemorySaver
-from langgraph.constants import END
 from langgraph.graph.state import CompiledStateGraph
 from langgraph.pregel import Pregel
 from langgraph.types import Command
+from pydantic import ValidationError
 
 from studio.runtime.evaluation.messages import content_text, newest_first
 from studio.runtime.serving.agents import Agent
 from studio.runtime.serving.flows.answers import AnswerRule
-from studio.runtime.serving.flows.inputs import request_input
+from studio.runtime.serving.flows.inputs import refusal_of, request_input
+from studio.runtime.serving.flows.mending import sound_start
 from studio.runtime.serving.flows.pauses import BREAKPOINT, question_of, resume_value
+from studio.runtime.serving.flows.speakers import Speakers
 from studio.runtime.serving.turns import AgentRequest, InputRequired, OnToken, TurnEnd
 
 logger = logging.getLogger("studio.runtime.serving")
@@ -42,7 +44,7 @@ class FlowAgent(Agent):
     ) -> None:
         self.graph = graph
         self.answer_rule = AnswerRule(graph, output_key)
-        self._speakers = _speakers(graph, stream_from)
+        self._speakers = Speakers(graph, stream_from)
         self._thread_prefix = ""
 
     def kept_in(self, checkpointer: BaseCheckpointSaver[Any], thread_prefix: str) -> "FlowAgent":
@@ -76,7 +78,13 @@ class FlowAgent(Agent):
             given = Command(resume={progress.interrupt_id: resume_value(request)})
         else:
             given = None
-        state = await self._run(given, config, progress, on_token)
+        start = config if request.resumed else await sound_start(self.graph, config)
+        try:
+            state = await self._run(given, start, progress, on_token)
+        except ValidationError as error:
+            if not progress.written and (refusal := refusal_of(self.graph, error)):
+                raise refusal from None
+            raise
         snapshot = await self.graph.aget_state(config)
         # Parallel interrupts are asked one by one: those left unanswered are raised again.
         asked = [each for task in snapshot.tasks if task.result is None for each in task.interrupts]
@@ -105,15 +113,15 @@ class FlowAgent(Agent):
             if mode == "messages" and on_token:
                 self._pass_on(payload[0], payload[1], on_token)
             elif mode == "updates" and not namespace:
-                progress.note_writes(payload)
+                progress.note_writes(payload, state)
             elif mode == "values" and not namespace:
                 state = payload
                 progress.note_state(state)
         return state
 
     def _pass_on(self, chunk: Any, metadata: Mapping[str, Any], on_token: OnToken) -> None:
-        node = metadata.get("langgraph_checkpoint_ns", "").partition(":")[0]
-        speaks = isinstance(chunk, AIMessageChunk) and node in self._speakers
+        namespace = metadata.get("langgraph_checkpoint_ns", "")
+        speaks = isinstance(chunk, AIMessageChunk) and self._speakers.include(namespace)
         if speaks and (text := content_text(chunk.content)):
             on_token(str(chunk.id), text)
 
@@ -133,11 +141,13 @@ class _Progress:
     written: list[str] = field(default_factory=list)
     earlier_reply: list[object] | None = None
 
-    def note_writes(self, updates: Mapping[str, object]) -> None:
+    def note_writes(self, updates: Mapping[str, object], before: object) -> None:
+        held = before if isinstance(before, Mapping) else {}
         for update in updates.values():
             for each in update if isinstance(update, list) else [update]:
                 if isinstance(each, Mapping):
-                    self.written += [name for name in each if name not in self.written]
+                    new = [name for name in each if not _is_passed_on(name, each, held)]
+                    self.written += [name for name in new if name not in self.written]
 
     def note_state(self, state: object) -> None:
         if self.earlier_reply is None:
@@ -153,35 +163,15 @@ class _Progress:
         return {name: value for name, value in state.items() if name not in stale}
 
 
+def _is_passed_on(name: str, update: Mapping[str, Any], held: Mapping[str, Any]) -> bool:
+    """A subgraph, and `{**state, ...}`, hand back the very objects that they left alone."""
+    value = update[name]
+    # Python shares its shortest strings, so there the same object shows nothing.
+    is_telling = isinstance(value, list | dict) or (isinstance(value, str) and len(value) > 1)
+    return len(update) > 1 and is_telling and value is held.get(name)
+
+
 def _last_reply(state: object) -> list[object]:
     messages = state.get("messages") if isinstance(state, Mapping) else None
     replies = [message for message in newest_first(messages) if message.role == "ai"]
     return [len(replies), str(replies[0].id), replies[0].text] if replies else []
-
-
-def _speakers(graph: Flow, stream_from: Sequence[str] | None) -> frozenset[str]:
-    """The nodes whose tokens reach the caller: a router's or a planner's are not the answer."""
-    if stream_from is None:
-        return frozenset(name for name in graph.nodes if _may_be_last(graph, name))
-    names = [stream_from] if isinstance(stream_from, str) else list(stream_from)
-    if unknown := [name for name in names if name not in graph.nodes]:
-        raise ValueError(f"stream_from names {', '.join(map(repr, unknown))}: no node of the flow.")
-    return frozenset(names)
-
-
-def _may_be_last(graph: Flow, name: str) -> bool:
-    if not isinstance(graph, CompiledStateGraph) or name not in graph.builder.nodes:
-        return True
-    builder = graph.builder
-    if any(end != END for end in _plain_targets(graph, name)):
-        return False
-    choices = [
-        list(branch.ends.values()) if branch.ends else [END]
-        for branch in builder.branches.get(name, {}).values()
-    ]
-    return all(END in ends for ends in [*choices, list(builder.nodes[name].ends or [END])])
-
-
-def _plain_targets(graph: CompiledStateGraph[Any, Any, Any, Any], name: str) -> Iterator[str]:
-    yield from (end for start, end in graph.builder.edges if start == name)
-    yield from (end for starts, end in graph.builder.waiting_edges if name in starts)

@@ -7,7 +7,7 @@ from langgraph.graph.state import CompiledStateGraph
 
 from studio.runtime.evaluation.messages import read_message
 from studio.runtime.evaluation.states import fields_of
-from studio.runtime.serving.answers import STATED_FIELDS, answer_in
+from studio.runtime.serving.answers import STATED_FIELDS, answer_in, is_unread
 from studio.runtime.serving.parts import Content, as_data_part, checked_content, plain_json
 from studio.runtime.serving.turns import Completed
 
@@ -34,7 +34,9 @@ class AnswerRule:
     def completed(self, state: object) -> Completed:
         values = fields_of(state) if self._has_fields else None
         if values is None:
-            return Completed(_content_of(state), state)
+            answer = _content_of(state)
+            is_same = answer_in(state) == answer
+            return Completed(answer, state if is_same else {"result": state, **_stated(answer)})
         answer = self._answer(values)
         output = {name: value for name, value in values.items() if name not in STATED_FIELDS}
         output |= {name: values[name] for name in self._stated if name in values}
@@ -43,8 +45,7 @@ class AnswerRule:
             output.pop("output", None)
             if not answer.text:
                 output.pop("messages", None)
-            output |= {"output_text": answer.text, "output_data": list(answer.data)}
-            output |= {"output_files": list(answer.files)}
+            output |= _stated(answer)
         return Completed(answer, output)
 
     def _choose(self, graph: CompiledStateGraph[Any, Any, Any, Any], key: str | None) -> None:
@@ -83,6 +84,11 @@ class AnswerRule:
         return Content(rest.text, answer.data + rest.data, answer.files + rest.files)
 
 
+def _stated(answer: Content) -> dict[str, object]:
+    data, files = list(answer.data), list(answer.files)
+    return {"output_text": answer.text, "output_data": data, "output_files": files}
+
+
 def _content_of(value: object, name: str = "") -> Content:
     """A value that is known to be the answer: what isn't text or messages is sent as data."""
     if value is None or (isinstance(value, list | tuple | dict) and not value):
@@ -94,6 +100,7 @@ def _content_of(value: object, name: str = "") -> Content:
     fields = fields_of(value) or {}
     items = value if isinstance(value, list) else [value]
     is_chat = name == "messages" or any(map(read_message, items))
-    if is_chat or any(key in fields for key in (*STATED_FIELDS, "messages")):
+    is_state = any(key in fields for key in (*STATED_FIELDS, "messages")) and not is_unread(value)
+    if is_chat or is_state:
         return Content()
     return checked_content("", as_data_part(plain_json(value)))

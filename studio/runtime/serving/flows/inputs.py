@@ -66,7 +66,6 @@ def request_input(graph: object, request: AgentRequest) -> Any:
     fields = input_fields(graph)
     if fields is None or "__root__" in fields:
         return graph_input(graph, request.text or given)
-    _require_valid(graph, given)
     # Always set, or a conversation's state would keep those of its previous message.
     parts = {"input_data": list(request.data), "input_files": list(request.files)}
     taken = {name: value for name, value in parts.items() if name in fields}
@@ -80,6 +79,7 @@ def request_input(graph: object, request: AgentRequest) -> Any:
             name = _text_field(fields)
             if name == "messages" or name not in given:
                 given[name] = request.text
+    _require_valid(graph, given)
     if any(taken.values()):
         return graph_input(graph, given | taken)
     if not given:
@@ -88,7 +88,7 @@ def request_input(graph: object, request: AgentRequest) -> Any:
 
 
 def _require_valid(graph: Any, given: Mapping[str, Any]) -> None:
-    """LangGraph would store a wrong value first, and then fail every turn of the conversation."""
+    """Before LangGraph stores a wrong value. What is missing, the conversation may still hold."""
     schema = graph.builder.input_schema
     if not given or not (isinstance(schema, type) and issubclass(schema, BaseModel)):
         return
@@ -100,6 +100,16 @@ def _require_valid(graph: Any, given: Mapping[str, Any]) -> None:
         plain = [name for name in given if isinstance(graph.channels.get(name), LastValue)]
         if wrong := [name for name in plain if name in faulty]:
             raise InvalidInput(f"The flow can't take this value of {', '.join(wrong)}.") from None
+
+
+def refusal_of(graph: object, error: ValidationError) -> InvalidInput | None:
+    """For an error from before any node wrote: whether it is the state's, over the input."""
+    schemas = graph.builder.schemas if isinstance(graph, CompiledStateGraph) else ()
+    named = {each["loc"][0] for each in error.errors() if each["loc"]}
+    wrong = [name for name in input_fields(graph) or () if name in named]
+    if wrong and any(schema.__name__ == error.title for schema in schemas):
+        return InvalidInput(f"The flow needs a valid {', '.join(wrong)}.")
+    return None
 
 
 def _text_field(fields: Mapping[str, object]) -> str:

@@ -122,7 +122,11 @@ class Worker:
             return await self._traced(task, draft)
         except TurnFailed as error:
             failure = error
-        except (Exception, SystemExit):
+        except (Exception, SystemExit, asyncio.CancelledError) as error:
+            # An agent that awaits a cancelled task of its own has failed, and wasn't stopped.
+            job = asyncio.current_task()
+            if isinstance(error, asyncio.CancelledError) and job and job.cancelling():
+                raise
             logger.exception("Task %s of %s failed.", task.id, self._served.place)
             failure = TurnFailed(f"The agent failed. Its log has the cause, under task {task.id}.")
         try:
@@ -150,6 +154,10 @@ class Worker:
         is_scored = bool(scoring.specs) and not scoring_is_off()
         owed = is_scored and backend is not None
         answer = self._served.answer(request, end)
+        if not answer:
+            logger.warning(
+                "Task %s of %s has an empty answer.", request.task_id, self._served.place
+            )
 
         def store_answer() -> Task:
             subject = self._outbox.subject(request, end) if owed else None
