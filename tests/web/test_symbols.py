@@ -77,7 +77,7 @@ def test_help_comes_from_the_project_and_its_libraries_and_runs_none_of_them(cli
     assert completions("import math\nmath.sqr|") == ["sqrt"]
     assert completions("from studio.runtime.flow import Graph|") == ["GraphBuilder"]
     assert completions("import fasta|") == []  # Studio has it, and this project doesn't.
-    fields = ["output_data", "output_files", "output_text"]
+    fields = ["output_data", "output_files", "output_text", "output_unread"]
     assert completions("@evaluator('a')\nasync def a(ctx):  # note\n    ctx.output_|") == fields
     assert completions("@evaluator('a')\ndef a(c) -> bool: return c.output_|") == fields
     assert completions("class A:\n  def evaluate(self, context):\n    context.output_|") == fields
