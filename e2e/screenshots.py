@@ -3,7 +3,11 @@
 import tomllib
 from pathlib import Path
 
+import pytest
 from playwright.sync_api import expect
+
+from e2e.test_judge import PROJECT
+from studio.runtime.testing import ScriptedJudge
 
 DOCS = Path(__file__).parents[1] / "docs"
 POLICY = "app/evaluation.py"
@@ -17,7 +21,8 @@ QUESTIONS = [
 ]
 
 
-def test_take_the_pictures(open_studio, page):
+@pytest.fixture
+def take(page):
     def take(name, theme):
         page.mouse.move(0, 0)
         page.emulate_media(color_scheme=theme)
@@ -25,6 +30,21 @@ def test_take_the_pictures(open_studio, page):
         page.wait_for_timeout(1000)  # For the regions that follow the last click.
         page.screenshot(path=DOCS / f"{name}.png")
 
+    return take
+
+
+def test_picture_a_judged_score(open_studio, take):
+    with ScriptedJudge(0.5) as judge:
+        settings = "".join(f"{name}={value}\n" for name, value in judge.environment().items())
+        graph = PROJECT["app/graph.py"].replace("<b>five</b>", "five")
+        studio = open_studio(PROJECT | {".env": settings, "app/graph.py": graph})
+        studio.run("How long does a refund take?")
+    studio.visit("answer")
+    studio.inspector.locator(".exchange summary").click()
+    take("judge", "dark")
+
+
+def test_picture_the_demo(open_studio, page, take):
     studio = open_studio()
     samples = tomllib.loads(studio.read("pyproject.toml"))["tool"]["studio"]["samples"]
     studio.edit_outside(POLICY, "threshold=0.5", "threshold=0.7")
