@@ -90,3 +90,12 @@ def test_deleting_says_what_went_and_what_is_running(client, project):
     for rule in ({}, {"prune": "count", "keep": ""}, {"prune": "age", "keep": "0"}):
         assert client.post("/_ui/runs/prune", data=rule | {"newest": "9"}).status_code == 422
     assert " 1 run " in words(client, kind="runs")
+
+
+def test_policies_are_told_apart_by_their_judges_model(client, project):
+    for model in ("small", "large"):
+        call = {"model": model, "endpoint": "http://127.0.0.1/v1", "messages": []}
+        record(project, "Hi", score(0.5, policy_id=model[0], judge_calls=[call]))
+        record(project, "Hi", score("not_evaluated", policy_id=model[0]))
+    shown = words(client, kind="evaluator", subject="short")
+    assert re.findall(r"judged by (\w+)", shown) == ["large", "small"]

@@ -25,6 +25,7 @@ from studio.playground.records.sources import (
 from studio.store.tables import WITHOUT_JUDGE_CALLS, ImportedScoreRow, RunRow, ScoreRow
 from studio.workspace.project import Project
 
+_SEARCHED_FOR_A_JUDGE = 20
 _TENTHS = {tenth / 10 for tenth in range(10)}
 
 
@@ -129,6 +130,15 @@ def read_samples(project: Project, samples: Iterable[Sample]) -> dict[int, Sampl
             for row, run_id, typed in session.execute(query.options(WITHOUT_JUDGE_CALLS))
         }
     return {each: found[each] for each in ids if each in found}
+
+
+def read_judge(project: Project, samples: Sequence[Sample]) -> str | None:
+    """The model that one policy's latest samples were judged by, if any was."""
+    model = func.json_extract(ScoreRow.judge_calls, "$[0].model")
+    latest = col(ScoreRow.id).in_([sample.id for sample in samples[-_SEARCHED_FOR_A_JUDGE:]])
+    with project.database.session() as session:
+        found = session.scalar(select(model).where(latest, model.is_not(None)).limit(1))
+    return None if found is None else str(found)
 
 
 def read_imported_window(project: Project, name: str, most: int | None) -> Window:

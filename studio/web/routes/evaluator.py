@@ -19,6 +19,7 @@ from studio.playground.records.samples import (
     histogram,
     read_imported_samples,
     read_imported_window,
+    read_judge,
     read_samples,
     read_window,
     tally,
@@ -47,6 +48,7 @@ class Policy:
     standing: Standing
     samples: Sequence[Sample]
     tally: Tally
+    judge: str | None
 
 
 def show(bench: Workbench, view: View, page: Page) -> Response:
@@ -103,6 +105,7 @@ def _policies(
             else imported_standing(bench.survey, last.score),
             samples,
             tally(samples),
+            read_judge(bench.project, samples) if source == "playground" else None,
         )
         for samples in newest
         if (last := latest.get(samples[-1].id))
