@@ -29,11 +29,12 @@ GROUNDEDNESS = Task(
     "2. Choose the answer_mode: answered if there is any factual claim; else abstained if the "
     "output says that it cannot answer; else non_answer if it evades; empty if it says nothing.\n"
     "3. Say whether the evidence is sufficient to answer the input.",
-    '{"claims": [{"text": "one claim", "evidence_ids": ["ids, or none"], "verdict": "'
-    + " or ".join(_SUPPORT)
-    + '"}, and so on], "answer_mode": "'
-    + " or ".join(_MODES)
-    + '", "evidence_sufficient": true or false, "reason": "one or two sentences"}',
+    '- "claims": a list with one object for each claim, none twice. Each has "text", the claim; '
+    '"evidence_ids", a list of the ids that you cite, which may be empty; and "verdict", one of '
+    f"{', '.join(_SUPPORT)}.\n"
+    f'- "answer_mode": one of {", ".join(_MODES)}.\n'
+    '- "evidence_sufficient": true or false.\n'
+    '- "reason": why, in one or two sentences.',
 )
 
 

@@ -38,8 +38,9 @@ class Task(NamedTuple):
 SCORING = Task(
     "score",
     f"You are a judge. Score how well the material meets the criteria. {SCALE}",
-    '{"reason": "one or two sentences", "details": {any facts behind the score, or nothing}, '
-    '"score": a number from 0 to 1}',
+    '- "reason": why, in one or two sentences.\n'
+    '- "details": an object. Leave it as {} unless the criteria ask you to note something.\n'
+    '- "score": a number from 0 to 1.',
 )
 _SCORE_SCHEMA = verdicts.closed_object(
     reason=verdicts.TEXT, details={"type": "object"}, score=verdicts.SCORE

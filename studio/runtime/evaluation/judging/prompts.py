@@ -41,7 +41,8 @@ def messages_for(
             f'Write the top-level "reason" in the language whose BCP 47 tag is {language}. Leave '
             "keys, ids and fixed values exactly as they are given here."
         )
-    parts.append(f"Reply with one JSON object and nothing else, in this form:\n{shape}")
+    # In words and not by an example, whose values a small model would copy.
+    parts.append(f"Reply with one JSON object and nothing else. Its fields are:\n{shape}")
     return [
         {"role": "system", "content": "\n\n".join(parts)},
         {"role": "user", "content": _element("material", material)},

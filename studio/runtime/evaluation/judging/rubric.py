@@ -21,8 +21,9 @@ RUBRIC = Task(
     "rubric",
     "You are a judge. The material holds an input and the output that answered it. Score the "
     f"output on each of the criteria, which are given by id, apart from the others. {SCALE}",
-    '{"scores": {"the id of a criterion": {"reason": "one sentence", "score": a number from 0 to '
-    '1}, and so on: every criterion, once}, "reason": "one or two sentences on the whole"}',
+    '- "scores": an object with one field for each criterion, named by its id. Each holds an '
+    'object with "reason", which says why in one sentence, and "score", a number from 0 to 1.\n'
+    '- "reason": your view of the whole, in one or two sentences.',
 )
 
 
