@@ -1,5 +1,6 @@
-"""Write SmolLM2-135M-Instruct as a GGUF file for llama.cpp: `python small_model.py OUT.gguf`.
+"""Write SmolLM2 as a GGUF file for llama.cpp: `python small_model.py OUT.gguf [SIZE]`.
 
+SIZE is 135M (the default), 360M or 1.7B.
 It needs `pip install gguf huggingface_hub ml_dtypes safetensors`.
 """
 
@@ -12,7 +13,7 @@ import ml_dtypes  # noqa: F401 - teaches NumPy bfloat16
 from huggingface_hub import hf_hub_download
 from safetensors.numpy import load_file
 
-MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
+MODEL = f"HuggingFaceTB/SmolLM2-{sys.argv[2] if sys.argv[2:] else '135M'}-Instruct"
 
 
 def fetched(name):

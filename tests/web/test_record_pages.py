@@ -5,6 +5,7 @@ from html import unescape
 import pytest
 
 from studio.playground.claims import Claim
+from studio.runtime.evaluation.policy import definition_digest
 from tests.projects import POLICY, one_node
 from tests.records import record, score
 from tests.web.test_fragments import MARKUP, change, region
@@ -93,9 +94,11 @@ def test_deleting_says_what_went_and_what_is_running(client, project):
 
 
 def test_policies_are_told_apart_by_their_judges_model(client, project):
+    same = {"definition_digest": definition_digest(POLICY, 5)}
     for model in ("small", "large"):
         call = {"model": model, "endpoint": "http://127.0.0.1/v1", "messages": []}
-        record(project, "Hi", score(0.5, policy_id=model[0], judge_calls=[call]))
-        record(project, "Hi", score("not_evaluated", policy_id=model[0]))
+        record(project, "Hi", score(0.5, policy_id=model[0], judge_calls=[call], **same))
+        record(project, "Hi", score("not_evaluated", policy_id=model[0], **same))
     shown = words(client, kind="evaluator", subject="short")
-    assert re.findall(r"judged by (\w+)", shown) == ["large", "small"]
+    assert re.findall(r"judged by (\w+ \w+)", shown) == ["large current", "small earlier"]
+    assert words(client, "scores").count("earlier") == 1

@@ -1,5 +1,6 @@
 """How a recorded score's policy stands to the code as it is now."""
 
+from collections.abc import Iterable, Iterator
 from typing import Literal, get_args
 
 from studio.playground.protocol import Score
@@ -9,8 +10,8 @@ from studio.workspace.flow import Flow, every_node
 from studio.workspace.live import LiveSurvey
 from studio.workspace.project import Project
 
-Standing = Literal["current", "edited", "unknown", "removed"]
-EARLIER: tuple[Standing, ...] = ("edited", "removed")
+Standing = Literal["current", "edited", "unknown", "removed", "replaced"]
+EARLIER: tuple[Standing, ...] = ("edited", "removed", "replaced")
 
 
 def standing(
@@ -22,6 +23,15 @@ def standing(
     if _ran_this_code(project, survey, run_id):
         return "current"
     return "removed" if flow and _names_every_evaluator(flow) else "unknown"
+
+
+def with_replaced(newest_first: Iterable[tuple[Score, Standing]]) -> Iterator[Standing]:
+    """One source under two policies on one node: what changed lies outside it, as a judge does."""
+    seen = set()
+    for score, found in newest_first:
+        place = (score.name, score.node, score.definition_digest)
+        yield "replaced" if found == "current" and place in seen else found
+        seen.add(place)
 
 
 def imported_standing(survey: LiveSurvey, score: Score) -> Standing:

@@ -1,7 +1,7 @@
 """The page of one evaluator. Its subject is the score's name."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from operator import attrgetter
 from typing import Any
 
@@ -27,7 +27,13 @@ from studio.playground.records.samples import (
 )
 from studio.playground.records.scores import RECENT_RUNS
 from studio.playground.records.sources import Source
-from studio.playground.records.standing import EARLIER, Standing, imported_standing, standing
+from studio.playground.records.standing import (
+    EARLIER,
+    Standing,
+    imported_standing,
+    standing,
+    with_replaced,
+)
 from studio.web import charts
 from studio.web.page_options import whole_number
 from studio.web.rendering import render
@@ -110,6 +116,9 @@ def _policies(
         for samples in newest
         if (last := latest.get(samples[-1].id))
     ]
+    if source == "playground":
+        found = with_replaced((each.latest.score, each.standing) for each in policies)
+        policies = [replace(each, standing=new) for each, new in zip(policies, found, strict=True)]
     return sorted(policies, key=lambda policy: policy.standing in EARLIER)
 
 

@@ -11,7 +11,7 @@ from studio.playground.records.imports import list_imports
 from studio.playground.records.recorded import LISTED_NAMES, summarise_recorded
 from studio.playground.records.scores import RECENT_RUNS, summarise
 from studio.playground.records.sources import Source
-from studio.playground.records.standing import EARLIER, imported_standing, standing
+from studio.playground.records.standing import EARLIER, imported_standing, standing, with_replaced
 from studio.web.rendering import render
 from studio.web.view import PageView
 from studio.web.workbench import Bench
@@ -36,6 +36,9 @@ def scores(bench: Bench, view: PageView) -> Response:
         )
         for row in summaries
     ]
+    if not is_imported:
+        found = with_replaced((row.latest, each) for row, each in rows)
+        rows = list(zip(summaries, found, strict=True))
     rows.sort(key=lambda each: (each[0].latest.name, each[1] in EARLIER))
     recorded = summarise_recorded(bench.project, most=LISTED_NAMES + 1) if is_imported else []
     return render(
