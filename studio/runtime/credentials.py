@@ -1,4 +1,4 @@
-"""Telling credentials from settings, so that they stay out of digests and records."""
+"""Addresses and settings, told from the credentials that must stay out of digests and records."""
 
 import re
 from urllib.parse import urlsplit, urlunsplit
@@ -12,6 +12,14 @@ _SECRET_NAME = re.compile(
 
 def is_secret_name(name: str) -> bool:
     return bool(_SECRET_NAME.search(name))
+
+
+def is_web_address(url: str) -> bool:
+    try:
+        parts = urlsplit(url)
+        return parts.scheme in ("http", "https") and bool(parts.hostname) and parts.port != 0
+    except ValueError:
+        return False
 
 
 def without_credentials(url: str) -> str:

@@ -15,6 +15,7 @@ from studio.runtime.evaluation.copies import detached_context
 from studio.runtime.evaluation.errors import ProjectionError
 from studio.runtime.evaluation.projection import project
 from studio.runtime.evaluation.recording import start_recording
+from studio.runtime.evaluation.result import checked_fraction
 from studio.runtime.evaluation.spec import Spec, checked_timeout, read_specs
 from studio.runtime.tracing.backend import current_backend
 from studio.runtime.tracing.spans import open_observation
@@ -58,14 +59,10 @@ def checked_scoring(
             raise TypeError(f"{argument} must name a state field, not be {type(key).__name__}.")
     if not isinstance(background, bool):
         raise TypeError(f"evaluator_background must be a bool, not {type(background).__name__}.")
-    if isinstance(sample_rate, bool) or not isinstance(sample_rate, int | float):
-        kind = type(sample_rate).__name__
-        raise TypeError(f"evaluator_sample_rate must be a number from 0 to 1, not {kind}.")
-    if not 0 <= sample_rate <= 1:
-        raise ValueError(f"evaluator_sample_rate must be from 0 to 1, not {sample_rate}.")
+    rate = checked_fraction("evaluator_sample_rate", sample_rate)
     seconds = checked_timeout("evaluator_timeout_seconds", timeout)
     specs = read_specs(evaluators)
-    return Scoring(specs, seconds, when, input_key, output_key, background, sample_rate)
+    return Scoring(specs, seconds, when, input_key, output_key, background, rate)
 
 
 def score_everything() -> None:
@@ -95,15 +92,8 @@ async def score_output(
         job.finish(await run_async(specs, job.context, timeout=timeout, isolated=True))
 
 
-def score_output_blocking(
-    scoring: Scoring,
-    output: object,
-    input: object,
-    *,
-    place: str,
-    then: Callable[[], None] | None = None,
-) -> None:
-    if job := _job_to_wait_for(scoring, output, input, place, then):
+def score_output_blocking(scoring: Scoring, output: object, input: object, *, place: str) -> None:
+    if job := _job_to_wait_for(scoring, output, input, place, None):
         job.run()
 
 
@@ -156,14 +146,15 @@ def _job_to_wait_for(
         context, calls_tools = project(
             output, input, input_key=scoring.input_key, output_key=scoring.output_key
         )
+        is_skipped = calls_tools and scoring.when == "final"
         # The flow goes on, and may change these values before a later evaluator reads them.
-        job.context = detached_context(context) if later else context
+        job.context = detached_context(context) if later and not is_skipped else context
     except Exception as cause:
         error = ProjectionError(f"Could not read the input or output of {place}.")
         error.__cause__ = cause
         job.finish(failed_attempts(scoring.specs, error))
         return None
-    if calls_tools and scoring.when == "final":
+    if is_skipped:
         job.leave()
     elif not later:
         return job

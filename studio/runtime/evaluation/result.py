@@ -61,11 +61,15 @@ def failed_result(error: BaseException) -> EvaluationResult:
 
 
 def checked_threshold(threshold: object) -> float:
-    if isinstance(threshold, bool) or not isinstance(threshold, int | float):
-        raise TypeError(f"threshold must be a number from 0 to 1, not {type(threshold).__name__}.")
-    if not 0 <= threshold <= 1:
-        raise ValueError(f"threshold must be from 0 to 1, not {threshold}.")
-    return float(threshold)
+    return checked_fraction("threshold", threshold)
+
+
+def checked_fraction(argument: str, value: object) -> float:
+    if isinstance(value, bool) or not isinstance(value, int | float):
+        raise TypeError(f"{argument} must be a number from 0 to 1, not {type(value).__name__}.")
+    if not 0 <= value <= 1:
+        raise ValueError(f"{argument} must be from 0 to 1, not {value}.")
+    return float(value)
 
 
 def _checked_score(score: object) -> float | None:

@@ -165,8 +165,9 @@ def _may_refuse_the_format(response: Response) -> bool:
     """Servers word this in any way, and some answer 500."""
     if response.status == 500:
         return bool(_ABOUT_THE_FORMAT.search(response.body))
-    has_another_cause = _FILTERED.search(response.body) or _TOO_LONG.search(response.body)
-    return response.status in (400, 415, 422, 501) and not has_another_cause
+    if response.status not in (400, 415, 422, 501):
+        return False
+    return not (_FILTERED.search(response.body) or _TOO_LONG.search(response.body))
 
 
 def _is_blank(response: Response) -> bool:

@@ -15,8 +15,9 @@ from typing import TYPE_CHECKING, Any, TypeVar
 from urllib.parse import parse_qsl, unquote, urlsplit
 
 from studio.runtime.config import LLMConfig
-from studio.runtime.credentials import without_credentials
+from studio.runtime.credentials import is_web_address, without_credentials
 from studio.runtime.evaluation.workers import LoopThread
+from studio.runtime.forking import ImportGuard
 from studio.runtime.models.errors import (
     InvalidReplyError,
     ModelError,
@@ -57,19 +58,16 @@ class Endpoint:
     """Where a resolved config's requests go, and with what credentials."""
 
     def __init__(self, config: LLMConfig) -> None:
-        try:
-            parts = urlsplit(config.base_url or "")
-            if parts.scheme not in ("http", "https") or not parts.hostname or parts.port == 0:
-                raise ValueError
-        except ValueError:
+        url, key = config.base_url or "", config.api_key
+        if not is_web_address(url):
             raise UnreachableError(
                 "The base URL is not a web address such as http://localhost:11434/v1."
-            ) from None
-        key = config.api_key
+            )
+        parts = urlsplit(url)
         if key and not (key.isascii() and key.isprintable()):
             raise UnauthorizedError("The key holds a character that no key can. Copy it again.")
         # The address of the call itself is often pasted in place of its base.
-        self.url = without_credentials(config.base_url or "").removesuffix("/chat/completions")
+        self.url = without_credentials(url).removesuffix("/chat/completions")
         self.query = tuple(parse_qsl(parts.query))
         self.limit = config.max_concurrency or DEFAULT_CONCURRENCY
         login = unquote(f"{parts.username}:{parts.password or ''}") if parts.username else ""
@@ -144,7 +142,7 @@ class _Connections:
     def _client(self, endpoint: Endpoint) -> "AsyncOpenAI":
         key = (endpoint.url, endpoint.query, endpoint.authorization)
         if key not in self._clients:
-            with _importing:
+            with _importing.lock:
                 self._clients[key] = _new_client(endpoint)
                 _ = self._clients[key].chat.completions.with_streaming_response
         self._clients.move_to_end(key)
@@ -187,13 +185,7 @@ def _new_client(endpoint: Endpoint) -> "AsyncOpenAI":
 
 
 connections = _Connections()
-_importing = threading.Lock()
+_importing = ImportGuard()
 if hasattr(os, "register_at_fork"):
     # A forked child has the parent's loop but not its thread.
     os.register_at_fork(after_in_child=connections.reset)
-    # Nor could it finish an import that the thread had begun.
-    os.register_at_fork(
-        before=_importing.acquire,
-        after_in_parent=_importing.release,
-        after_in_child=_importing.release,
-    )

@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 from urllib.parse import urlsplit
 
+from studio.runtime.credentials import is_web_address
 from studio.runtime.evaluation.outputs import AgentCallResult, ObservedAgentCallResult, Part
 from studio.runtime.serving.call_errors import AgentTimeoutError
 from studio.runtime.serving.parts import checked_content, plain_json
@@ -114,15 +115,11 @@ def _checked_target(target: object) -> str:
 
 def _checked_url(url: str) -> str:
     # No message quotes the URL, which may hold a password.
-    try:
-        parts = urlsplit(url)
-        valid = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
-    except ValueError:
-        valid = False
-    if not valid:
+    if not is_web_address(url):
         raise ValueError(
             "An agent's address is a URL such as http://127.0.0.1:8101, or registry:ID."
         )
+    parts = urlsplit(url)
     if parts.username is not None or parts.query or parts.fragment:
         raise ValueError("An agent's URL can't hold a user, a password or a query. Use a token.")
     return url

@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from typing import Protocol
 from weakref import WeakSet
 
+from studio.runtime.forking import ImportGuard
 from studio.runtime.tracing.ids import is_addressed
 from studio.runtime.tracing.records import Record
 
@@ -158,7 +159,7 @@ class Delivery:
     def _send(self, batch: Sequence[Record]) -> list[Loss]:
         try:
             if self._sender is None:
-                with _importing:
+                with _importing.lock:
                     self._sender = self._make_sender()
             # One such record would cost its whole batch, or make a file unfit to import.
             fit = list(filter(is_addressed, batch))
@@ -176,8 +177,6 @@ class Delivery:
 
 
 _deliveries: WeakSet[Delivery] = WeakSet()
-_importing = threading.Lock()
-_forking = threading.local()
 
 
 def finish_deliveries(deadline: float) -> None:
@@ -189,19 +188,7 @@ def finish_deliveries(deadline: float) -> None:
         delivery.finish(max(deadline - time.monotonic(), 0))
 
 
-def _before_fork() -> None:
-    # A child forked during a sender's imports would wait for ever on the half-loaded modules.
-    _forking.holds_lock = _importing.acquire(timeout=_FORK_WAIT_SECONDS)
-
-
-def _in_parent() -> None:
-    if getattr(_forking, "holds_lock", False):
-        _importing.release()
-
-
 def _in_child() -> None:
-    global _importing
-    _importing = threading.Lock()
     for delivery in _deliveries:
         delivery.start_afresh()
 
@@ -211,5 +198,5 @@ if hasattr(os, "register_at_fork"):
     # Importing it raises once exit has begun.
     with suppress(RuntimeError):
         import concurrent.futures.thread  # noqa: F401
-
-    os.register_at_fork(before=_before_fork, after_in_parent=_in_parent, after_in_child=_in_child)
+    os.register_at_fork(after_in_child=_in_child)
+_importing = ImportGuard(_FORK_WAIT_SECONDS)

@@ -3,7 +3,8 @@
 import os
 import re
 from collections.abc import Sequence
-from urllib.parse import urlsplit
+
+from studio.runtime.credentials import is_web_address
 
 BACKEND = "TRACE_BACKEND"
 CAPTURE_CONTENT = "TRACE_CAPTURE_CONTENT"
@@ -36,12 +37,7 @@ def capture_setting(stated: bool | None) -> bool:
 
 def checked_url(name: str, url: str) -> str:
     """The address of a receiver, with no slash at its end."""
-    try:
-        parts = urlsplit(url := url.strip())
-        fits = parts.scheme in ("http", "https") and bool(parts.hostname) and parts.port != 0
-    except ValueError:
-        fits = False
-    if not fits:
+    if not is_web_address(url := url.strip()):
         raise TraceConfigError(f"{name} must be an address that starts with http:// or https://.")
     return url.rstrip("/")
 

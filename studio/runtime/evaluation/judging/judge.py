@@ -94,7 +94,7 @@ class EvaluationJudge(Judged):
 
     async def prepare(self) -> LLMConfig:
         """Settle which model judges, and so the policy variant."""
-        self._resolved = resolved = replace(await resolve_model(self.config), env_prefix=None)
+        self._resolved = resolved = await resolve_model(self.config)
         return resolved
 
     @property

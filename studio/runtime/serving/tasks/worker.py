@@ -136,8 +136,9 @@ class Worker:
             return None
 
     async def _traced(self, task: Task, draft: Draft | None) -> Task:
+        request = task.request
         # A copy of its own, so that what the agent changes is not what evaluators read.
-        request, own = task.request, deepcopy(task.request)
+        own = deepcopy(request)
         ids = {"taskId": task.id, "contextId": task.context_id, "resumed": request.resumed}
         asked = _shown(request)
         metadata = {**self._trace_metadata, **ids}
