@@ -31,3 +31,7 @@ def compose(page, syllables, between=lambda: None):
             between()
         browser.send("Input.insertText", {"text": stages[-1]})
     browser.detach()
+
+
+def press_in_korean(page, key, code, **held):
+    page.locator(":focus").dispatch_event("keydown", {"key": key, "code": code, **held})

@@ -4,7 +4,7 @@ import re
 
 from playwright.sync_api import expect
 
-from e2e.accessibility import compose, serious_findings
+from e2e.accessibility import compose, press_in_korean, serious_findings
 from tests.large_flows import large_flow, layers
 from tests.projects import PLAIN
 
@@ -50,10 +50,6 @@ FILES = PLAIN | {GRAPH: LOOP, "app/evaluation.py": POLICY}
 
 def expect_focus(page, name):
     expect(page.locator(":focus")).to_have_accessible_name(re.compile(f"^{name}"))
-
-
-def press_in_korean(page, key, code):
-    page.locator(":focus").dispatch_event("keydown", {"key": key, "code": code})
 
 
 def test_it_shows_rates_dims_what_no_run_reached_and_leads_to_the_evidence(open_studio, page):

@@ -5,7 +5,7 @@ import re
 
 from playwright.sync_api import expect
 
-from e2e.accessibility import serious_findings
+from e2e.accessibility import press_in_korean, serious_findings
 from e2e.test_canvas import NESTED
 from tests.projects import PLAIN
 
@@ -18,10 +18,6 @@ def go_to(page, typed):
     page.keyboard.insert_text(typed)
     page.keyboard.press("Enter")
     expect(page.get_by_role("dialog", name="Command palette")).to_be_hidden()
-
-
-def press_in_korean(page, key, code, **held):
-    page.locator(":focus").dispatch_event("keydown", {"key": key, "code": code, **held})
 
 
 def at(query):

@@ -3,6 +3,8 @@
 import secrets
 import time
 
+from studio.playground.records.runs import read_run
+from studio.playground.records.visits import read_visit
 from studio.store.tables import RunRow, ScoreRow, VisitRow
 
 
@@ -37,3 +39,8 @@ def record(project, typed="Hi", *scores, visits=None, **fields):
             for each in scores
         )
     return run.id
+
+
+def read_changes(project, run_id):
+    visits = read_run(project, run_id).visits
+    return {each.key: read_visit(project, run_id, each.key).changes for each in visits}

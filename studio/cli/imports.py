@@ -10,6 +10,7 @@ import typer
 
 from studio.cli import output
 from studio.cli.options import HERE, FileOption, JsonOption, ProjectOption
+from studio.playground.records.figures import counted
 
 if TYPE_CHECKING:
     from studio.playground.records.importing import TraceFile
@@ -92,13 +93,13 @@ def remove(
     if as_json:
         output.print_json({"removed": list(map(_import_json, removed)), "scores": scores})
     else:
-        output.say(f"Removed {_counted(len(removed), 'import')} and {_counted(scores, 'score')}.")
+        output.say(f"Removed {counted(len(removed), 'import')} and {counted(scores, 'score')}.")
 
 
 def _outcome(done: Merged) -> str:
     known = f" Already there: {done.known:,}." if done.known else ""
     if done.added:
-        return f"Added {_counted(done.added, 'score')}, as import {done.id}.{known}"
+        return f"Added {counted(done.added, 'score')}, as import {done.id}.{known}"
     return f"Nothing new.{known}" if known else "It holds no scores."
 
 
@@ -125,7 +126,3 @@ def _row(row: ImportRow) -> list[str]:
         for at in (row.imported_at, row.first_at, row.last_at)
     )
     return [str(row.id), imported, str(row.scores), first, last, row.file]
-
-
-def _counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'s' * (number != 1)}"

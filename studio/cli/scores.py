@@ -15,7 +15,7 @@ import typer
 from studio.cli import imports, output
 from studio.cli.options import HERE, FileOption, GraphOption, JsonOption, ProjectOption
 from studio.cli.running import reason_of
-from studio.playground.records.figures import shown_score
+from studio.playground.records.figures import counted, shown_score
 from studio.workspace.errors import FileAccessFailed
 from studio.workspace.survey import survey_project
 
@@ -124,7 +124,7 @@ def export(
     if as_json:
         output.print_json({"file": str(target), "format": form.value, "scores": found.scores})
     elif target or not found.scores:
-        count = f"{found.scores:,} score{'s' * (found.scores != 1)}"
+        count = counted(found.scores, "score")
         output.say(f"Wrote {count} to {target or 'standard output'}.", to_stderr=True)
 
 

@@ -10,7 +10,7 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup
 from starlette.responses import HTMLResponse
 
-from studio.playground.records.figures import shown_delta, shown_score, shown_share
+from studio.playground.records.figures import counted, shown_delta, shown_score, shown_share
 from studio.runtime.evaluation.messages import read_message
 from studio.web.assets import TEMPLATES
 from studio.workspace.diffs import diff_lines
@@ -65,10 +65,6 @@ def _clock(moment: float) -> str:
     return datetime.fromtimestamp(moment).strftime("%Y-%m-%d %H:%M:%S")
 
 
-def _count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'s' * (number != 1)}"
-
-
 def _pretty(value: object) -> str:
     return json.dumps(value, ensure_ascii=False, indent=2)
 
@@ -107,7 +103,7 @@ _templates.filters.update(
     ago=_ago,
     clock=_clock,
     compact=_compact,
-    counted=_count,
+    counted=counted,
     delta=shown_delta,
     duration=_duration,
     message=read_message,

@@ -8,20 +8,14 @@ import typer
 from typer.testing import CliRunner
 
 from studio.cli.app import app
+from tests.commands import run_studio
 from tests.projects import GRAPH, POLICY, one_node, write_files
 from tests.records import record, score
 
 
 @pytest.fixture
 def studio(project):
-    def studio(*arguments, status=0, stdin=None):
-        result = CliRunner().invoke(
-            app, [*arguments, "--project", str(project.root)], stdin, catch_exceptions=False
-        )
-        assert result.exit_code == status, result.output
-        return json.loads(result.stdout) if "--json" in arguments else result.output
-
-    return studio
+    return lambda *arguments, **how: run_studio(*arguments, "--project", project.root, **how)
 
 
 def some(document, *fields):

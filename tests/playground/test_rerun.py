@@ -6,12 +6,13 @@ import pytest
 
 from studio.playground.claims import journal_path
 from studio.playground.protocol import Change
-from studio.playground.records.visits import read_changes, read_visit
+from studio.playground.records.visits import read_visit
 from studio.playground.starts import rerun
 from studio.playground.worker.edits import revive
 from studio.playground.worker.values import to_json
 from studio.workspace.errors import InvalidInput, NotRunnable
 from tests.projects import one_node
+from tests.records import read_changes
 
 HEAD = """\
 import operator, threading

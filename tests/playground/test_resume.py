@@ -2,9 +2,9 @@ import pytest
 
 from studio.playground.protocol import Change, Question
 from studio.playground.records.runs import Answer
-from studio.playground.records.visits import read_changes
 from studio.playground.starts import read_answer, rerun, resume
 from studio.workspace.errors import Conflict, InvalidInput
+from tests.records import read_changes
 
 ASKING = """\
 import operator

@@ -1,6 +1,7 @@
 from studio.playground.protocol import Change, Place
-from studio.playground.records.visits import read_changes, read_visit
+from studio.playground.records.visits import read_visit
 from tests.projects import one_node
+from tests.records import read_changes
 
 PARALLEL = """\
     import logging, operator, time

@@ -1,16 +1,8 @@
-import json
-
 import pytest
-from typer.testing import CliRunner
 
-from studio.cli.app import app
+from tests.commands import run_studio
 
 
 @pytest.fixture(scope="session")
 def studio():
-    def studio(*arguments, status=0, stdin=None):
-        result = CliRunner().invoke(app, list(map(str, arguments)), stdin, catch_exceptions=False)
-        assert result.exit_code == status, result.output
-        return json.loads(result.stdout) if "--json" in arguments else result.output
-
-    return studio
+    return run_studio

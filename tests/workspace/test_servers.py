@@ -1,11 +1,8 @@
-import json
-
 import pytest
-from typer.testing import CliRunner
 
-from studio.cli.app import app
 from studio.workspace.editing import FlowEdit, apply
 from studio.workspace.survey import survey_project
+from tests.commands import run_studio
 from tests.projects import GRAPH, PLAIN, SERVER, served
 
 AGENT = served("def agent(request):\n    return 'Hi'\n")
@@ -13,9 +10,7 @@ OF_FLOW = PLAIN | {"main.py": SERVER.replace("app.agent import", "app.graph impo
 
 
 def studio(project, *arguments, status=0):
-    result = CliRunner().invoke(app, [*arguments, "--json", "--project", str(project.root)])
-    assert result.exit_code == status, result.output
-    return json.loads(result.stdout)
+    return run_studio(*arguments, "--json", "--project", project.root, status=status)
 
 
 @pytest.mark.parametrize(

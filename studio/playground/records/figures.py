@@ -1,4 +1,4 @@
-"""A score as people read it."""
+"""Scores and counts as people read them."""
 
 
 def shown_score(value: float | None, threshold: float | None = None) -> str:
@@ -22,3 +22,7 @@ def shown_share(part: int, whole: int) -> str:
         return "–"
     percent = round(100 * part / whole)
     return f"{min(max(percent, 1), 99) if 0 < part < whole else percent}%"
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'s' * (number != 1)}"

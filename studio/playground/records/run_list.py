@@ -115,6 +115,14 @@ def find_runs(project: Project, wanted: RunFilter, page: int = 1) -> FoundRuns:
         return FoundRuns(_briefs(session, paging.of(numbers)), paging, max(numbers, default=0))
 
 
+def count_runs(project: Project, wanted: RunFilter) -> int:
+    if not project.has_records:
+        return 0
+    close_abandoned(project)
+    with project.database.session() as session:
+        return len(matching_numbers(session, wanted))
+
+
 def run_digests(project: Project, run_id: str) -> dict[str, str]:
     with project.database.session() as session:
         return session.scalar(select(col(RunRow.digests)).where(col(RunRow.id) == run_id)) or {}

@@ -73,12 +73,13 @@ def summarise(
 def edited_since(catalog: Catalog, policy_text: str) -> Callable[[Score], bool]:
     """A test of whether a score's evaluator is known to have been edited since it gave it."""
     digests = cache(partial(definition_digests, catalog, policy_text))
+    return lambda score: is_edited(score, digests(score.name))
 
-    def is_edited(score: Score) -> bool:
-        now = digests(score.name) or {None}
-        return None not in now and score.definition_digest not in {None, *now}
 
-    return is_edited
+def is_edited(score: Score, digests: set[str | None]) -> bool:
+    """`digests` are today's, of the evaluators that give scores of its name."""
+    now = digests or {None}
+    return None not in now and score.definition_digest not in {None, *now}
 
 
 def definition_digests(catalog: Catalog, policy_text: str, name: str) -> set[str | None]:

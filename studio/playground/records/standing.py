@@ -5,7 +5,7 @@ from typing import Literal, get_args
 
 from studio.playground.protocol import Score
 from studio.playground.records.run_list import run_digests
-from studio.playground.records.scores import definition_digests, edited_since
+from studio.playground.records.scores import definition_digests, is_edited
 from studio.workspace.flow import Flow, every_node
 from studio.workspace.live import LiveSurvey
 from studio.workspace.project import Project
@@ -48,9 +48,10 @@ def _in_policy_file(survey: LiveSurvey, flow: Flow | None, score: Score) -> Stan
     catalog = flow.catalog if flow else survey.current().catalog
     policy = survey.file(catalog.file)
     text = policy.text if policy else ""
-    if edited_since(catalog, text)(score):
+    digests = definition_digests(catalog, text, score.name)
+    if is_edited(score, digests):
         return "edited"
-    if digests := definition_digests(catalog, text, score.name):
+    if digests:
         return "current" if score.definition_digest in digests - {None} else "unknown"
     return None
 

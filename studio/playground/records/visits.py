@@ -24,7 +24,6 @@ class VisitDetail:
 
 
 _DETAILS = TypeAdapter(VisitDetail)
-_CHANGES: TypeAdapter[tuple[Change, ...] | None] = TypeAdapter(tuple[Change, ...] | None)
 
 
 def read_visit(project: Project, run_id: str, visit: VisitKey) -> VisitDetail:
@@ -38,10 +37,3 @@ def read_visit(project: Project, run_id: str, visit: VisitKey) -> VisitDetail:
     if row is None:
         raise NotFound(f"The run has no visit {number} to {node}.")
     return _DETAILS.validate_python(row.model_dump() | {"judge_calls": judged})
-
-
-def read_changes(project: Project, run_id: str) -> dict[VisitKey, tuple[Change, ...] | None]:
-    query = select(VisitRow.node, VisitRow.visit, col(VisitRow.changes)).join(RunRow)
-    with project.database.session() as session:
-        rows = session.exec(query.where(RunRow.id == run_id)).all()
-    return {(node, visit): _CHANGES.validate_python(changes) for node, visit, changes in rows}

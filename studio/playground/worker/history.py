@@ -1,6 +1,6 @@
 """Which of an earlier run's journal entries a new start inherits."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import TypeGuard
 
@@ -18,7 +18,7 @@ from studio.playground.worker.journal import (
 )
 from studio.playground.worker.packing import Packed, unpack
 
-UNFINISHED = {"__error__", "__interrupt__"}
+_UNFINISHED = {"__error__", "__interrupt__"}
 _INHERITED = "is of an earlier run"
 _NO_TASK = "00000000-0000-0000-0000-000000000000"
 
@@ -82,10 +82,10 @@ def _before(entries: list[Entry], visit: VisitKey) -> History:
         entry
         for entry in earlier
         if not isinstance(entry, Returned)
-        and not (is_open(entry) and (entry.task_id in again or not _is_finished(entry)))
+        and not (is_open(entry) and (entry.task_id in again or not is_finished(entry.writes)))
     ]
     # Not the results of `@task` calls, which are no visits and may be the target's own.
-    done = [e for e in later if is_open(e) and e.task_id in beside and _is_finished(e)]
+    done = [e for e in later if is_open(e) and e.task_id in beside and is_finished(e.writes)]
     tasks = {entry.task_id for entry in done}
     kept += [*(e for e in later if isinstance(e, Began) and e.task_id in tasks), *done]
     kept = [replace(e, input=_INHERITED) if isinstance(e, Began) else e for e in kept]
@@ -93,8 +93,8 @@ def _before(entries: list[Entry], visit: VisitKey) -> History:
     return History(kept, target, requests[-1] if requests else None)
 
 
-def _is_finished(entry: Wrote) -> bool:
-    return UNFINISHED.isdisjoint(channel for channel, _ in entry.writes)
+def is_finished(writes: Iterable[tuple[str, object]]) -> bool:
+    return _UNFINISHED.isdisjoint(channel for channel, _ in writes)
 
 
 def _final_state(entries: list[Entry]) -> list[Entry]:

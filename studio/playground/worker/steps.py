@@ -11,7 +11,7 @@ from langgraph.types import Send as SendToNode
 
 from studio.playground.protocol import Change, Changed, Routed, VisitKey
 from studio.playground.worker.channel import Send
-from studio.playground.worker.history import UNFINISHED
+from studio.playground.worker.history import is_finished
 from studio.playground.worker.values import Allowance, is_same
 from studio.playground.worker.visits import Visits
 
@@ -37,7 +37,7 @@ class Steps:
         prefix = f"{scope}/" if scope else ""
         visit = self._visits.of_task(task_id)
         source = visit[0] if visit else prefix + START if task_path.endswith(START) else None
-        if source is None or any(channel in UNFINISHED for channel, _ in writes):
+        if source is None or not is_finished(writes):
             return
         with self._lock:
             if visit:
@@ -50,7 +50,7 @@ class Steps:
     def inherit(self, namespace: str, task_id: str, writes: Sequence[tuple[str, Any]]) -> None:
         """A write of an earlier run, which may be to the step that this one goes on with."""
         visit = self._visits.of_earlier_task(task_id)
-        if visit and UNFINISHED.isdisjoint(channel for channel, _ in writes):
+        if visit and is_finished(writes):
             self._written[namespace][visit] = {n: v for n, v in writes if _is_field(n)}
 
     def saved(

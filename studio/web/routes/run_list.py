@@ -6,7 +6,14 @@ from fastapi import APIRouter
 from starlette.responses import Response
 
 from studio.playground.records.deleting import Deletion, delete_runs, prune_runs
-from studio.playground.records.run_list import RunFilter, Trouble, filter_choices, find_runs
+from studio.playground.records.figures import counted
+from studio.playground.records.run_list import (
+    RunFilter,
+    Trouble,
+    count_runs,
+    filter_choices,
+    find_runs,
+)
 from studio.web.board import score_places
 from studio.web.page_options import whole_number
 from studio.web.rendering import render
@@ -36,7 +43,7 @@ def show(bench: Workbench, view: View, page: Page) -> Response:
     if "prune" in page.options:
         rule = _prune_rule(page, graph)
         found = find_runs(bench.project, rule, number) if rule else None
-        total = find_runs(bench.project, RunFilter(graph)).paging.total
+        total = count_runs(bench.project, RunFilter(graph))
         return render("pages/prune.html", found=found, total=total, **context)
     wanted = RunFilter(
         graph,
@@ -90,7 +97,7 @@ def _report(bench: Workbench, view: View, deletion: Deletion) -> Response:
     if running and not deleted:
         raise Refused("A run that is still running can't be deleted. Wait for it, or cancel it.")
     bench.changed(Changes(frozenset(), records=True))
-    said = f"Deleted {deleted:,} run{'s' * (deleted != 1)}." if deleted else "Already deleted."
+    said = f"Deleted {counted(deleted, 'run')}." if deleted else "Already deleted."
     if running:
         said += f" Kept {running:,} that {'is' if running == 1 else 'are'} still running."
     go = {"run": None} if view.run in deletion.deleted else None

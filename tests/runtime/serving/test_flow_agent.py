@@ -33,6 +33,10 @@ def served(graph, **options):
     return as_agent(graph, **options).kept_in(InMemorySaver(), "")
 
 
+def speaker(text):
+    return lambda s: {"messages": [GenericFakeChatModel(messages=iter([text])).invoke("x")]}
+
+
 def reply_to(question, text="", data=()):
     return AgentRequest(text, data, resumed=True, state=question.state)
 
@@ -184,9 +188,6 @@ async def test_a_functional_flow_is_served_too():
     ("options", "streamed"), [({}, "the answer"), ({"stream_from": ["n0"]}, "a plan")]
 )
 async def test_tokens_stream_only_from_nodes_that_can_end_the_flow(options, streamed):
-    def speaker(text):
-        return lambda s: {"messages": [GenericFakeChatModel(messages=iter([text])).invoke("x")]}
-
     agent, tokens = (
         served(chain(MessagesState, speaker("a plan"), speaker("the answer")), **options),
         [],
@@ -234,10 +235,7 @@ async def test_a_state_that_its_model_refuses_does_not_end_the_conversation():
 
 
 async def test_a_planner_inside_the_last_subgraph_does_not_stream():
-    def saying(text):
-        return lambda s: {"messages": [GenericFakeChatModel(messages=iter([text])).invoke("x")]}
-
-    tokens, inner = [], chain(MessagesState, saying("a plan"), saying("the answer"))
+    tokens, inner = [], chain(MessagesState, speaker("a plan"), speaker("the answer"))
     agent = served(chain(MessagesState, inner))
     await agent.take_turn(AgentRequest("hi"), lambda _, text: tokens.append(text))
     assert "".join(tokens) == "the answer"
