@@ -99,7 +99,7 @@ def test_the_palette_ranks_what_it_finds_and_a_late_reply_leads_nowhere(open_stu
     expect(page.get_by_text("Nothing matches.")).to_be_visible()
 
     held = []
-    page.route("**/_ui/palette/runs?text=hand*", lambda route: held.append(route))
+    page.route("**/_ui/palette/runs?text=hand*", lambda route: held.append(route), times=1)
     with page.expect_request("**/_ui/palette/runs?text=hand*"):
         box.fill("hand")
     expect(options.first).to_contain_text("hand_off")
