@@ -23,6 +23,9 @@ class Agent:
     has_threads = False
     """Whether a conversation's turns share checkpoints, and so must run one at a time."""
 
+    recovers = False
+    """Whether a turn that was cut off may be taken again, because it goes on where it stopped."""
+
     def kept_in(self, checkpointer: "BaseCheckpointSaver[Any]", thread_prefix: str) -> "Agent":
         """For an agent that has threads: the same one with this checkpointer."""
         return self

@@ -56,14 +56,20 @@ class InputRequired:
 
 
 class TurnFailed(Exception):
-    """Raise this to fail the task with a message and a code that are meant for the caller."""
+    """Raise this to fail the task with a message and a code that are meant for the caller.
 
-    def __init__(self, message: str, *, code: str = "AGENT_FAILED") -> None:
+    `retryable` tells the caller that the same message may succeed later.
+    """
+
+    def __init__(
+        self, message: str, *, code: str = "AGENT_FAILED", retryable: bool = False
+    ) -> None:
         if not isinstance(message, str) or not isinstance(code, str):
             raise TypeError("TurnFailed takes a message and a code that are both strings.")
         super().__init__(message)
         self.message = sendable_text(message)
         self.code = sendable_text(code)
+        self.retryable = bool(retryable)
 
 
 @dataclass(frozen=True, slots=True)
