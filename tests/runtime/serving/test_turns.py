@@ -84,6 +84,15 @@ async def test_an_agent_may_fail_with_words_for_its_caller(serve, spy):
     assert (remark(end["statusUpdate"]), spy.seen) == (("No such order.", "NO_ORDER"), [])
 
 
+@pytest.mark.parametrize(("retryable", "said"), [(True, {"retryable": True}), (False, {})])
+async def test_a_failure_says_when_it_may_be_retried(serve, version, retryable, said):
+    def busy(request):
+        raise TurnFailed("Busy.", code="BUSY", retryable=retryable)
+
+    task = await (await serve(busy, version)).send()
+    assert task["status"]["message"]["metadata"] == {"errorCode": "BUSY", **said}
+
+
 async def test_an_agent_that_exits_or_cancels_itself_fails_only_its_task(serve):
     async def stops(request):
         if request.text == "exit":

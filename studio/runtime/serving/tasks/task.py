@@ -61,7 +61,10 @@ class Task:
         return replace(self, state="completed")
 
     def failed(self, failure: TurnFailed) -> "Task":
-        remark = Said("agent", new_id(), Content(failure.message), {"errorCode": failure.code})
+        cause: dict[str, Any] = {"errorCode": failure.code}
+        if failure.retryable:
+            cause["retryable"] = True
+        remark = Said("agent", new_id(), Content(failure.message), cause)
         return replace(self, state="failed", remark=remark, kept=None)
 
     def canceled(self) -> "Task":
