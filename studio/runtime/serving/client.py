@@ -89,6 +89,11 @@ class AgentClient:
         with observe(name, metadata={"agent": self.target}) as observation:
             return ObservedAgentCallResult(await self.call(text, **message), observation)
 
+    async def address(self) -> str:
+        """The URL that a call would go to now."""
+        async with asyncio.timeout(self._timeout):
+            return (await self._resolved()).url
+
     async def _resolved(self) -> "Remote":
         require_sdk()
         from studio.runtime.serving.protocol.remote import Remote

@@ -30,6 +30,7 @@ MAX_REPLY_BYTES = 64 * 2**20
 CONNECT_SECONDS = 10.0
 POLL_SECONDS = 0.25
 
+_NEVER_SENT = (httpx.ConnectError, httpx.ConnectTimeout)
 _State = a2a.TaskState
 _UNDER_WAY = (_State.TASK_STATE_SUBMITTED, _State.TASK_STATE_WORKING)
 
@@ -38,17 +39,19 @@ class Remote:
     def __init__(
         self, url: str, token: str | None, transport: httpx.AsyncBaseTransport | None
     ) -> None:
-        self._url = url
+        self.url = url
         self._token = token
         self._transport = transport
         self._card: a2a.AgentCard | None = None
 
     def is_for(self, url: str, token: str | None) -> bool:
-        return (url, token) == (self._url, self._token)
+        return (url, token) == (self.url, self._token)
 
     async def send(self, request: AgentRequest) -> AgentCallResult:
+        # Whether the agent may have the message, which a later failure to connect doesn't undo.
+        sent: list[httpx.Request] = []
         try:
-            async with self._http() as http:
+            async with self._http(sent) as http:
                 card = self._card = self._card or await self._fetch_card(http)
                 config = ClientConfig(
                     streaming=False,
@@ -61,10 +64,18 @@ class Remote:
         except Exception as error:
             # The agent may have been replaced by one of another version.
             self._card = None
-            raise self._named(error) from error
+            named = self._named(error)
+            if isinstance(error.__cause__ or error, _NEVER_SENT):
+                del sent[-1:]
+            named.is_unconfirmed &= any(each.method == "POST" for each in sent)
+            raise named from error
 
-    def _http(self) -> httpx.AsyncClient:
+    def _http(self, sent: list[httpx.Request]) -> httpx.AsyncClient:
         """A client for each call, as a connection belongs to one event loop."""
+
+        async def note(request: httpx.Request) -> None:
+            sent.append(request)
+
         # Uncompressed, so that the limit on a reply's size means something.
         headers = {"Accept-Encoding": "identity"}
         if self._token:
@@ -74,21 +85,21 @@ class Remote:
             timeout=httpx.Timeout(None, connect=CONNECT_SECONDS),
             transport=self._transport,
             verify=_certificates(),
-            trust_env=not is_loopback(httpx.URL(self._url).host),
+            trust_env=not is_loopback(httpx.URL(self.url).host),
             follow_redirects=False,
-            event_hooks={"response": [self._limit]},
+            event_hooks={"request": [note], "response": [self._limit]},
         )
 
     async def _limit(self, response: httpx.Response) -> None:
         if response.headers.get("content-encoding", "identity") != "identity":
-            raise AgentProtocolError(f"{self._url} compressed its reply, though asked not to.")
+            raise AgentProtocolError(f"{self.url} compressed its reply, though asked not to.")
         if isinstance(response.stream, httpx.AsyncByteStream):
-            response.stream = _Limited(response.stream, self._url)
+            response.stream = _Limited(response.stream, self.url)
 
     async def _fetch_card(self, http: httpx.AsyncClient) -> a2a.AgentCard:
-        card = deepcopy(await A2ACardResolver(http, self._url).get_agent_card())
+        card = deepcopy(await A2ACardResolver(http, self.url).get_agent_card())
         for interface in card.supported_interfaces:
-            interface.url = _endpoint(self._url, interface.url)
+            interface.url = _endpoint(self.url, interface.url)
         return card
 
     async def _exchange(self, client: Client, request: AgentRequest) -> AgentCallResult:
@@ -115,18 +126,21 @@ class Remote:
         if state == _State.TASK_STATE_COMPLETED:
             return _result(_answer(task) or remark, task.id, task.context_id)
         name = _State.Name(state).removeprefix("TASK_STATE_")
-        code = wire.read_json(task.status.message.metadata).get("errorCode")
+        about = wire.read_json(task.status.message.metadata)
+        code = about.get("errorCode")
         raise AgentFailedError(
-            f"The task at {self._url} is {name.lower()}. {bounded_text(remark.text)}".strip(),
+            f"The task at {self.url} is {name.lower()}. {bounded_text(remark.text)}".strip(),
             code=code if isinstance(code, str) else name,
             task_id=task.id,
+            context_id=task.context_id,
+            retryable=about.get("retryable") is True,
         )
 
     def _named(self, error: Exception) -> AgentCallError:
         cause = error.__cause__ or error
         if isinstance(cause, httpx.HTTPStatusError):
             status = cause.response.status_code
-            message = f"{self._url} replied with HTTP {status}."
+            message = f"{self.url} replied with HTTP {status}."
             if status in (408, 504):
                 return AgentTimeoutError(message)
             if status == 429 or status >= 500:
@@ -134,13 +148,13 @@ class Remote:
             advice = " Check its token." if status == 401 else ""
             return AgentProtocolError(message + advice)
         if isinstance(cause, httpx.TransportError):
-            return AgentUnavailableError(f"{self._url} can't be reached ({type(cause).__name__}).")
+            return AgentUnavailableError(f"{self.url} can't be reached ({type(cause).__name__}).")
         # Other servers report their agent's exception so, and a retry would run it again.
         if isinstance(error, errors.InternalError):
-            return AgentFailedError(f"{self._url} had an internal error.", code="INTERNAL_ERROR")
+            return AgentFailedError(f"{self.url} had an internal error.", code="INTERNAL_ERROR")
         if type(error) in errors.JSON_RPC_ERROR_CODE_MAP:
-            return AgentProtocolError(f"{self._url} refused the call: {bounded_text(str(error))}")
-        return AgentProtocolError(f"{self._url} does not reply as an A2A 1.0 or 0.3 agent.")
+            return AgentProtocolError(f"{self.url} refused the call: {bounded_text(str(error))}")
+        return AgentProtocolError(f"{self.url} does not reply as an A2A 1.0 or 0.3 agent.")
 
 
 def _endpoint(configured: str, named: str) -> str:
