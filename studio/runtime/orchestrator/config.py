@@ -1,11 +1,23 @@
-"""An orchestrator's child agents: from `orchestrator.toml`, and from code."""
+"""Reading `orchestrator.toml`."""
 
 import os
 import tomllib
-from collections.abc import Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import MISSING, dataclass, field, fields
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
+from studio.runtime.config import LLMConfig
+from studio.runtime.orchestrator.checks import (
+    OrchestratorConfigError,
+    checked_name,
+    checked_names,
+    require_known,
+)
+from studio.runtime.orchestrator.executor import AgenticExecutor
+from studio.runtime.orchestrator.policy import VerificationLoop
+from studio.runtime.orchestrator.rules import Rule
 from studio.runtime.project_files import nearest_file
 from studio.runtime.serving.client import AgentClient
 
@@ -13,56 +25,134 @@ FILE_NAME = "orchestrator.toml"
 VERSION = 1
 MAX_BYTES = 2**20
 
+_TOP_KEYS = ("version", "agents", "agentic", "rules", "verification")
+_ONLY_IN_CODE = ("name", "llm", "controller", "when")
 
-class OrchestratorConfigError(ValueError):
-    """`orchestrator.toml` or `agents=` can't be used as it stands."""
+_T = TypeVar("_T")
 
 
-def child_agents(
-    agents: Mapping[str, str | AgentClient] | None,
-    config: str | os.PathLike[str] | None,
-    timeout_seconds: float | None,
-) -> dict[str, AgentClient]:
-    """An alias in `agents` replaces the file's, as a test's stand-in does."""
+@dataclass(frozen=True, slots=True)
+class OrchestratorConfig:
+    source: str = FILE_NAME
+    """What messages call the file."""
+    agents: Mapping[str, str] = field(default_factory=dict)
+    programs: Mapping[str, AgenticExecutor] = field(default_factory=dict)
+    rules: Mapping[str, Sequence[Rule]] = field(default_factory=dict)
+    """By workflow, as `verification` is."""
+    verification: Mapping[str, VerificationLoop] = field(default_factory=dict)
+
+
+def load_config(config: str | os.PathLike[str] | None) -> OrchestratorConfig:
+    """The named file, else the project's, else no settings."""
     path = nearest_file(FILE_NAME, Path.cwd()) if config is None else Path(config)
-    listed = _read(path) if path else {}
-    clients = {}
-    for source, targets in ((f"{path}: [agents]", listed), ("agents:", agents or {})):
-        for alias, target in targets.items():
-            try:
-                clients[alias] = (
-                    target
-                    if isinstance(target, AgentClient)
-                    else AgentClient(target, timeout_seconds=timeout_seconds)
-                )
-            except (TypeError, ValueError) as error:
-                raise OrchestratorConfigError(f"{source} {alias}: {error}") from None
-    return clients
-
-
-def _read(path: Path) -> dict[str, Any]:
+    if path is None:
+        return OrchestratorConfig()
     try:
         if path.stat().st_size > MAX_BYTES:
             raise OrchestratorConfigError(f"{path} is larger than 1 MiB.")
-        document = tomllib.loads(path.read_text("utf-8-sig"))
+        return parse_config(path.read_text("utf-8-sig"), str(path))
     except OSError as error:
         raise OrchestratorConfigError(f"Can't read {path}: {error.strerror}.") from None
     except UnicodeDecodeError:
         raise OrchestratorConfigError(f"{path} is not UTF-8. Save it as that.") from None
-    except (tomllib.TOMLDecodeError, RecursionError) as error:
-        raise OrchestratorConfigError(f"{path} is not valid TOML: {error}") from None
+
+
+def parse_config(text: str, source: str = FILE_NAME) -> OrchestratorConfig:
+    """Check all that the file alone can show. How it fits the code is checked at start-up."""
+    try:
+        document = tomllib.loads(text)
+    except (ValueError, RecursionError) as error:
+        raise OrchestratorConfigError(f"{source} is not valid TOML: {error}") from None
     version = document.get("version", VERSION)
     if type(version) is not int or version != VERSION:
         raise OrchestratorConfigError(
-            f"{path} has version {version!r}, and this release reads version {VERSION}. If it is "
-            "newer, upgrade Flow Eval Studio."
+            f"{source} has version {version!r}, and this release reads version {VERSION}. If it "
+            "is newer, upgrade Flow Eval Studio."
         )
     # A table that we passed over might be a policy that its writer believes to be in force.
-    if unknown := [key for key in document if key not in ("version", "agents")]:
-        raise OrchestratorConfigError(
-            f"{path} has `{unknown[0]}`, but may hold only `version` and [agents]."
-        )
-    agents = document.get("agents", {})
-    if not isinstance(agents, dict):
-        raise OrchestratorConfigError(f'{path}: [agents] is a table of alias = "address" lines.')
-    return agents
+    for key in document:
+        require_known(f"{source}:", key, _TOP_KEYS, "a table or setting of this file")
+
+    def each(table: str, shape: str, read: Callable[[str, Any], _T]) -> dict[str, _T]:
+        if not isinstance(entries := document.get(table, {}), dict):
+            raise OrchestratorConfigError(f"{source}: [{table}] is {shape}.")
+        found = {}
+        for name, value in entries.items():
+            place = f"[agents] {name}" if table == "agents" else f"[{table}.{name}]"
+            with placed(f"{source}: {place}"):
+                found[name] = read(name, value)
+        return found
+
+    return OrchestratorConfig(
+        source,
+        each("agents", 'a table of alias = "address" lines', lambda _, it: AgentClient(it).target),
+        each("agentic", "written as [agentic.PROGRAM]", _program),
+        each("rules", "written as [[rules.WORKFLOW]]", _rules),
+        each("verification", "written as [verification.WORKFLOW]", _policy),
+    )
+
+
+@contextmanager
+def placed(place: str) -> Iterator[None]:
+    """Say where a refused setting stands."""
+    try:
+        yield
+    except (TypeError, ValueError) as error:
+        raise OrchestratorConfigError(f"{place}: {error}") from None
+
+
+def child_agents(
+    agents: Mapping[str, str | AgentClient] | None,
+    config: OrchestratorConfig,
+    timeout_seconds: float | None,
+) -> dict[str, AgentClient]:
+    """An alias in `agents` replaces the file's, as a test's stand-in does."""
+    clients = {}
+    for alias, target in {**config.agents, **(agents or {})}.items():
+        with placed(f"agents: {alias}"):
+            clients[alias] = (
+                target
+                if isinstance(target, AgentClient)
+                else AgentClient(target, timeout_seconds=timeout_seconds)
+            )
+    return clients
+
+
+def _program(name: str, table: object) -> AgenticExecutor:
+    settings = _settings(table, AgenticExecutor, "model", "model_env")
+    checked_names("tools", settings.get("tools", ()))
+    if "model" in settings and "model_env" in settings:
+        raise OrchestratorConfigError("Give model or model_env, and not both.")
+    if "model" in settings:
+        settings["llm"] = LLMConfig(id=checked_name("model", settings.pop("model"), 256))
+    elif "model_env" in settings:
+        settings["llm"] = LLMConfig(env_prefix=checked_name("model_env", settings.pop("model_env")))
+    return AgenticExecutor(name, **settings)
+
+
+def _rules(workflow: str, tables: object) -> list[Rule]:
+    if not isinstance(tables, list):
+        raise OrchestratorConfigError(f"Start each rule with [[rules.{workflow}]].")
+    rules = []
+    for number, table in enumerate(tables, 1):
+        with placed(f"rule {number}"):
+            rules.append(Rule(**_settings(table, Rule, "name")))
+    return rules
+
+
+def _policy(workflow: str, table: object) -> VerificationLoop:
+    if not isinstance(table, dict):
+        raise OrchestratorConfigError(f"Put `{workflow}` under a [verification.WORKFLOW] line.")
+    return VerificationLoop(**_settings(table, VerificationLoop))
+
+
+def _settings(table: object, kind: type, *others: str) -> dict[str, Any]:
+    if not isinstance(table, dict):
+        raise OrchestratorConfigError("This must be a table of settings.")
+    known = [each for each in fields(kind) if each.name not in _ONLY_IN_CODE]
+    for key in table:
+        require_known("The key", key, [*(each.name for each in known), *others], "a setting")
+    for each in known:
+        if each.default is each.default_factory is MISSING and each.name not in table:
+            raise OrchestratorConfigError(f"`{each.name}` is missing.")
+    return dict(table)

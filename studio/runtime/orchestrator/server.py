@@ -1,4 +1,4 @@
-"""`build_orchestrator_app()`: a function that calls child agents, as an A2A app."""
+"""`build_orchestrator_app()`: a workflow, or a function that calls child agents, as an A2A app."""
 
 import os
 from collections.abc import Callable, Iterable, Mapping
@@ -6,8 +6,11 @@ from typing import TYPE_CHECKING, Any
 
 from studio.runtime.evaluation.base import EvaluatorLike
 from studio.runtime.evaluation.spec import DEFAULT_TIMEOUT_SECONDS
-from studio.runtime.orchestrator.config import child_agents
+from studio.runtime.orchestrator.config import OrchestratorConfig, child_agents, load_config
+from studio.runtime.orchestrator.fitting import require_own_tables
 from studio.runtime.orchestrator.turn import Orchestrator, Turn
+from studio.runtime.orchestrator.workflow import Workflow
+from studio.runtime.serving.agents import Agent
 from studio.runtime.serving.client import CALL_TIMEOUT_SECONDS, AgentClient
 from studio.runtime.serving.definition import PartsPolicy
 from studio.runtime.serving.server import create_server
@@ -28,7 +31,7 @@ __all__ = ["build_orchestrator_app"]
 async def build_orchestrator_app(
     *,
     card: "AgentCard | Mapping[str, Any]",
-    run_turn: Callable[[Turn], object],
+    run_turn: Callable[[Turn], object] | Workflow,
     agents: Mapping[str, str | AgentClient] | None = None,
     config: str | os.PathLike[str] | None = None,
     agent_timeout_seconds: float | None = CALL_TIMEOUT_SECONDS,
@@ -46,9 +49,11 @@ async def build_orchestrator_app(
     """As `create_server`, for a `run_turn` that can call `agents` and those that `config` lists."""
     if agent_timeout_seconds is not None:
         require_positive("agent_timeout_seconds", agent_timeout_seconds)
+    settings = load_config(config)
+    children = child_agents(agents, settings, agent_timeout_seconds)
     return await create_server(
         card=card,
-        agent=Orchestrator(run_turn, child_agents(agents, config, agent_timeout_seconds)),
+        agent=_as_agent(run_turn, settings, children),
         evaluators=evaluators,
         evaluator_timeout_seconds=evaluator_timeout_seconds,
         evaluator_background=evaluator_background,
@@ -60,3 +65,16 @@ async def build_orchestrator_app(
         max_request_bytes=max_request_bytes,
         trace_metadata=trace_metadata,
     )
+
+
+def _as_agent(
+    run_turn: object, config: OrchestratorConfig, children: Mapping[str, AgentClient]
+) -> Agent:
+    if not isinstance(run_turn, Workflow):
+        require_own_tables(config, None)
+        return Orchestrator(run_turn, children)
+    # Only a workflow needs LangGraph.
+    from studio.runtime.orchestrator.agent import WorkflowAgent
+    from studio.runtime.orchestrator.plan import planned
+
+    return WorkflowAgent(planned(run_turn, config, children))

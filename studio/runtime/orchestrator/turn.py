@@ -7,7 +7,7 @@ from typing import Any
 from studio.runtime.evaluation.outputs import ObservedAgentCallResult, Part
 from studio.runtime.serving.agents import Agent, checked_entry, returned_by
 from studio.runtime.serving.answers import turn_end
-from studio.runtime.serving.call_errors import AgentCallError
+from studio.runtime.serving.call_errors import AgentCallError, AgentFailedError
 from studio.runtime.serving.client import AgentClient
 from studio.runtime.serving.turns import AgentRequest, InputRequired, OnToken, TurnEnd
 
@@ -49,7 +49,7 @@ class Turn(AgentRequest):
                 task_id=task_id,
             )
         except AgentCallError as error:
-            if task_id and not error.retryable:
+            if task_id and (isinstance(error, AgentFailedError) or not error.retryable):
                 self.waiting.pop(alias, None)
             raise
         result = call.result

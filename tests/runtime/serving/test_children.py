@@ -11,7 +11,7 @@ import pytest
 from studio.runtime.evaluation import RuntimeOutput, evaluate
 from studio.runtime.models import FileRegistry, set_registry
 from studio.runtime.orchestrator import OrchestratorConfigError, build_orchestrator_app
-from studio.runtime.orchestrator.config import child_agents
+from studio.runtime.orchestrator.config import child_agents, load_config
 from studio.runtime.serving import (
     AgentClient,
     AgentFailedError,
@@ -193,7 +193,7 @@ async def test_a_childs_failure_is_named_to_the_orchestrator_and_hidden_from_its
 def test_the_file_is_read_as_windows_saves_it_and_code_overrides_it():
     saved = '\ufeff[agents]\r\na = " Registry: x "\r\nb = "http://b"\r\n'
     Path("orchestrator.toml").write_bytes(saved.encode())
-    agents = child_agents({"b": "http://c"}, None, 5)
+    agents = child_agents({"b": "http://c"}, load_config(None), 5)
     assert {alias: each.target for alias, each in agents.items()} == {
         "a": "registry:x",
         "b": "http://c",
@@ -215,5 +215,5 @@ def test_the_file_is_read_as_windows_saves_it_and_code_overrides_it():
 def test_a_mistake_in_the_file_is_named(content, complaint):
     Path("orchestrator.toml").write_text(content)
     with pytest.raises(OrchestratorConfigError, match=complaint) as refusal:
-        child_agents(None, None, 5)
+        load_config(None)
     assert "hunter2" not in str(refusal.value)

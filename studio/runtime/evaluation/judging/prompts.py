@@ -35,7 +35,7 @@ def messages_for(
 ) -> list[dict[str, str]]:
     parts = [task, _ONLY_DATA]
     if criteria is not None:
-        parts.append(_element("criteria", criteria))
+        parts.append(element("criteria", criteria))
     if language:
         parts.append(
             f'Write the top-level "reason" in the language whose BCP 47 tag is {language}. Leave '
@@ -45,7 +45,7 @@ def messages_for(
     parts.append(f"Reply with one JSON object and nothing else. Its fields are:\n{shape}")
     return [
         {"role": "system", "content": "\n\n".join(parts)},
-        {"role": "user", "content": _element("material", material)},
+        {"role": "user", "content": element("material", material)},
     ]
 
 
@@ -77,7 +77,7 @@ def channels(context: EvaluationContext, side: str) -> JsonValue:
     return _Plain(_nearest_json).of({"text": getattr(context, f"{side}_text"), **present})
 
 
-def _element(name: str, value: object) -> str:
+def element(name: str, value: object) -> str:
     text = json.dumps(_Plain(_refuse).of(value), ensure_ascii=False)
     # With no `<` left in it, the text can neither close this element nor hold a chat template's
     # special tokens. A lone surrogate is escaped too, as UTF-8 has no bytes for it.

@@ -1,0 +1,81 @@
+"""A workflow's steps as a LangGraph graph, with a checkpoint after each."""
+
+from collections.abc import Awaitable, Callable
+from typing import Any, TypedDict
+
+from langgraph.graph import START, StateGraph
+from langgraph.graph.state import CompiledStateGraph
+from langgraph.runtime import Runtime
+from langgraph.types import Command
+
+from studio.runtime.orchestrator.state import Step, Work, read_work, stored
+from studio.runtime.orchestrator.steps import calling, controlling, finishing, selecting
+from studio.runtime.orchestrator.steps.moves import Move, Run, failing, logger
+from studio.runtime.orchestrator.steps.snapshots import snapshot
+from studio.runtime.orchestrator.steps.verifying import verify
+from studio.runtime.serving.turns import TurnFailed
+from studio.runtime.tracing.spans import annotate_trace
+
+_STEPS: dict[Step, Callable[[Work, Run], Awaitable[Move]]] = {
+    "select": selecting.select,
+    "control": controlling.control,
+    "call": calling.call,
+    "provisional": finishing.provisional,
+    "snapshot": snapshot,
+    "verify": verify,
+    "revise": controlling.revise,
+    "finalize": finishing.finalize,
+    "review": finishing.review,
+    "guardrail": finishing.guardrail,
+    "accept": finishing.accept,
+    "rollback": finishing.rollback,
+}
+
+
+class Channels(TypedDict, total=False):
+    """The fields of `Work`."""
+
+    version: int
+    message: str
+    turn: Any
+    execution: Any
+    verification: Any
+    approved: Any
+    response: Any
+    reply_at: Any
+    failure: Any
+    memory: Any
+
+
+def workflow_graph() -> CompiledStateGraph[Any, Any, Any, Any]:
+    builder = StateGraph(Channels, context_schema=Run)
+    for name in _STEPS:
+        builder.add_node(name, _node(name))
+    return builder.add_edge(START, "select").compile()
+
+
+def _node(name: Step) -> Any:
+    async def node(state: Channels, runtime: Runtime[Run]) -> Any:
+        move = await _taken(name, read_work(state), runtime.context)
+        if route := move.work.turn.route:
+            annotate_trace({"route_decision": route})
+        before: dict[str, Any] = dict(state)
+        changes = {k: v for k, v in stored(move.work).items() if k not in before or before[k] != v}
+        return Command(update=changes, goto=move.to)
+
+    return node
+
+
+async def _taken(name: Step, work: Work, run: Run) -> Move:
+    """Whatever goes wrong in a step is stored as the turn's end, after a rollback."""
+    if name == "select":
+        work = selecting.begun(work, run)
+    try:
+        return await _STEPS[name](work, run)
+    except TurnFailed as failure:
+        return failing(work, failure, name)
+    except Exception:
+        task = run.request.task_id
+        logger.exception("The step %s of task %s failed.", name, task)
+        message = f"The agent failed. Its log has the cause, under task {task}."
+        return failing(work, TurnFailed(message), name)

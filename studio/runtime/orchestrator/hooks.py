@@ -1,0 +1,56 @@
+"""What the application's own checks are given, and what they return."""
+
+from collections.abc import Awaitable, Sequence
+from dataclasses import dataclass
+
+from studio.runtime.evaluation.outputs import Part
+from studio.runtime.orchestrator.memory import WorkMemory
+from studio.runtime.serving.parts import Content, checked_content
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Candidate:
+    """An answer that nobody has seen yet."""
+
+    id: str
+    """The same each time that a hook is asked about this turn, also after a restart."""
+    text: str
+    data: tuple[Part, ...]
+    files: tuple[Part, ...]
+    request: str
+    route: str
+    memory: WorkMemory
+
+
+@dataclass(frozen=True, slots=True)
+class FinalResponse:
+    """What the caller will get. `data` and `files` each take one mapping or several."""
+
+    text: str = ""
+    data: Part | Sequence[Part] = ()
+    files: Part | Sequence[Part] = ()
+
+    @property
+    def content(self) -> Content:
+        return checked_content(self.text, self.data, self.files)
+
+
+@dataclass(frozen=True, slots=True)
+class ReviewDecision:
+    approved: bool
+    text: str | None = None
+    """The reviewer's wording, in place of the candidate's."""
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.approved, bool) or not isinstance(self.text, str | None):
+            raise TypeError("ReviewDecision takes True or False, and may take a text.")
+
+
+class HumanReviewPort:
+    """The way to the people who decide what `result_gate` sends for review."""
+
+    def review(
+        self, candidate: Candidate
+    ) -> ReviewDecision | Awaitable[ReviewDecision | None] | None:
+        """None while nobody has decided. It is asked again with the same `candidate.id`."""
+        raise NotImplementedError

@@ -1,0 +1,142 @@
+"""What a workflow's checkpoints hold. They are plain JSON, so reading one makes no object."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any, Literal, TypeAlias
+
+from pydantic import TypeAdapter
+
+from studio.runtime.orchestrator.memory import WorkMemory
+from studio.runtime.serving.parts import Content
+from studio.runtime.verification.engine import Progress
+
+Step: TypeAlias = Literal[
+    "select",
+    "control",
+    "call",
+    "provisional",
+    "snapshot",
+    "verify",
+    "revise",
+    "finalize",
+    "review",
+    "guardrail",
+    "accept",
+    "rollback",
+    "__end__",
+]
+
+
+@dataclass(frozen=True, slots=True)
+class TurnRecord:
+    """One request, from its route to its answer. It may span several messages and tasks."""
+
+    id: str = ""
+    request: Content = field(default_factory=Content)
+    """With the caller's replies to questions, and without the bytes of files."""
+    digests: tuple[str, ...] = ()
+    """Of those messages, to know one that is sent again."""
+    route: str = ""
+    program: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Call:
+    """It is stored before it is made, which is how a cut-off one is known."""
+
+    id: str
+    name: str
+    arguments: dict[str, Any]
+    is_child: bool
+    read_only: bool
+    waiting: tuple[str, str] | None = None
+    """The task and context ids of a child that has asked a question."""
+
+    @property
+    def source(self) -> str:
+        return f"{'agent' if self.is_child else 'tool'}:{self.name}"
+
+
+@dataclass(frozen=True, slots=True)
+class Observed:
+    """A call's result. With no call, it tells the controller what was wrong with its reply."""
+
+    call: Call | None
+    result: Content | None = None
+    error: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Execution:
+    status: Literal["running", "completed", "accepted", "rolled_back"] = "running"
+    steps: int = 0
+    tool_calls: int = 0
+    side_effects: bool = False
+    pending: Call | None = None
+    observations: tuple[Observed, ...] = ()
+    candidate: Content | None = None
+    feedback: dict[str, Any] | None = None
+    revisions: int = 0
+
+    def observe(self, observed: Observed) -> "Execution":
+        return replace(self, pending=None, observations=(*self.observations, observed))
+
+    def complete(self, candidate: Content) -> "Execution":
+        return replace(self, status="completed", pending=None, candidate=candidate)
+
+    def accept_completed(self) -> "Execution":
+        return replace(self, status="accepted")
+
+    def roll_back(self) -> "Execution":
+        return replace(self, status="rolled_back", pending=None, candidate=None)
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class VerifyCheckpoint:
+    """The terms on which a turn's verification began, and how far it has come."""
+
+    version: Literal[1] = 1
+    policy_id: str
+    policy_digest: str
+    evaluator: str
+    target: str | None = None
+    """The evaluator's URL. None until the registry has given one."""
+    progress: Progress
+
+
+@dataclass(frozen=True, slots=True)
+class Failure:
+    code: str
+    message: str
+    retry_at: Step | None = None
+    """Where the same message goes on, if it is sent again."""
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Work:
+    """A conversation's memory, and its latest turn."""
+
+    version: Literal[1] = 1
+    message: str = ""
+    """Which message of which task this is the work on."""
+    turn: TurnRecord = TurnRecord()
+    execution: Execution = Execution()
+    verification: VerifyCheckpoint | None = None
+    approved: Content | None = None
+    response: Content | None = None
+    reply_at: Step | None = None
+    """If the response is a question: where its reply goes on."""
+    failure: Failure | None = None
+    memory: WorkMemory = field(default_factory=WorkMemory)
+
+
+_WORK = TypeAdapter(Work)
+
+
+def read_work(values: Mapping[str, Any]) -> Work:
+    """Raise ValueError for another version's. A field that isn't there has its default."""
+    return _WORK.validate_python(values)
+
+
+def stored(work: Work) -> dict[str, Any]:
+    return dict(_WORK.dump_python(work, mode="json"))

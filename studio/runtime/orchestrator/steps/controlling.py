@@ -1,0 +1,154 @@
+"""Asking the controller for a program's next step, or for its one revision."""
+
+import asyncio
+import uuid
+from dataclasses import asdict, replace
+from typing import Any
+
+from studio.runtime.bounded_json import bounded_text
+from studio.runtime.models.errors import (
+    InvalidReplyError,
+    ModelError,
+    NotConfiguredError,
+    RateLimitedError,
+    UnreachableError,
+)
+from studio.runtime.orchestrator.controller import CallTool, ControllerState, Finish, next_action
+from studio.runtime.orchestrator.plan import Program
+from studio.runtime.orchestrator.state import Call, Execution, Observed, Work
+from studio.runtime.orchestrator.steps.moves import Move, Run, logger
+from studio.runtime.orchestrator.steps.snapshots import reconciled
+from studio.runtime.orchestrator.tools import without_bytes
+from studio.runtime.serving.parts import Content, checked_content, plain_json
+from studio.runtime.serving.turns import TurnFailed
+from studio.runtime.tracing.spans import observe
+
+
+async def control(work: Work, run: Run) -> Move:
+    program, execution = run.program(work), work.execution
+    bounds = program.executor
+    if execution.steps >= bounds.max_steps:
+        raise _past_limit("STEP", f"{bounds.max_steps} steps")
+    has_calls_left = execution.tool_calls < bounds.max_tool_calls
+    # The last step is kept for the answer.
+    is_last = execution.steps + 1 == bounds.max_steps
+    execution = replace(execution, steps=execution.steps + 1)
+    try:
+        action = await _asked(program, work, tools_enabled=has_calls_left and not is_last)
+    except InvalidReplyError as error:
+        execution = execution.observe(Observed(None, error=f"Your reply was unusable. {error}"))
+        return Move("control", replace(work, execution=execution))
+    if isinstance(action, Finish):
+        return Move("provisional", replace(work, execution=execution.complete(_answer(action))))
+    if not has_calls_left:
+        raise _past_limit("TOOL", f"{bounds.max_tool_calls} tool calls")
+    if is_last:
+        raise _past_limit("STEP", f"{bounds.max_steps} steps")
+    execution = _intending(execution, program, action)
+    return Move("call" if execution.pending else "control", replace(work, execution=execution))
+
+
+async def revise(work: Work, run: Run) -> Move:
+    """The new answer and the spent revision are one write, so a crash before it costs nothing."""
+    reconciled(work, run.plan)
+    try:
+        action = await _asked(run.program(work), work, tools_enabled=False)
+    except InvalidReplyError as error:
+        raise _controller_failure(work, error) from None
+    if isinstance(action, CallTool):
+        raise TurnFailed(
+            "The answer did not pass verification, and its revision asked for a tool.",
+            code="VERIFICATION_REVISION_TOOL_BLOCKED",
+        )
+    execution = work.execution.complete(_answer(action))
+    execution = replace(execution, revisions=execution.revisions + 1)
+    return Move("provisional", replace(work, execution=execution))
+
+
+async def _asked(program: Program, work: Work, *, tools_enabled: bool) -> CallTool | Finish:
+    state = _state(program, work, tools_enabled=tools_enabled and bool(program.tools))
+    metadata = {"agentic_program": program.executor.name, "tools_enabled": state.tools_enabled}
+    try:
+        with observe("controller", metadata=metadata):
+            async with asyncio.timeout(program.executor.timeout_seconds):
+                return await next_action(program.executor, state)
+    except InvalidReplyError:
+        raise
+    except (ModelError, TimeoutError) as error:
+        raise _controller_failure(work, error) from error
+
+
+def _state(program: Program, work: Work, *, tools_enabled: bool) -> ControllerState:
+    execution = work.execution
+    tools = [
+        {"name": tool.name, "description": tool.description, "parameters": tool.parameters}
+        for tool in program.tools.values()
+    ]
+    previous = execution.candidate
+    return ControllerState(
+        request=_as_json(work.turn.request),
+        memory=[result.as_json() for result in work.memory.committed],
+        observations=list(map(_shown, execution.observations)),
+        available_tools=tools if tools_enabled else [],
+        tools_enabled=tools_enabled,
+        previous_answer=None if previous is None else _as_json(without_bytes(previous)),
+        feedback=execution.feedback,
+    )
+
+
+def _shown(observed: Observed) -> dict[str, Any]:
+    call = observed.call
+    asked = {"tool": call.name, "arguments": call.arguments} if call else {}
+    if observed.result is None:
+        return {**asked, "error": observed.error}
+    return {**asked, **_as_json(observed.result)}
+
+
+def _as_json(content: Content) -> dict[str, Any]:
+    copy = asdict(content)
+    return {"text": copy["text"], "data": list(copy["data"]), "files": list(copy["files"])}
+
+
+def _intending(execution: Execution, program: Program, action: CallTool) -> Execution:
+    name = bounded_text(action.name, 200)
+    if (tool := program.tools.get(action.name)) is None:
+        return execution.observe(Observed(None, error=f"There is no tool called {name!r}."))
+    try:
+        arguments = plain_json(dict(action.arguments))
+        objection = tool.objection_to(arguments)
+    except ValueError:
+        objection = "Its arguments are not plain JSON, or are nested too deeply."
+    if objection:
+        error = bounded_text(f"{name} was not called. {objection}")
+        return execution.observe(Observed(None, error=error))
+    read_only = name in program.executor.read_only
+    call = Call(uuid.uuid4().hex, name, arguments, tool.local is None, read_only)
+    return replace(
+        execution,
+        pending=call,
+        tool_calls=execution.tool_calls + 1,
+        side_effects=execution.side_effects or not read_only,
+    )
+
+
+def _answer(action: Finish) -> Content:
+    if not (answer := checked_content(action.text, action.data, action.files)):
+        raise ValueError("The controller's Finish is empty.")
+    return answer
+
+
+def _past_limit(kind: str, limit: str) -> TurnFailed:
+    return TurnFailed(f"The agent found no answer in {limit}.", code=f"AGENTIC_{kind}_LIMIT")
+
+
+def _controller_failure(work: Work, error: Exception) -> TurnFailed:
+    cause = str(error) or "It did not reply in time."
+    logger.error("The controller of %s failed: %s", work.turn.program, cause)
+    if isinstance(error, NotConfiguredError):
+        # It names variables, and nothing that is set in them.
+        return TurnFailed(cause, code="AGENTIC_CONTROLLER_FAILED")
+    if isinstance(error, UnreachableError | RateLimitedError | TimeoutError):
+        message = "The agent's model is not answering. Send the same message again to go on."
+        return TurnFailed(message, code="AGENTIC_CONTROLLER_UNAVAILABLE", retryable=True)
+    message = "The agent's model gave no usable reply. The log says why."
+    return TurnFailed(message, code="AGENTIC_CONTROLLER_FAILED")

@@ -1,0 +1,47 @@
+"""What every step is given, and what it returns."""
+
+import logging
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+from studio.runtime.orchestrator.plan import Plan, Program
+from studio.runtime.orchestrator.state import Failure, Step, Work
+from studio.runtime.serving.turns import AgentRequest, TurnFailed
+
+logger = logging.getLogger("studio.runtime.orchestrator")
+
+
+@dataclass(frozen=True, slots=True)
+class Run:
+    """One pass through the graph, for one message. None of it is stored."""
+
+    plan: Plan
+    request: AgentRequest
+    cut_off: str | None = None
+    """The id of the call that was under way when an earlier pass died."""
+
+    @property
+    def message(self) -> str:
+        return f"{self.request.task_id}/{self.request.message_id}"
+
+    def program(self, work: Work) -> Program:
+        if (program := self.plan.programs.get(work.turn.program or "")) is None:
+            raise changed(f"program {work.turn.program}")
+        return program
+
+
+class Move(NamedTuple):
+    to: Step
+    work: Work
+
+
+def failing(work: Work, failure: TurnFailed, step: Step) -> Move:
+    """A retryable failure leaves the work as it is, to go on at `step`."""
+    retry_at = step if failure.retryable else None
+    work = replace(work, failure=Failure(failure.code, failure.message, retry_at))
+    return Move("__end__" if retry_at else "rollback", work)
+
+
+def changed(gone: str) -> TurnFailed:
+    message = f"The {gone} was removed while this turn was under way."
+    return TurnFailed(message, code="WORKFLOW_CHANGED")

@@ -1,0 +1,122 @@
+"""One call of the evaluator, and what the engine makes of it."""
+
+import hashlib
+import time
+from dataclasses import replace
+from datetime import UTC, datetime
+from typing import Literal
+
+from studio.runtime.orchestrator.state import Work
+from studio.runtime.orchestrator.steps.moves import Move, Run, failing
+from studio.runtime.orchestrator.steps.snapshots import present_target, reconciled
+from studio.runtime.orchestrator.steps.verdicts import (
+    RETRYABLE,
+    EvaluatorError,
+    evidence_in,
+    verdict_of,
+)
+from studio.runtime.serving.turns import TurnFailed
+from studio.runtime.verification.decision import VerificationDecision
+from studio.runtime.verification.engine import Judged, Objection, Progress, Unjudged, transition
+from studio.runtime.verification.event import VerificationEvent
+from studio.runtime.verification.projection import project_request
+from studio.runtime.verification.recording import verification_span
+
+# Fixed texts: an evaluator's own words may quote the answer that it is holding back.
+_REFUSALS: dict[Objection | None, tuple[str, str]] = {
+    "exhausted": ("EXHAUSTED", "The answer did not pass verification, and no revision is left."),
+    "review": ("REVIEW_REQUIRED", "The answer needs a person's review, and was not released."),
+    "unseen": ("REVIEW_REQUIRED", "The answer is too long to verify whole, and needs a review."),
+    "unsafe": (
+        "REVISION_UNSAFE",
+        "The answer did not pass verification. It was not revised, because making it had side "
+        "effects, and those stand.",
+    ),
+}
+
+
+async def verify(work: Work, run: Run) -> Move:
+    policy, checkpoint = reconciled(work, run.plan)
+    target = await present_target(checkpoint, run.plan)
+    if target and not checkpoint.target:
+        return Move("snapshot", work)
+    execution, turn = work.execution, work.turn
+    assert execution.candidate, "it was reconciled"
+    projected = project_request(
+        policy_id=policy.policy_id,
+        agentic_program=turn.program or "",
+        request=turn.request,
+        candidate=execution.candidate,
+        evidence=evidence_in(work),
+    )
+    with verification_span(execution.candidate) as record:
+        began = time.perf_counter()
+        verdict: VerificationDecision | EvaluatorError = "UNAVAILABLE"
+        if target:
+            verdict = await verdict_of(run.plan.agents[policy.evaluator], projected.request)
+        decision = None if isinstance(verdict, str) else verdict
+        finding = (
+            Judged(decision.decision, partial=projected.truncated)
+            if decision
+            else Unjudged(retryable=verdict in RETRYABLE)
+        )
+        progress = transition(policy.rules, checkpoint.progress, finding)
+        enforced = transition(replace(policy.rules, blocking=True), checkpoint.progress, finding)
+        failure = _failure(enforced, verdict)
+        record(
+            VerificationEvent(
+                event_id=hashlib.sha256(f"{turn.id}/{progress.judge_calls}".encode()).hexdigest(),
+                turn_id=turn.id,
+                workflow=run.plan.workflow.name,
+                policy_id=policy.policy_id,
+                policy_digest=checkpoint.policy_digest,
+                mode=policy.mode,
+                agentic_program=turn.program or "",
+                route_decision=turn.route,
+                evaluator=checkpoint.target,
+                attempt=progress.judge_calls,
+                revisions=progress.revisions,
+                decision=decision.decision if decision else "error",
+                error_code=failure.code if failure and not decision else None,
+                action=_action(progress),
+                enforce_action=_action(enforced),
+                failure_code=failure.code if failure else None,
+                summary=decision.summary if decision else "",
+                criteria=decision.criteria if decision else (),
+                candidate_digest=progress.candidate_digest,
+                candidate_truncated=projected.truncated,
+                side_effects=execution.side_effects,
+                latency_seconds=time.perf_counter() - began,
+                replay_request=projected.request,
+                recorded_at=datetime.now(UTC),
+            )
+        )
+    work = replace(work, verification=replace(checkpoint, progress=progress))
+    if progress.stage == "accept":
+        return Move("finalize", work)
+    if failure:
+        return failing(work, failure, "snapshot")
+    assert decision, "only a decision asks for a revision"
+    execution = replace(execution, feedback=decision.feedback_part())
+    return Move("revise", replace(work, execution=execution))
+
+
+def _action(progress: Progress) -> Literal["accept", "revise", "fail", "retry"]:
+    if progress.stage in ("accept", "revise"):
+        return progress.stage
+    return "retry" if progress.stage == "judge" else "fail"
+
+
+def _failure(
+    progress: Progress, verdict: VerificationDecision | EvaluatorError
+) -> TurnFailed | None:
+    if isinstance(verdict, str):
+        code = f"VERIFICATION_EVALUATOR_{verdict}"
+        if verdict in RETRYABLE:
+            message = "The answer can't be verified now. Send the same message again to go on."
+            return TurnFailed(message, code=code, retryable=True)
+        return TurnFailed("The answer could not be verified. The log says why.", code=code)
+    if progress.stage != "fail":
+        return None
+    code, message = _REFUSALS[progress.objection]
+    return TurnFailed(message, code=f"VERIFICATION_{code}")

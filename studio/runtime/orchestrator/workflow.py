@@ -1,0 +1,86 @@
+"""`rules_workflow()`: a workflow as its code states it."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+from studio.runtime.orchestrator.checks import (
+    OrchestratorConfigError,
+    checked_name,
+    require_function,
+)
+from studio.runtime.orchestrator.executor import AgenticExecutor
+from studio.runtime.orchestrator.hooks import Candidate, FinalResponse, HumanReviewPort
+from studio.runtime.orchestrator.policy import VerificationLoop
+from studio.runtime.orchestrator.rules import Rule, RuleSource
+
+
+@dataclass(frozen=True, slots=True)
+class Workflow:
+    name: str
+    source: RuleSource
+    rules: Sequence[Rule]
+    programs: Sequence[AgenticExecutor]
+    tools: Sequence[object]
+    verification: VerificationLoop | None
+    result_gate: Callable[[Candidate], object] | None
+    human_review: HumanReviewPort | None
+    final_response: Callable[[Candidate], object] | None
+    output_guardrails: Sequence[Callable[[FinalResponse], object]]
+
+
+def rules_workflow(
+    *,
+    name: str,
+    source: RuleSource | None = None,
+    rules: Sequence[Rule] = (),
+    programs: Sequence[AgenticExecutor] = (),
+    tools: Sequence[object] = (),
+    verification: VerificationLoop | None = None,
+    result_gate: Callable[[Candidate], object] | None = None,
+    human_review: HumanReviewPort | None = None,
+    final_response: Callable[[Candidate], object] | None = None,
+    output_guardrails: Sequence[Callable[[FinalResponse], object]] = (),
+) -> Workflow:
+    """Pass the result as `run_turn`. Rules, programs and the policy may be in the TOML instead."""
+    checked_name("A workflow's name", name)
+    for setting, values in (
+        ("rules", rules),
+        ("programs", programs),
+        ("tools", tools),
+        ("output_guardrails", output_guardrails),
+    ):
+        if not isinstance(values, list | tuple):
+            raise OrchestratorConfigError(f"{setting} must be a list.")
+    _require_kind("source", [source] if source else [], RuleSource)
+    _require_kind("rules", rules, Rule)
+    _require_kind("programs", programs, AgenticExecutor)
+    _require_kind("verification", [verification] if verification else [], VerificationLoop)
+    _require_kind("human_review", [human_review] if human_review else [], HumanReviewPort)
+    require_function("result_gate", result_gate)
+    require_function("final_response", final_response)
+    for guardrail in output_guardrails:
+        require_function("Each of output_guardrails", guardrail)
+    if human_review and not result_gate:
+        raise OrchestratorConfigError(
+            'human_review would never be asked: add a result_gate that returns "review".'
+        )
+    return Workflow(
+        name,
+        source or RuleSource.request(),
+        tuple(rules),
+        tuple(programs),
+        tuple(tools),
+        verification,
+        result_gate,
+        human_review,
+        final_response,
+        tuple(output_guardrails),
+    )
+
+
+def _require_kind(setting: str, values: Sequence[object], kind: type) -> None:
+    for value in values:
+        if not isinstance(value, kind):
+            raise OrchestratorConfigError(
+                f"{setting} takes {kind.__name__}, not {type(value).__name__}."
+            )
