@@ -24,9 +24,10 @@ def codes_of(error):
 
 
 def test_every_public_name_and_error_code_is_documented():
-    pages = ("evaluators.md", "judges.md", "serving.md", "tracing.md")
-    manual = "".join((DOCS / page).read_text("utf-8") for page in pages)
+    manual = "".join(page.read_text("utf-8") for page in DOCS.glob("*.md"))
     modules = list(map(import_module, PACKAGES))
     import_module("studio.runtime.evaluation.judging.errors")
     names = [name for module in modules for name in module.__all__] + codes_of(EvaluationError)
+    for source in (DOCS.parent / "studio/runtime/orchestrator").rglob("*.py"):
+        names += re.findall(r'code="([A-Z_]+)"', source.read_text("utf-8"))
     assert [name for name in names if not re.search(rf"\b{name}\b", manual)] == []
