@@ -4,12 +4,19 @@ from contextlib import ExitStack
 import pytest
 
 from studio.workspace.project import Project
+from tests.postgres import NO_CLUSTER, database, postgres, upgraded_postgres  # noqa: F401
 from tests.projects import PLAIN, write_files
 
 # A developer's own judge, trace backend or database must hear nothing of the tests.
 for name in list(os.environ):
     if name.startswith(("AGENT_", "JUDGE_", "LANGFUSE_", "OTEL_", "STUDIO_", "TRACE_")):
         del os.environ[name]
+
+
+def pytest_terminal_summary(terminalreporter):
+    skipped = terminalreporter.stats.get("skipped", [])
+    if count := sum(NO_CLUSTER in str(report.longrepr) for report in skipped):
+        terminalreporter.write_line(f"{count} tests were skipped. {NO_CLUSTER}", yellow=True)
 
 
 @pytest.fixture

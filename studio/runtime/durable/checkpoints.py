@@ -1,46 +1,34 @@
-"""LangGraph's SQLite checkpointer, for async runs on any event loop."""
+"""Async methods for one of LangGraph's blocking checkpointers, on any event loop."""
 
-import asyncio
-import sqlite3
-from collections.abc import AsyncIterator, Callable
-from concurrent.futures import Executor
+from collections.abc import AsyncIterator, Awaitable, Callable
 from functools import partial
-from typing import Any, TypeVar
+from typing import Any
 
 from langchain_core.runnables import RunnableConfig
-from langgraph.checkpoint.base import CheckpointTuple
-from langgraph.checkpoint.serde.base import SerializerProtocol
-from langgraph.checkpoint.sqlite import SqliteSaver
-
-T = TypeVar("T")
+from langgraph.checkpoint.base import BaseCheckpointSaver, CheckpointTuple
 
 
-class ThreadedSaver(SqliteSaver):
-    """LangGraph's own async saver belongs to the loop that made it, and must be closed there."""
+class ThreadedSaver(BaseCheckpointSaver[str]):
+    """LangGraph's own async savers belong to the loop that made them, and must be closed there."""
 
-    def __init__(
-        self, connection: sqlite3.Connection, serde: SerializerProtocol, thread: Executor
-    ) -> None:
-        super().__init__(connection, serde=serde)
-        self._thread = thread
+    run: Callable[[Callable[[], Any]], Awaitable[Any]]
 
     async def aget_tuple(self, config: RunnableConfig) -> CheckpointTuple | None:
-        return await self._run(partial(self.get_tuple, config))
+        saved: CheckpointTuple | None = await self.run(partial(self.get_tuple, config))
+        return saved
 
     async def alist(self, *arguments: Any, **options: Any) -> AsyncIterator[CheckpointTuple]:
-        for saved in await self._run(lambda: [*self.list(*arguments, **options)]):
+        for saved in await self.run(lambda: [*self.list(*arguments, **options)]):
             yield saved
 
     async def aput(self, *arguments: Any, **options: Any) -> RunnableConfig:
-        return await self._run(partial(self.put, *arguments, **options))
+        config: RunnableConfig = await self.run(partial(self.put, *arguments, **options))
+        return config
 
     async def aput_writes(
         self, config: RunnableConfig, writes: Any, task_id: str, task_path: str = ""
     ) -> None:
-        await self._run(partial(self.put_writes, config, writes, task_id, task_path))
+        await self.run(partial(self.put_writes, config, writes, task_id, task_path))
 
     async def adelete_thread(self, thread_id: str) -> None:
-        await self._run(partial(self.delete_thread, thread_id))
-
-    async def _run(self, work: Callable[[], T]) -> T:
-        return await asyncio.get_running_loop().run_in_executor(self._thread, work)
+        await self.run(partial(self.delete_thread, thread_id))

@@ -1,22 +1,68 @@
-"""Where the durable store is."""
+"""Where the durable store is, and so which kind it is."""
 
 import os
+import re
+from importlib import import_module
 from pathlib import Path
 
 from studio.runtime.durable.errors import StoreError
+from studio.runtime.durable.store import Store
+from studio.runtime.tracing.settings import traces_stay_local
 
 URL_VARIABLE = "STUDIO_DATABASE_URL"
 DEFAULT_PATH = Path(".studio", "durable.db")
+PLAYGROUND_PATH = Path(".studio", "playground-tasks.db")
+"""Stands in for a shared database, for an app that a flow makes while the Playground runs it."""
+
+_POSTGRES_URL = re.compile(r"\s*postgres(ql)?(\+\w+)?://", re.IGNORECASE)
+# A mistyped URL, or a libpq string such as `host=db dbname=app`, must not become a file's name.
+_NO_FILE = re.compile(r"^(jdbc:)?postgres(ql)?(\+\w+)?:|\b(dbname|password)\s*=", re.IGNORECASE)
+_EXTRAS = {
+    "sqlite": ("serve", '"langgraph-checkpoint>=4.1,<5" "langgraph-checkpoint-sqlite>=3.0,<4"'),
+    "postgres": ("postgres", '"langgraph-checkpoint-postgres>=3.0,<4" "psycopg[binary]>=3.2,<4"'),
+}
 
 
-def database_path(database: str | os.PathLike[str] | None) -> Path:
-    """The argument, else the variable, else the default. The file's folder is made."""
+def configured_store(database: str | os.PathLike[str] | None) -> Store:
+    """The argument, else the variable, else the default."""
     source = URL_VARIABLE if database is None else "database"
     if database is None:
         database = os.environ.get(URL_VARIABLE, "").strip() or DEFAULT_PATH
-    name = _file_named(os.fspath(database), source)
+    if traces_stay_local() and _POSTGRES_URL.match(os.fspath(database)):
+        database = PLAYGROUND_PATH
+    return store_at(os.fspath(database), source)
+
+
+def store_at(place: str, source: str, folder: Path = Path()) -> Store:
+    """`source` is the setting to blame. A file is found from `folder`, and its own is made."""
+    if _POSTGRES_URL.match(place):
+        _require_extra("postgres")
+        from studio.runtime.durable.postgres import PostgresStore
+
+        return PostgresStore(place.strip(), source)
+    name = _file_named(place, source)
+    _require_extra("sqlite")
+    from studio.runtime.durable.sqlite import SqliteStore
+
     # Resolved, so that all who use the file find each other's locks beside it.
-    path = Path(name).expanduser().resolve()
+    path = (folder / Path(name).expanduser()).resolve()
+    _make_folder(path, source)
+    return SqliteStore(path)
+
+
+def _require_extra(checkpointer: str) -> None:
+    try:
+        import_module(f"langgraph.checkpoint.{checkpointer}")
+    except ImportError:
+        extra, names = _EXTRAS[checkpointer]
+        # By the libraries' own names, as flow-eval-studio is on no package index.
+        raise StoreError(
+            f"This database needs the libraries of the `{extra}` extra. "
+            f"Install them with: python -m pip install {names}"
+        ) from None
+
+
+def _make_folder(path: Path, source: str) -> None:
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         ignore = path.with_name(".gitignore")
@@ -26,20 +72,15 @@ def database_path(database: str | os.PathLike[str] | None) -> Path:
         raise StoreError(
             f"Can't write to {path.parent}: {error.strerror}. Name another file in {source}."
         ) from None
-    return path
 
 
 def _file_named(text: str, source: str) -> str:
     scheme, separator, rest = text.partition("://")
-    dialect = scheme.lower().partition("+")[0]
-    if separator and dialect in ("postgres", "postgresql"):
-        raise StoreError(
-            f"{source} names PostgreSQL, and this release keeps tasks only in SQLite. Remove the "
-            "setting, or use sqlite:///PATH."
-        )
     name = rest.removeprefix("/") if separator else text
-    is_url_of_file = dialect == "sqlite" and rest.startswith("/")
-    # A libpq string such as `host=db dbname=app` must not become a file's name.
-    if not (is_url_of_file if separator else "dbname=" not in text) or name in ("", ":memory:"):
-        raise StoreError(f"{source} must name a file, as a path or as sqlite:///PATH.")
+    is_url_of_file = scheme.lower().partition("+")[0] == "sqlite" and rest.startswith("/")
+    if not (is_url_of_file if separator else not _NO_FILE.search(text)) or name in ("", ":memory:"):
+        raise StoreError(
+            f"{source} must name a file, as a path or as sqlite:///PATH, or a database, as "
+            "postgresql://USER:PASSWORD@HOST/NAME."
+        )
     return name

@@ -1,120 +1,97 @@
-"""The SQLite file: its version, transactions, workers and checkpoints.
-
-All that is particular to SQLite is here and in `presence` and `checkpoints`.
-"""
+"""What a database must provide: its tables, and a session for each worker that joins it."""
 
 import asyncio
-import sqlite3
-import weakref
-from collections.abc import Callable, Iterator
+from abc import ABC, abstractmethod
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing, contextmanager
-from functools import partial
-from pathlib import Path
-from typing import Any, TypeVar
+from contextlib import AbstractContextManager
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
-from filelock import FileLock
-from langgraph.checkpoint.base import BaseCheckpointSaver
-from langgraph.checkpoint.serde.base import SerializerProtocol
-from langgraph.checkpoint.sqlite import SqliteSaver
-from sqlalchemy import Connection, QueuePool, create_engine, inspect, select
-from sqlalchemy.exc import DBAPIError
+from sqlalchemy import Connection
 
 from studio.runtime.durable import tables
-from studio.runtime.durable.checkpoints import ThreadedSaver
 from studio.runtime.durable.errors import StoreError
-from studio.runtime.durable.presence import Presence
 
-BUSY_TIMEOUT_SECONDS = 30
+if TYPE_CHECKING:
+    from langgraph.checkpoint.base import BaseCheckpointSaver
+    from langgraph.checkpoint.serde.base import SerializerProtocol
 
 T = TypeVar("T")
 
 
-class Store:
-    """Making one checks the file and leaves nothing open, so a server may fork afterwards."""
+class Upgrade(NamedTuple):
+    previous_version: int | None
+    """None if there were no tables."""
+    version: int
+    changed: bool
 
-    def __init__(self, path: Path) -> None:
-        self.path = path
-        self._closers: list[Callable[[], object]] = []
+
+class Store(ABC):
+    """It keeps nothing open until a worker joins, so a server may fork after `check`."""
+
+    kind: str
+
+    def __init__(self, name: str) -> None:
+        self.name = name
+        """For messages. It holds no password."""
         self._thread = ThreadPoolExecutor(1, "studio-store")
-        self._engine = create_engine(
-            "sqlite://",
-            creator=partial(_connect, path),
-            poolclass=QueuePool,
-            max_overflow=-1,
-            hide_parameters=True,
-        )
-        weakref.finalize(self, self._engine.dispose)
-        try:
-            with FileLock(f"{path}.lock"):
-                self._prepare()
-        except (DBAPIError, sqlite3.Error, OSError) as error:
-            cause = getattr(error, "orig", None) or getattr(error, "strerror", None) or error
-            raise StoreError(f"Can't use {path} for tasks: {cause}.") from None
-        finally:
-            self.close()
 
     async def run(self, work: Callable[..., T], *arguments: object) -> T:
         """Off the event loop, on a thread that no agent can hold up."""
         return await asyncio.get_running_loop().run_in_executor(self._thread, work, *arguments)
 
-    @contextmanager
-    def writing(self) -> Iterator[Connection]:
-        """A transaction in which what was read stays true. It is on disk when the block ends."""
-        with self._engine.begin() as connection:
-            connection.exec_driver_sql("BEGIN IMMEDIATE")
-            yield connection
+    @abstractmethod
+    def check(self) -> None:
+        """Raise StoreError unless a server can start on it."""
 
-    @contextmanager
-    def reading(self) -> Iterator[Connection]:
-        with self._engine.connect() as connection:
-            yield connection
+    @abstractmethod
+    def upgrade(self) -> Upgrade:
+        """Make its tables, or bring them up to this release. Safe to repeat, and to race."""
 
-    def join(self) -> Presence:
-        return Presence(Path(f"{self.path}.workers"))
+    @abstractmethod
+    def join(self) -> "Session":
+        """Become a new worker."""
 
-    def checkpointer(self, serde: SerializerProtocol) -> BaseCheckpointSaver[Any]:
-        connection = _connect(self.path)
-        saver = ThreadedSaver(connection, serde, self._thread)
-        saver.is_setup = True
-        self._closers.append(weakref.finalize(self, connection.close))
-        return saver
-
-    def delete_checkpoints(self, connection: Connection, thread: str) -> None:
-        """In the caller's transaction, which the checkpointer's own method can't join."""
-        connection.exec_driver_sql("DELETE FROM checkpoints WHERE thread_id = ?", (thread,))
-        connection.exec_driver_sql("DELETE FROM writes WHERE thread_id = ?", (thread,))
-
-    def close(self) -> None:
-        """Fold the log into the file. A later transaction works, but no earlier checkpointer."""
-        while self._closers:
-            self._closers.pop()()
-        self._engine.dispose()
-
-    def _prepare(self) -> None:
-        if not self.path.exists():
-            # It will hold what callers said.
-            self.path.touch(mode=0o600)
-        with self.writing() as connection:
-            if names := inspect(connection).get_table_names():
-                self._require_our_version(connection, names)
-            else:
-                tables.metadata.create_all(connection)
-                connection.execute(tables.version.insert().values(version=tables.VERSION))
-        with closing(_connect(self.path)) as checkpoints:
-            # This also turns the write-ahead log on.
-            SqliteSaver(checkpoints).setup()
-
-    def _require_our_version(self, connection: Connection, names: list[str]) -> None:
-        if tables.version.name not in names:
-            raise StoreError(f"{self.path} is another program's database. Name a file of its own.")
-        found = connection.scalar(select(tables.version.c.version))
-        if found != tables.VERSION:
+    def _require_readable(self, version: int | None) -> None:
+        if version != tables.VERSION:
             raise StoreError(
-                f"{self.path} has version {found}, and this release reads version "
-                f"{tables.VERSION}. Upgrade Flow Eval Studio. The file was not changed."
+                f"Can't use {self.name}: it has version {version}, and this release reads version "
+                f"{tables.VERSION}. Upgrade Flow Eval Studio. Nothing was changed."
             )
 
 
-def _connect(path: Path) -> sqlite3.Connection:
-    return sqlite3.connect(path, timeout=BUSY_TIMEOUT_SECONDS, check_same_thread=False)
+class Session(ABC):
+    """One worker's hold on a store. The others take it for alive as long as this lasts."""
+
+    def __init__(self, store: Store, worker: str) -> None:
+        self.worker = worker
+        self.run = store.run
+
+    @property
+    def lost(self) -> bool:
+        """Whether it has ended under a living worker. It never comes back, and raises Fenced."""
+        return False
+
+    @abstractmethod
+    def writing(self) -> AbstractContextManager[Connection]:
+        """A transaction. What it reads for update, or under `lock`, stays true until it ends."""
+
+    @abstractmethod
+    def reading(self) -> AbstractContextManager[Connection]: ...
+
+    @abstractmethod
+    def lock(self, connection: Connection, *names: str) -> None:
+        """Keep other transactions that lock these names waiting, for rows that may not exist."""
+
+    @abstractmethod
+    def is_alive(self, worker: str) -> bool: ...
+
+    @abstractmethod
+    def checkpointer(self, serde: "SerializerProtocol") -> "BaseCheckpointSaver[Any]": ...
+
+    @abstractmethod
+    def delete_checkpoints(self, connection: Connection, thread: str) -> None:
+        """In the caller's transaction, which the checkpointer's own method can't join."""
+
+    @abstractmethod
+    def leave(self) -> None: ...

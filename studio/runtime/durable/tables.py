@@ -5,6 +5,7 @@ import time
 from sqlalchemy import (
     BigInteger,
     Column,
+    Connection,
     Index,
     Integer,
     LargeBinary,
@@ -56,6 +57,11 @@ outbox = Table(
     Column("subject", LargeBinary),
     Column("records", Text),
 )
+
+
+def create(connection: Connection) -> None:
+    metadata.create_all(connection, checkfirst=False)
+    connection.execute(version.insert().values(version=VERSION))
 
 
 def now() -> int:

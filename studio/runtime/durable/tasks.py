@@ -1,6 +1,6 @@
 """One agent's rows of tasks, and the receipts of the messages that it has taken."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass
 from typing import Any, NamedTuple
 
@@ -43,7 +43,11 @@ class TaskRows:
         self._agent = agent
         self._ours = tasks.c.agent == agent
 
+    def peek(self, task_id: str) -> TaskRow | None:
+        return next(iter(self._rows(self._select(tasks.c.id == task_id))), None)
+
     def get(self, task_id: str) -> TaskRow | None:
+        """No other transaction can change the row until this one ends. So it is with `holding`."""
         return next(iter(self._rows(self._select(tasks.c.id == task_id).with_for_update())), None)
 
     def holding(self, thread: str) -> TaskRow | None:
@@ -88,18 +92,21 @@ class TaskRows:
         values = {"agent": self._agent, "message_id": message_id, **receipt._asdict()}
         self._connection.execute(receipts.insert(), values)
 
-    def delete_old(self, states: Sequence[str], before: int, limit: int) -> tuple[int, set[str]]:
-        """How many were deleted, and the contexts that are left with no task."""
+    def old(self, states: Sequence[str], before: int, limit: int) -> dict[str, str]:
+        """The context of each, by its id."""
         old = select(tasks.c.id, tasks.c.context_id).where(
             self._ours, tasks.c.updated_at < before, tasks.c.state.in_(states)
         )
-        contexts = {row.id: row.context_id for row in self._connection.execute(old.limit(limit))}
+        return {row.id: row.context_id for row in self._connection.execute(old.limit(limit))}
+
+    def delete(self, contexts: Mapping[str, str]) -> set[str]:
+        """Delete what `old` found, and return the contexts that are left with no task."""
         self._connection.execute(receipts.delete().where(receipts.c.task_id.in_(contexts)))
         self._connection.execute(tasks.delete().where(tasks.c.id.in_(contexts)))
         used = select(tasks.c.context_id).where(
             self._ours, tasks.c.context_id.in_(contexts.values())
         )
-        return len(contexts), set(contexts.values()) - set(self._connection.scalars(used))
+        return set(contexts.values()) - set(self._connection.scalars(used))
 
     def _select(self, *conditions: ColumnElement[bool]) -> "Select[Any]":
         columns = [column for column in tasks.c if column is not tasks.c.agent]

@@ -16,7 +16,7 @@ Database: TypeAlias = str | os.PathLike[str] | None
 @dataclass(frozen=True, slots=True)
 class Settings:
     token: str | None = field(repr=False)
-    database: Database
+    database: Database = field(repr=False)
     task_retention_days: float | None
     max_request_bytes: int
     trace_metadata: Mapping[str, object]

@@ -13,7 +13,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from studio.runtime import create_server
-from studio.runtime.durable.store import Store
+from studio.runtime.durable.sqlite import SqliteSession
 from studio.runtime.evaluation import RuntimeOutput, evaluator
 from studio.runtime.serving import agent_card
 from studio.runtime.serving.sdk import require_sdk
@@ -59,13 +59,13 @@ async def live_until(fatal, folder, background):
             step("score written")
 
     @contextmanager
-    def writing(store, original=Store.writing):
-        with original(store) as connection:
+    def writing(session, original=SqliteSession.writing):
+        with original(session) as connection:
             yield connection
             step("uncommitted")
         step("committed")
 
-    Store.writing = writing
+    SqliteSession.writing = writing
     set_trace_backend(Backend(folder / "traces.jsonl"))
     app = await make_app(folder, background, step)
     async with app.router.lifespan_context(app):

@@ -1,6 +1,6 @@
 import re
 
-from studio.runtime import durable, orchestrator, serving
+from studio.runtime import durable, serving
 from tests.runtime.test_docs import DOCS, blocks
 
 
@@ -11,5 +11,5 @@ def test_the_examples_run_in_order_and_print_what_the_page_shows(capsys):
 
 def test_every_public_name_is_documented():
     manual = (DOCS / "serving.md").read_text("utf-8")
-    names = [*serving.__all__, *orchestrator.__all__, *durable.__all__]
+    names = [*serving.__all__, *durable.__all__]
     assert [name for name in names if not re.search(rf"\b{name}\b", manual)] == []

@@ -131,7 +131,7 @@ async def test_no_exception_text_reaches_a_caller_and_the_log_has_it(
     assert task["id"] in caplog.text
     assert "hunter2" in caplog.text
     replies = [task, await caller.stream(), await caller.send("a2a"), await caller.get(task)]
-    for method in ("end", "get", "cancel", "admit"):
+    for method in ("end", "look", "cancel", "admit"):
         monkeypatch.setattr(Ledger, method, broken)
         replies.append(await caller.rpc("CancelTask", id=task["id"]))
         if method != "end":

@@ -41,14 +41,21 @@ async def test_the_store_is_kept_out_of_git_and_can_be_moved(serve, monkeypatch,
 @pytest.mark.parametrize(
     ("url", "complaint"),
     [
-        ("postgresql://me:hunter2@db/app", "names PostgreSQL"),
-        ("Postgres+psycopg://me:hunter2@db/app", "names PostgreSQL"),
+        ("postgresql://me:a@hunter2@/app", "can't be read"),
+        ("Postgres+psycopg://me:a/hunter2@/app", "can't be read"),
+        ("postgres://me:%hunter2@/app", "can't be read"),
+        ("postgres://me:hunter2/app", "can't be read"),
+        ("postgres:///app?pasword=hunter2", "can't be read"),
+        ("postgresql:/me:hunter2@db/app", "must name a file"),
+        ("host=db password=hunter2", "must name a file"),
         ("host=db dbname=app password=hunter2", "must name a file"),
         ("mysql://me:hunter2@db/app", "must name a file"),
         ("sqlite:///:memory:", "must name a file"),
     ],
 )
-async def test_another_database_is_refused_and_not_quoted(serve, monkeypatch, url, complaint):
+async def test_a_mistyped_or_unknown_database_is_refused_and_not_quoted(
+    serve, monkeypatch, url, complaint
+):
     monkeypatch.setenv("STUDIO_DATABASE_URL", url)
     with pytest.raises(StoreError, match=f"STUDIO_DATABASE_URL {complaint}") as refusal:
         await serve(repr)

@@ -39,6 +39,7 @@ _ERRORS: dict[type[refusals.Refusal], type[errors.A2AError]] = {
     refusals.InvalidMessage: errors.InvalidParamsError,
     refusals.NotNow: errors.UnsupportedOperationError,
     refusals.NotCancelable: errors.TaskNotCancelableError,
+    refusals.Unavailable: errors.InternalError,
 }
 
 
@@ -50,11 +51,10 @@ class Handler(RequestHandler):
     async def on_message_send(
         self, params: a2a.SendMessageRequest, context: ServerCallContext
     ) -> a2a.Task:
-        worker = await self._service.worker()
         with _as_a2a_errors():
-            task = await worker.send(_arrival(params), streaming=False)
+            task = await self._service.send(_arrival(params), streaming=False)
             if not params.configuration.return_immediately:
-                async for event in worker.follow(task):
+                async for event in self._service.follow(task):
                     task = event if isinstance(event, Task) else task
         return apply_history_length(wire.task_of(task), params.configuration)
 
@@ -62,13 +62,13 @@ class Handler(RequestHandler):
         self, params: a2a.SendMessageRequest, context: ServerCallContext
     ) -> AsyncGenerator[Event]:
         self._require_streaming()
-        worker = await self._service.worker()
         with _as_a2a_errors():
-            task = await worker.send(_arrival(params), streaming=True)
-        updates = _updates(task, worker.follow(task))
+            task = await self._service.send(_arrival(params), streaming=True)
+        updates = _updates(task, self._service.follow(task))
         yield apply_history_length(wire.task_of(task), params.configuration)
-        async for event in updates:
-            yield event
+        with _as_a2a_errors():
+            async for event in updates:
+                yield event
 
     async def on_subscribe_to_task(
         self, params: a2a.SubscribeToTaskRequest, context: ServerCallContext
@@ -77,10 +77,11 @@ class Handler(RequestHandler):
         task = await self._task(params.id)
         if task.state in FINISHED:
             raise errors.UnsupportedOperationError(f"The task is {task.state}. Get it instead.")
-        updates = _updates(task, (await self._service.worker()).follow(task))
+        updates = _updates(task, self._service.follow(task))
         yield wire.task_of(task)
-        async for event in updates:
-            yield event
+        with _as_a2a_errors():
+            async for event in updates:
+                yield event
 
     async def on_get_task(self, params: a2a.GetTaskRequest, context: ServerCallContext) -> a2a.Task:
         validate_history_length(params)
@@ -89,9 +90,8 @@ class Handler(RequestHandler):
     async def on_cancel_task(
         self, params: a2a.CancelTaskRequest, context: ServerCallContext
     ) -> a2a.Task:
-        worker = await self._service.worker()
         with _as_a2a_errors():
-            return wire.task_of(await worker.cancel(params.id))
+            return wire.task_of(await self._service.cancel(params.id))
 
     async def on_list_tasks(
         self, params: a2a.ListTasksRequest, context: ServerCallContext
@@ -99,7 +99,8 @@ class Handler(RequestHandler):
         validate_history_length(params)
         size = params.page_size if params.HasField("page_size") else DEFAULT_LIST_TASKS_PAGE_SIZE
         validate_page_size(size)
-        found, total = await self._service.page(_query(params, size + 1))
+        with _as_a2a_errors():
+            found, total = await self._service.page(_query(params, size + 1))
         page = [apply_history_length(wire.task_of(task), params) for task in found[:size]]
         token = ""
         if len(found) > size:
@@ -122,7 +123,7 @@ class Handler(RequestHandler):
 
     async def _task(self, task_id: str) -> Task:
         with _as_a2a_errors():
-            return await (await self._service.worker()).get(task_id)
+            return await self._service.get(task_id)
 
     def _require_streaming(self) -> None:
         if not self._streams:

@@ -8,9 +8,9 @@ from typing import NamedTuple
 
 from pydantic import TypeAdapter
 
+from studio.runtime.durable.errors import Fenced
 from studio.runtime.durable.outbox import OutboxRows
-from studio.runtime.durable.presence import Presence
-from studio.runtime.durable.store import Store
+from studio.runtime.durable.store import Session
 from studio.runtime.durable.tables import now
 from studio.runtime.durable.tasks import Receipt, TaskQuery, TaskRow, TaskRows
 from studio.runtime.serving.parts import Content
@@ -21,6 +21,8 @@ from studio.runtime.serving.turns import TurnFailed
 logger = logging.getLogger("studio.runtime.serving")
 
 PRUNED_AT_ONCE = 200
+MAX_RECOVERIES = 3
+"""A turn that kills its process must not kill every later one."""
 INTERRUPTED = TurnFailed(
     "The server stopped during this turn, and some of its work may have been done.",
     code="TURN_INTERRUPTED",
@@ -36,79 +38,107 @@ class Arrival(NamedTuple):
     context_id: str = ""
 
 
+class Sweep(NamedTuple):
+    orphans: list[str]
+    """The tasks whose turn nothing runs any more."""
+    cancelled: list[str]
+    """Those that still run here, though they were cancelled."""
+
+
 def thread_prefix(agent: str) -> str:
     """Agents may share a store, and callers choose their own context ids."""
     return f"{hashlib.sha256(agent.encode()).hexdigest()[:12]}:"
 
 
 class Ledger:
-    """One worker's view. Every method blocks."""
+    """One worker's view. Every method blocks.
 
-    def __init__(self, store: Store, presence: Presence, agent: str, *, has_threads: bool) -> None:
-        self._store = store
-        self._presence = presence
+    Locks are taken in one order: a message or pruning, then conversations, then rows.
+    """
+
+    def __init__(self, session: Session, agent: str, *, has_threads: bool, recovers: bool) -> None:
+        self._session = session
+        self._recovers = recovers
         self._agent = agent
+        self._prefix = thread_prefix(agent)
         self._has_threads = has_threads
-        self._active: dict[str, str] = {}
-        """The trace id of each task's turn that runs here."""
+        self._active: dict[str, Task] = {}
+        """Each task whose turn runs here, as it was when that began."""
 
     def admit(self, arrival: Arrival) -> tuple[Task, bool]:
         """The message's task, and whether it is now this worker's to run."""
         message = arrival.message
         digest = hashlib.sha256(_CONTENT.dump_json(message.content)).hexdigest()
-        with self._store.writing() as connection:
+        with self._session.writing() as connection:
             rows = TaskRows(connection, self._agent)
-            if receipt := rows.receipt(message.id):
-                return self._repeated(rows, arrival, receipt, digest), False
+            self._session.lock(connection, f"message {self._prefix}{message.id}")
+            if arrival.context_id:
+                self._session.lock(connection, self._thread(arrival.context_id))
+            # A task that was pruned just now took its receipt with it.
+            if (receipt := rows.receipt(message.id)) and (first := rows.get(receipt.task_id)):
+                return self._repeated(rows, first, arrival, digest == receipt.digest), False
             waiting = self._addressed(rows, arrival)
             task = (waiting or Task(new_id(), arrival.context_id or new_id())).given(message)
             row = self._row(task, running=True)
             (rows.save if waiting else rows.add)(row)
             rows.add_receipt(message.id, Receipt(task.id, digest))
-        self._active[task.id] = task.trace_id
-        return _task(row), True
+        task = self._active[task.id] = _task(row)
+        return task, True
+
+    def look(self, task_id: str, *, adopting: bool) -> tuple[Task, bool]:
+        """The task, and whether this worker has just adopted its turn from one that is gone."""
+        with self._session.reading() as connection:
+            row = _existing(TaskRows(connection, self._agent).peek(task_id))
+        if not self._is_orphan(row.id, row.worker):
+            return _task(row), False
+        with self._session.writing() as connection:
+            rows = TaskRows(connection, self._agent)
+            row = _existing(rows.get(task_id))
+            if not self._is_orphan(row.id, row.worker):
+                return _task(row), False
+            task = self._present(rows, row)
+            if task.state != "working" or not (adopting and self._may_adopt(task)):
+                return task, False
+            task = self._save(rows, task.recovered(), running=True)
+        logger.warning("Task %s of %r was cut off, and goes on here.", task_id, self._agent)
+        self._active[task_id] = task
+        return task, True
 
     def answer(self, task_id: str, answer: Content, subject: bytes | None, *, done: bool) -> Task:
         """Store the answer and, with it or not at all, the debt of scoring `subject`."""
-        with self._store.writing() as connection:
+        with self._session.writing() as connection:
             rows = TaskRows(connection, self._agent)
-            task = _task(_existing(rows.get(task_id)))
+            task = _task(row := _existing(rows.get(task_id)))
+            if row.worker != self._session.worker:
+                raise Fenced("Another worker has taken the task over.")
             if task.state != "working":
                 return self._save(rows, task)
             if subject is not None:
-                outbox = OutboxRows(connection, self._agent, self._presence.worker)
+                outbox = OutboxRows(connection, self._agent, self._session.worker)
                 outbox.add(task_id, task.trace_id, subject)
             task = task.answered(answer)
             return self._save(rows, task.completed() if done else task, running=not done)
 
     def end(self, task_id: str, step: Callable[[Task], Task] | None = None) -> Task:
         """End a turn. `step` applies only to a task that is neither answered nor cancelled."""
-        with self._store.writing() as connection:
+        with self._session.writing() as connection:
             rows = TaskRows(connection, self._agent)
-            return self._ended(rows, _existing(rows.get(task_id)), step)
+            row = _existing(rows.get(task_id))
+            is_ours = row.worker == self._session.worker
+            return self._ended(rows, row, step) if is_ours else _task(row)
 
     def let_go(self, task: Task) -> None:
         """Nothing runs this turn any more. If it wasn't ended, the next to look at it does that."""
-        if self._active.get(task.id) == task.trace_id:
+        if self._active.get(task.id) is task:
             del self._active[task.id]
 
-    def get(self, task_id: str) -> Task:
-        with self._store.reading() as connection:
-            row = _existing(TaskRows(connection, self._agent).get(task_id))
-        if not self._is_orphan(row.id, row.worker):
-            return _task(row)
-        with self._store.writing() as connection:
-            rows = TaskRows(connection, self._agent)
-            return self._present(rows, _existing(rows.get(task_id)))
-
     def page(self, query: TaskQuery) -> tuple[list[Task], int]:
-        self.sweep()
-        with self._store.reading() as connection:
+        with self._session.reading() as connection:
             rows, total = TaskRows(connection, self._agent).page(query)
         return list(map(_task, rows)), total
 
     def cancel(self, task_id: str) -> Task:
-        with self._store.writing() as connection:
+        with self._session.writing() as connection:
             rows = TaskRows(connection, self._agent)
             held = _existing(rows.get(task_id))
             task = self._present(rows, held)
@@ -121,29 +151,37 @@ class Ledger:
             rows.save(replace(row, worker=held.worker, holds=held.holds if held.worker else None))
             return _task(row)
 
-    def sweep(self) -> list[str]:
-        """End the turns of dead workers. Return the ids of our own that were cancelled."""
-        with self._store.reading() as connection:
+    def sweep(self) -> Sweep:
+        with self._session.reading() as connection:
             running = TaskRows(connection, self._agent).running()
-        for task_id, _, worker in running:
-            if self._is_orphan(task_id, worker):
-                self.get(task_id)
-        return [each for each, state, _ in running if state == "canceled" and each in self._active]
+        own = self._session.worker
+        dead = {each for each in {row[2] for row in running} if not self._session.is_alive(each)}
+        return Sweep(
+            [
+                task_id
+                for task_id, _, worker in running
+                if worker in dead or (worker == own and task_id not in self._active)
+            ],
+            [each for each, state, _ in running if state == "canceled" and each in self._active],
+        )
 
     def prune(self, before: int) -> bool:
         """Delete some tasks that finished before then, and say whether there may be more."""
-        with self._store.writing() as connection:
+        with self._session.writing() as connection:
             rows = TaskRows(connection, self._agent)
-            count, contexts = rows.delete_old(FINISHED, before, PRUNED_AT_ONCE)
-            for context_id in contexts:
-                self._store.delete_checkpoints(connection, self._thread(context_id))
-            OutboxRows(connection, self._agent, self._presence.worker).delete_old(before)
-        return count == PRUNED_AT_ONCE
+            self._session.lock(connection, f"pruning {self._prefix}")
+            old = rows.old(FINISHED, before, PRUNED_AT_ONCE)
+            # A conversation that is getting a new task must keep its checkpoints.
+            self._session.lock(connection, *map(self._thread, set(old.values())))
+            for context_id in rows.delete(old):
+                self._session.delete_checkpoints(connection, self._thread(context_id))
+            OutboxRows(connection, self._agent, self._session.worker).delete_old(before)
+        return len(old) == PRUNED_AT_ONCE
 
-    def _repeated(self, rows: TaskRows, arrival: Arrival, receipt: Receipt, digest: str) -> Task:
-        task = self._present(rows, _existing(rows.get(receipt.task_id)))
+    def _repeated(self, rows: TaskRows, row: TaskRow, arrival: Arrival, is_same: bool) -> Task:
+        task = self._present(rows, row)
         if (
-            digest != receipt.digest
+            not is_same
             or arrival.task_id not in ("", task.id)
             or arrival.context_id not in ("", task.context_id)
         ):
@@ -170,11 +208,20 @@ class Ledger:
         return task
 
     def _present(self, rows: TaskRows, row: TaskRow) -> Task:
+        """The task as it stands, once a cut-off turn that can't be taken again has been ended."""
+        task = _task(row)
         if not self._is_orphan(row.id, row.worker):
-            return _task(row)
-        if row.state == "working":
+            return task
+        if task.state == "working":
+            if self._recovers and task.recoveries < MAX_RECOVERIES:
+                return task
             logger.warning("Task %s of %r was cut off, and has failed.", row.id, self._agent)
         return self._ended(rows, row, None)
+
+    def _may_adopt(self, task: Task) -> bool:
+        """Last chances are taken one by one, or a deadly turn would use up its neighbours' too."""
+        is_taking_one = any(it.recoveries == MAX_RECOVERIES for it in list(self._active.values()))
+        return task.recoveries < MAX_RECOVERIES - 1 or not is_taking_one
 
     def _ended(self, rows: TaskRows, row: TaskRow, step: Callable[[Task], Task] | None) -> Task:
         task = _task(row)
@@ -185,9 +232,9 @@ class Ledger:
         return self._save(rows, task)
 
     def _is_orphan(self, task_id: str, worker: str | None) -> bool:
-        if worker == self._presence.worker:
+        if worker == self._session.worker:
             return task_id not in self._active
-        return worker is not None and not self._presence.is_alive(worker)
+        return worker is not None and not self._session.is_alive(worker)
 
     def _save(self, rows: TaskRows, task: Task, *, running: bool = False) -> Task:
         row = self._row(task, running=running)
@@ -201,14 +248,14 @@ class Ledger:
             task.id,
             task.context_id,
             task.state,
-            self._presence.worker if running else None,
+            self._session.worker if running else None,
             self._thread(task.context_id) if holds else None,
             task.updated_at,
             _TASK.dump_json(task).decode(),
         )
 
     def _thread(self, context_id: str) -> str:
-        return thread_prefix(self._agent) + context_id
+        return self._prefix + context_id
 
 
 def _existing(row: TaskRow | None) -> TaskRow:

@@ -8,14 +8,14 @@ import logging
 import threading
 from collections import deque
 from collections.abc import Container, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 
 from langgraph.checkpoint.serde.base import SerializerProtocol
 
+from studio.runtime.durable.errors import Fenced
 from studio.runtime.durable.outbox import OutboxRow, OutboxRows
-from studio.runtime.durable.presence import Presence
-from studio.runtime.durable.store import Store
+from studio.runtime.durable.store import Session
 from studio.runtime.evaluation.automatic import score_output_blocking, scoring_is_off
 from studio.runtime.evaluation.outputs import RuntimeOutput
 from studio.runtime.serving.definition import ServedAgent
@@ -41,11 +41,8 @@ REDELIVERED_AT_ONCE = 100
 
 
 class Outbox:
-    def __init__(
-        self, store: Store, presence: Presence, served: ServedAgent, serde: SerializerProtocol
-    ) -> None:
-        self._store = store
-        self._presence = presence
+    def __init__(self, session: Session, served: ServedAgent, serde: SerializerProtocol) -> None:
+        self._session = session
         self._served = served
         self._serde = serde
         self._courier = Courier(self._delete)
@@ -70,15 +67,15 @@ class Outbox:
                 return
             await self._served.score(request, end)
         records = holding.release()
-        if not records or await self._store.run(self._keep, task_id, records):
+        if not records or await self._session.run(self._keep, task_id, records):
             self._courier.hand_over(task_id, records, backend)
 
     def catch_up(self, backend: TraceBackend) -> None:
         """Start on what dead workers left, and on what the backend may have lost."""
-        with self._store.reading() as connection:
-            workers = OutboxRows(connection, self._served.name, self._presence.worker).workers()
+        with self._session.reading() as connection:
+            workers = OutboxRows(connection, self._served.name, self._session.worker).workers()
         for worker in workers:
-            if not self._presence.is_alive(worker):
+            if not self._session.is_alive(worker):
                 with self._rows() as rows:
                     self._backlog += rows.take_over(worker)
         self._backlog += self._courier.due_again()
@@ -106,6 +103,8 @@ class Outbox:
         try:
             with self._rows() as rows:
                 return rows.keep_records(task_id, "\n".join(map(to_line, records)))
+        except Fenced:
+            return False
         except Exception:
             logger.exception("The scores of task %s could not be stored.", task_id)
             return True
@@ -121,6 +120,8 @@ class Outbox:
                     scored[task_id] = list(map(from_line, row.records.split("\n")))
                 elif row:
                     self._score_again(task_id, row, backend)
+            except Fenced:
+                return
             except Exception:
                 logger.exception("The scores of task %s could not be recovered.", task_id)
             if len(scored) == REDELIVERED_AT_ONCE:
@@ -162,10 +163,11 @@ class Outbox:
         self._settle(task_id, holding)
 
     def _delete(self, task_ids: list[str]) -> None:
-        with self._rows() as rows:
+        # Whoever takes the entries over sends them again, with the same ids.
+        with suppress(Fenced), self._rows() as rows:
             rows.delete(task_ids)
 
     @contextmanager
     def _rows(self) -> Iterator[OutboxRows]:
-        with self._store.writing() as connection:
-            yield OutboxRows(connection, self._served.name, self._presence.worker)
+        with self._session.writing() as connection:
+            yield OutboxRows(connection, self._served.name, self._session.worker)

@@ -20,3 +20,10 @@ class NotNow(Refusal):
 
 class NotCancelable(Refusal):
     pass
+
+
+class Unavailable(Refusal):
+    MESSAGE = "The agent can't reach its database. Try again soon, with the same messageId."
+
+    def __init__(self) -> None:
+        super().__init__(self.MESSAGE)

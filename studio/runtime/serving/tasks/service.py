@@ -1,32 +1,34 @@
-"""An app's life: joining the store on first use, upkeep, and shutting down."""
+"""An app's life: joining the store on first use, again if it is lost, upkeep, and shutting down."""
 
 import asyncio
 import logging
 import time
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import asynccontextmanager, suppress
+from typing import TypeAlias, TypeVar
 
-from studio.runtime.durable.location import database_path
-from studio.runtime.durable.serialising import strict_serialiser
-from studio.runtime.durable.store import Store
-from studio.runtime.durable.tables import now
+from studio.runtime.durable.errors import Fenced, StoreError
+from studio.runtime.durable.location import configured_store
 from studio.runtime.durable.tasks import TaskQuery
-from studio.runtime.evaluation.background import drain_background
-from studio.runtime.evaluation.outputs import ObservedAgentCallResult, RuntimeOutput
 from studio.runtime.serving.definition import ServedAgent
 from studio.runtime.serving.running import GRACE_SECONDS
 from studio.runtime.serving.settings import Settings
-from studio.runtime.serving.tasks.ledger import Ledger, thread_prefix
-from studio.runtime.serving.tasks.outbox import Outbox
+from studio.runtime.serving.tasks.draft import Piece
+from studio.runtime.serving.tasks.ledger import Arrival
+from studio.runtime.serving.tasks.refusals import Unavailable
+from studio.runtime.serving.tasks.shift import Shift
 from studio.runtime.serving.tasks.task import Task
-from studio.runtime.serving.tasks.worker import Worker
-from studio.runtime.tracing.backend import check_trace_backend, current_backend, flush_traces
+from studio.runtime.serving.tasks.worker import POLL_SECONDS
+from studio.runtime.tracing.backend import check_trace_backend
 
 logger = logging.getLogger("studio.runtime.serving")
 
 UPKEEP_SECONDS = 2.0
-PRUNING_SECONDS = 3600.0
-_MICROSECONDS_A_DAY = 86_400 * 10**6
+OUTAGE_SECONDS = 60.0
+"""How long a caller who is waiting for a turn also waits for the database to come back."""
+
+T = TypeVar("T")
+Events: TypeAlias = AsyncIterator[Piece | Task]
 
 
 class Service:
@@ -36,88 +38,109 @@ class Service:
         check_trace_backend()
         self._served = served
         self._settings = settings
-        self._store = Store(database_path(settings.database))
-        self._shift: _Shift | None = None
+        self._store = configured_store(settings.database)
+        self._store.check()
+        self._shift: Shift | None = None
+        self._joining: asyncio.Task[Shift] | None = None
+        self._complaint = ""
 
-    async def worker(self) -> Worker:
-        return (await self._started()).worker
+    async def send(self, arrival: Arrival, *, streaming: bool) -> Task:
+        return await self._done(lambda shift: shift.worker.send(arrival, streaming=streaming))
+
+    async def get(self, task_id: str) -> Task:
+        return await self._done(lambda shift: shift.worker.get(task_id))
+
+    async def cancel(self, task_id: str) -> Task:
+        return await self._done(lambda shift: shift.worker.cancel(task_id))
 
     async def page(self, query: TaskQuery) -> tuple[list[Task], int]:
-        return await self._store.run((await self._started()).ledger.page, query)
+        return await self._done(lambda shift: shift.page(query))
+
+    def follow(self, task: Task) -> Events:
+        """The pieces of the turn's answer, and last the task as the turn left it."""
+        return self._followed(task, self._shift.worker.follow(task) if self._shift else None)
 
     @asynccontextmanager
     async def lifespan(self, app: object) -> AsyncIterator[None]:
-        shift = await self._started()
-        upkeep = asyncio.create_task(shift.keep_up())
+        await self._started()
+        upkeep = asyncio.create_task(self._keep_up())
         try:
             yield
         finally:
             upkeep.cancel()
-            await asyncio.wait([upkeep])
-            await shift.end()
+            await asyncio.wait([upkeep, *filter(None, [self._joining])])
+            if self._shift:
+                await self._shift.end(GRACE_SECONDS)
             self._shift = None
 
-    async def _started(self) -> "_Shift":
-        if (shift := self._shift) is None:
-            shift = self._shift = _Shift(self._served, self._settings, self._store)
-            await shift.tidy()
-            await shift.prune()
-        return shift
+    async def _done(self, work: Callable[[Shift], Awaitable[T]]) -> T:
+        """A connection is found to be lost by using it, so the work gets a second try."""
+        for _ in range(2):
+            with suppress(StoreError):
+                return await work(await self._started())
+        raise Unavailable
 
+    async def _followed(self, task: Task, events: Events | None) -> Events:
+        while True:
+            with suppress(Fenced):
+                async for event in events or (await self._awaited()).worker.follow(task):
+                    yield event
+                return
+            events = None
 
-class _Shift:
-    """One worker's time on the store."""
+    async def _awaited(self) -> Shift:
+        deadline = time.monotonic() + OUTAGE_SECONDS
+        while time.monotonic() < deadline:
+            with suppress(StoreError):
+                return await self._started()
+            await asyncio.sleep(POLL_SECONDS)
+        raise Unavailable
 
-    def __init__(self, served: ServedAgent, settings: Settings, store: Store) -> None:
-        self._store = store
-        self._retention_days = settings.task_retention_days
-        self._next_pruning = 0.0
-        self._presence = store.join()
-        agent = served.agent
-        serde = strict_serialiser([RuntimeOutput, ObservedAgentCallResult, *agent.state_types()])
-        if agent.has_threads:
-            agent = agent.kept_in(store.checkpointer(serde), thread_prefix(served.name))
-        self._outbox = Outbox(store, self._presence, served, serde)
-        self.ledger = Ledger(store, self._presence, served.name, has_threads=agent.has_threads)
-        self.worker = Worker(
-            served, agent, store, self.ledger, self._outbox, settings.trace_metadata
-        )
-
-    async def keep_up(self) -> None:
+    async def _keep_up(self) -> None:
         while True:
             await asyncio.sleep(UPKEEP_SECONDS)
             try:
-                await self.tidy()
-                while await self.prune():
-                    pass
+                await self._done(_kept_up)
+            except Unavailable:
+                pass
             except Exception:
-                logger.exception("The upkeep of %s failed.", self._store.path)
+                logger.exception("The upkeep of %s failed.", self._store.name)
 
-    async def tidy(self) -> None:
-        await self.worker.stop(await self._store.run(self.ledger.sweep))
-        if (backend := current_backend()) is not None:
-            await self._store.run(self._outbox.catch_up, backend)
+    async def _started(self) -> Shift:
+        if self._shift and not self._shift.session.lost:
+            return self._shift
+        if self._joining is None:
+            self._joining = asyncio.create_task(self._join())
+            self._joining.add_done_callback(self._joined)
+        return await asyncio.shield(self._joining)
 
-    async def prune(self) -> bool:
-        """One batch, if it is time. True if there may be more."""
-        if self._retention_days is None or time.monotonic() < self._next_pruning:
-            return False
-        before = max(now() - int(self._retention_days * _MICROSECONDS_A_DAY), 0)
-        more = await self._store.run(self.ledger.prune, before)
-        if not more:
-            self._next_pruning = time.monotonic() + PRUNING_SECONDS
-        return more
+    async def _join(self) -> Shift:
+        if lost := self._shift:
+            self._complain(f"The connection to {self._store.name} was lost. Its turns are stopped.")
+            await lost.worker.drain(0)
+            self._shift = None
+        session = await self._store.run(self._store.join)
+        shift = self._shift = Shift(self._served, self._settings, session)
+        if self._complaint:
+            logger.warning("Connected to %s again.", self._store.name)
+            self._complaint = ""
+        await shift.tidy()
+        await shift.prune()
+        return shift
 
-    async def end(self) -> None:
-        idle = await self.worker.drain(GRACE_SECONDS)
-        await self._store.run(self.ledger.sweep)
-        # While anything still runs, our lock must stay, or another worker would take it over.
-        if await asyncio.to_thread(self._deliver) and idle:
-            self._presence.leave()
-            await self._store.run(self._store.close)
+    def _joined(self, joining: "asyncio.Task[Shift]") -> None:
+        self._joining = None
+        if not joining.cancelled() and isinstance(error := joining.exception(), StoreError):
+            self._complain(str(error))
 
-    def _deliver(self) -> bool:
-        drained = drain_background()
-        closed = self._outbox.close(GRACE_SECONDS)
-        flush_traces()
-        return drained and closed
+    def _complain(self, complaint: str) -> None:
+        """Once, however many callers meet it."""
+        if complaint != self._complaint:
+            logger.error("%s", complaint)
+        self._complaint = complaint
+
+
+async def _kept_up(shift: Shift) -> None:
+    await shift.tidy()
+    while await shift.prune():
+        pass

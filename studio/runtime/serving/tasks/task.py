@@ -38,6 +38,8 @@ class Task:
     """The question that it waits on, or why it failed."""
     kept: Any = None
     answer: Content | None = None
+    recoveries: int = 0
+    """How often its latest turn was cut off and taken again."""
 
     @property
     def request(self) -> AgentRequest:
@@ -48,7 +50,12 @@ class Task:
     def given(self, message: Said) -> "Task":
         history = (*self.history, *filter(None, [self.remark]), message)
         trace_id = os.urandom(16).hex()
-        return replace(self, state="working", history=history, remark=None, trace_id=trace_id)
+        return replace(
+            self, state="working", history=history, remark=None, trace_id=trace_id, recoveries=0
+        )
+
+    def recovered(self) -> "Task":
+        return replace(self, recoveries=self.recoveries + 1)
 
     def asking(self, question: InputRequired) -> "Task":
         remark = Said("agent", new_id(), question.question)

@@ -2,11 +2,14 @@
 
 import asyncio
 import logging
-from collections.abc import AsyncIterator, Mapping
+from collections.abc import AsyncIterator, Callable, Mapping
+from contextlib import suppress
 from copy import deepcopy
-from typing import NamedTuple
+from functools import partial
+from typing import NamedTuple, TypeAlias
 
-from studio.runtime.durable.store import Store
+from studio.runtime.durable.errors import Fenced
+from studio.runtime.durable.store import Session
 from studio.runtime.evaluation.automatic import scoring_is_off
 from studio.runtime.serving.agents import Agent
 from studio.runtime.serving.definition import ServedAgent
@@ -14,6 +17,7 @@ from studio.runtime.serving.parts import Content
 from studio.runtime.serving.tasks.draft import Draft, Piece
 from studio.runtime.serving.tasks.ledger import Arrival, Ledger
 from studio.runtime.serving.tasks.outbox import Outbox
+from studio.runtime.serving.tasks.refusals import NotNow, UnknownTask
 from studio.runtime.serving.tasks.task import RUNNING, Task
 from studio.runtime.serving.turns import AgentRequest, Completed, InputRequired, TurnFailed
 from studio.runtime.tracing.backend import current_backend
@@ -26,6 +30,9 @@ POLL_SECONDS = 0.2
 STOPPING_SECONDS = 2.0
 """How long a cancelled turn is waited for."""
 
+_Claim: TypeAlias = Callable[[], tuple[Task, bool]]
+"""Gives a task, and whether its turn has become ours to run."""
+
 
 class _Turn(NamedTuple):
     job: "asyncio.Task[Task | None]"
@@ -37,30 +44,42 @@ class Worker:
         self,
         served: ServedAgent,
         agent: Agent,
-        store: Store,
+        session: Session,
         ledger: Ledger,
         outbox: Outbox,
         trace_metadata: Mapping[str, object],
     ) -> None:
         self._served = served
         self._agent = agent
-        self._store = store
+        self._session = session
         self._ledger = ledger
         self._outbox = outbox
         self._trace_metadata = trace_metadata
         self._turns: dict[str, _Turn] = {}
         self._admissions: set[asyncio.Task[Task]] = set()
+        self._draining = False
 
     async def send(self, arrival: Arrival, *, streaming: bool) -> Task:
         """Start the message's turn, unless it has had one, and return its task at once."""
-        admission = asyncio.create_task(self._admit(arrival, streaming))
-        self._admissions.add(admission)
-        admission.add_done_callback(self._admissions.discard)
-        # A caller that leaves just now must not leave a stored task that nothing runs.
-        return await asyncio.shield(admission)
+        try:
+            return await self._claim(partial(self._ledger.admit, arrival), streaming)
+        except NotNow:
+            # The turn that is in the way may have no worker, and this app no upkeep to find that.
+            if self._agent.recovers:
+                await self.sweep()
+            raise
 
     async def get(self, task_id: str) -> Task:
-        return await self._store.run(self._ledger.get, task_id)
+        """If the task's worker is gone, this one ends its turn or goes on with it."""
+        return await self._claim(partial(self._ledger.look, task_id, adopting=not self._draining))
+
+    async def sweep(self) -> None:
+        """See to the turns of dead workers, and stop our own that were cancelled elsewhere."""
+        found = await self._session.run(self._ledger.sweep)
+        for task_id in found.orphans:
+            with suppress(UnknownTask):
+                await self.get(task_id)
+        await self.stop(found.cancelled)
 
     def follow(self, task: Task) -> AsyncIterator[Piece | Task]:
         """The pieces of the turn's answer, and last the task as the turn left it."""
@@ -68,7 +87,7 @@ class Worker:
         return self._followed(task, self._turns.get(task.id))
 
     async def cancel(self, task_id: str) -> Task:
-        task = await self._store.run(self._ledger.cancel, task_id)
+        task = await self._session.run(self._ledger.cancel, task_id)
         await self.stop([task_id])
         return task
 
@@ -82,6 +101,7 @@ class Worker:
 
     async def drain(self, seconds: float) -> bool:
         """Let running turns end, and then stop them. False if one still runs."""
+        self._draining = True
         if self._admissions:
             await asyncio.wait(self._admissions)
         if self._turns:
@@ -101,8 +121,15 @@ class Worker:
             turn = self._turns.get(task.id)
         yield task
 
-    async def _admit(self, arrival: Arrival, streaming: bool) -> Task:
-        task, is_ours = await self._store.run(self._ledger.admit, arrival)
+    async def _claim(self, claim: _Claim, streaming: bool = False) -> Task:
+        admission = asyncio.create_task(self._admit(claim, streaming))
+        self._admissions.add(admission)
+        admission.add_done_callback(self._admissions.discard)
+        # A caller that leaves just now must not leave a stored task that nothing runs.
+        return await asyncio.shield(admission)
+
+    async def _admit(self, claim: _Claim, streaming: bool) -> Task:
+        task, is_ours = await self._session.run(claim)
         if is_ours:
             draft = Draft()
             job = asyncio.create_task(self._run(task, draft if streaming else None))
@@ -127,10 +154,14 @@ class Worker:
             job = asyncio.current_task()
             if isinstance(error, asyncio.CancelledError) and job and job.cancelling():
                 raise
+            if self._session.lost:
+                return None
             logger.exception("Task %s of %s failed.", task.id, self._served.place)
             failure = TurnFailed(f"The agent failed. Its log has the cause, under task {task.id}.")
         try:
-            return await self._store.run(self._ledger.end, task.id, lambda it: it.failed(failure))
+            return await self._session.run(self._ledger.end, task.id, lambda it: it.failed(failure))
+        except Fenced:
+            return None
         except Exception:
             logger.exception("The end of task %s could not be stored.", task.id)
             return None
@@ -142,12 +173,14 @@ class Worker:
         ids = {"taskId": task.id, "contextId": task.context_id, "resumed": request.resumed}
         asked = _shown(request)
         metadata = {**self._trace_metadata, **ids}
+        if task.recoveries:
+            metadata["recovered"] = True
         with trace(self._served.name, metadata=metadata, input=asked, trace_id=task.trace_id):
             end = await self._agent.take_turn(own, draft.add if draft else None)
             record_output(_shown(end.question if isinstance(end, InputRequired) else end.answer))
             if isinstance(end, Completed):
                 return await self._complete(request, end)
-            return await self._store.run(self._ledger.end, task.id, lambda it: it.asking(end))
+            return await self._session.run(self._ledger.end, task.id, lambda it: it.asking(end))
 
     async def _complete(self, request: AgentRequest, end: Completed) -> Task:
         """The one place at which an answer becomes final, however its turn was started."""
@@ -165,7 +198,7 @@ class Worker:
             done = scoring.background or not is_scored
             return self._ledger.answer(request.task_id, answer, subject, done=done)
 
-        task = await self._store.run(store_answer)
+        task = await self._session.run(store_answer)
         if task.answer is None or not is_scored:
             return task
         if backend is None:
@@ -174,7 +207,7 @@ class Worker:
             await self._outbox.score(request, end, backend)
         if task.state == "completed":
             return task
-        return await self._store.run(self._ledger.end, task.id)
+        return await self._session.run(self._ledger.end, task.id)
 
 
 def _shown(said: AgentRequest | Content) -> object:

@@ -1,0 +1,136 @@
+"""The store as one SQLite file, which the processes of one machine may share."""
+
+import sqlite3
+import weakref
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from filelock import FileLock
+from langgraph.checkpoint.base import BaseCheckpointSaver
+from langgraph.checkpoint.serde.base import SerializerProtocol
+from langgraph.checkpoint.sqlite import SqliteSaver
+from sqlalchemy import Connection, Engine, QueuePool, create_engine, inspect, select
+from sqlalchemy.exc import DBAPIError
+
+from studio.runtime.durable import tables
+from studio.runtime.durable.checkpoints import ThreadedSaver
+from studio.runtime.durable.errors import StoreError
+from studio.runtime.durable.presence import Presence
+from studio.runtime.durable.store import Session, Store, Upgrade
+
+BUSY_TIMEOUT_SECONDS = 30
+
+
+class SqliteStore(Store):
+    kind = "sqlite"
+
+    def __init__(self, path: Path) -> None:
+        super().__init__(str(path))
+        self.path = path
+
+    def check(self) -> None:
+        self.upgrade()
+
+    def upgrade(self) -> Upgrade:
+        engine = _engine(self.path)
+        try:
+            with FileLock(f"{self.path}.lock"):
+                return self._prepare(engine)
+        except (DBAPIError, sqlite3.Error, OSError) as error:
+            cause = getattr(error, "orig", None) or getattr(error, "strerror", None) or error
+            raise StoreError(f"Can't use {self.path} for tasks: {cause}.") from None
+        finally:
+            engine.dispose()
+
+    def join(self) -> Session:
+        return SqliteSession(self)
+
+    def _prepare(self, engine: Engine) -> Upgrade:
+        if not self.path.exists():
+            # It will hold what callers said.
+            self.path.touch(mode=0o600)
+        with _writing(engine) as connection:
+            if not (names := inspect(connection).get_table_names()):
+                tables.create(connection)
+            elif tables.version.name in names:
+                self._require_readable(connection.scalar(select(tables.version.c.version)))
+            else:
+                raise StoreError(
+                    f"{self.path} is another program's database. Name a file of its own."
+                )
+        with closing(_connect(self.path)) as checkpoints:
+            # This also turns the write-ahead log on.
+            SqliteSaver(checkpoints).setup()
+        return Upgrade(tables.VERSION if names else None, tables.VERSION, changed=not names)
+
+
+class SqliteSession(Session):
+    def __init__(self, store: SqliteStore) -> None:
+        self._presence = Presence(Path(f"{store.path}.workers"))
+        super().__init__(store, self._presence.worker)
+        self._path = store.path
+        self._engine = _engine(store.path)
+        self._closers: list[Callable[[], object]] = []
+        weakref.finalize(self, self._engine.dispose)
+
+    @contextmanager
+    def writing(self) -> Iterator[Connection]:
+        with _writing(self._engine) as connection:
+            yield connection
+
+    @contextmanager
+    def reading(self) -> Iterator[Connection]:
+        with self._engine.connect() as connection:
+            yield connection
+
+    def lock(self, connection: Connection, *names: str) -> None:
+        """A writer already has the whole file."""
+
+    def is_alive(self, worker: str) -> bool:
+        return self._presence.is_alive(worker)
+
+    def checkpointer(self, serde: SerializerProtocol) -> BaseCheckpointSaver[Any]:
+        connection = _connect(self._path)
+        saver = _Saver(connection, serde=serde)
+        saver.run, saver.is_setup = self.run, True
+        self._closers.append(weakref.finalize(self, connection.close))
+        return saver
+
+    def delete_checkpoints(self, connection: Connection, thread: str) -> None:
+        connection.exec_driver_sql("DELETE FROM checkpoints WHERE thread_id = ?", (thread,))
+        connection.exec_driver_sql("DELETE FROM writes WHERE thread_id = ?", (thread,))
+
+    def leave(self) -> None:
+        """This folds the log into the file. A later transaction works, but no checkpointer."""
+        self._presence.leave()
+        while self._closers:
+            self._closers.pop()()
+        self._engine.dispose()
+
+
+class _Saver(ThreadedSaver, SqliteSaver):
+    pass
+
+
+@contextmanager
+def _writing(engine: Engine) -> Iterator[Connection]:
+    with engine.begin() as connection:
+        connection.exec_driver_sql("BEGIN IMMEDIATE")
+        yield connection
+
+
+def _engine(path: Path) -> Engine:
+    return create_engine(
+        "sqlite://",
+        creator=partial(_connect, path),
+        poolclass=QueuePool,
+        max_overflow=-1,
+        hide_parameters=True,
+    )
+
+
+def _connect(path: Path) -> sqlite3.Connection:
+    return sqlite3.connect(path, timeout=BUSY_TIMEOUT_SECONDS, check_same_thread=False)
