@@ -6,7 +6,10 @@ Paths are POSIX paths relative to the project's root. Lines count from 1.
 from __future__ import annotations
 
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
+
+if TYPE_CHECKING:
+    from graph_ir.declarations import Declaration
 
 START = "__start__"
 END = "__end__"
@@ -151,6 +154,18 @@ class Graph:
     """Those of the input schema, which is the state unless another is given."""
     kind: GraphKind = "flow"
     """A server is drawn as one node, named after its kind, with the final output's evaluators."""
+    call: Declaration | None = field(default=None, compare=False, repr=False)
+    """What an orchestrator's `build_orchestrator_app` is given."""
+    adapter: Declaration | None = field(default=None, repr=False)
+    """The `VerificationEvaluatorAdapter` that a served agent is wrapped in."""
+
+    @property
+    def required_criteria(self) -> tuple[str, ...] | None:
+        """The adapter's, or `None` if they aren't known."""
+        stated = (self.adapter.get("required_criteria") if self.adapter else None) or []
+        if isinstance(stated, list) and all(isinstance(each, str) for each in stated):
+            return tuple(stated)
+        return None
 
     @property
     def is_server(self) -> bool:

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
 
+from graph_ir.declarations import Declaration
 from graph_ir.errors import SourceError, error, warning
 from graph_ir.model import (
     AS_SCRIPT,
@@ -23,12 +24,13 @@ from graph_ir.model import (
 )
 from graph_ir.reading.actions import Action, unwrap
 from graph_ir.reading.builder import SERVER_WORDS, Builder, Recorder, Server
+from graph_ir.reading.declaring import ADAPTER, declared_alike
 from graph_ir.reading.drawing import Drafter, Drawing, Placed
 from graph_ir.reading.evaluation import NODE_ONLY, Evaluation, read_evaluation
 from graph_ir.reading.search import is_main_guard, required
 from graph_ir.reading.steps import NodeStep, argument_code
 from graph_ir.static import definitions
-from graph_ir.static.values import ANY, MISSING, Arguments, Function, Instance, Scope
+from graph_ir.static.values import ANY, MISSING, Arguments, Function, Instance, Scope, made_by
 
 _Def = ast.FunctionDef | ast.AsyncFunctionDef
 _SERVED = {"agent": "agent", "orchestrator": "run_turn"}
@@ -123,7 +125,9 @@ def _draw(
     )
     step = NodeStep(site, kind, served, None, code, site.scope, server.arguments)
     # What `evaluated` wraps is scored by that wrapper, whatever the server is given.
-    action = replace(unwrap(m, served), wrappers=[])
+    adapted = made_by(served, f"studio.{ADAPTER}") if kind == "agent" else None
+    action = replace(unwrap(m, adapted.get(0, "agent") if adapted else served), wrappers=[])
+    adapter = declared_alike(m, ADAPTER, [adapted]) if adapted else None
     evaluation = read_evaluation(m, _without_node_keywords(step), action, takes_keywords=True)
     evaluation.unknown = [name for name in evaluation.unknown if name not in NODE_ONLY]
     _lock_if_repeated(server, evaluation)
@@ -135,7 +139,7 @@ def _draw(
         at,
         kind,
         site.source.segment(code) if code else "",
-        _definition(action),
+        _definition(action) or (adapter.location if adapter else None),
         evaluation.wiring,
         tuple(evaluation.unknown),
         evaluation.locked,
@@ -151,13 +155,25 @@ def _draw(
         (node,),
         (Edge(START, kind, "direct", "declared", at), Edge(kind, END, "direct", "declared", at)),
         entry,
-        diagnostics=(*evaluation.problems, *_mistakes(server), *m.modules.broken.values()),
+        diagnostics=(
+            *evaluation.problems,
+            *_mistakes(server, adapter),
+            *m.modules.broken.values(),
+        ),
         provenance=provenance,
         input_fields=_REQUEST,
         kind=kind,
+        call=_call(recorder, server) if kind == "orchestrator" else None,
+        adapter=adapter,
     )
     blueprint = Builder(recorder, site, ANY, takes_evaluators=True).blueprint()
     return Drawing(graph, blueprint, {kind: Placed(node, step, evaluation, inner)}, {})
+
+
+def _call(recorder: Recorder, server: Server) -> Declaration | None:
+    again = [other for other in recorder.servers if other.site.call is server.site.call]
+    calls = [each.arguments for each in (server, *again)]
+    return declared_alike(recorder.machine, "build_orchestrator_app", calls)
 
 
 def _without_node_keywords(step: NodeStep) -> NodeStep:
@@ -181,8 +197,14 @@ def _definition(action: Action) -> Location | None:
     return next(own, core.cls.scope.source.at(core.cls.node))
 
 
-def _mistakes(server: Server) -> Iterator[Diagnostic]:
+def _mistakes(server: Server, adapter: Declaration | None) -> Iterator[Diagnostic]:
     arguments, at = server.arguments, server.site.location
+    if adapter and arguments.get(None, "upstream_parts_policy") == "append":
+        message = (
+            'An evaluator\'s reply is its one decision, and upstream_parts_policy="append" would '
+            'add parts to it. Use "replace".'
+        )
+        yield error("invalid_server", message, at)
     if arguments.positional:
         message = f"This call takes keywords only. Write card=... and {_SERVED[server.kind]}=..."
         yield error("invalid_server", message, at)

@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from graph_ir.model import Location
 from graph_ir.parsing import too_complex
 from graph_ir.sources import Sources
-from graph_ir.static import attributes, calls, expressions, operators, statements
+from graph_ir.static import attributes, calls, expressions, operators, paths, statements
 from graph_ir.static.budget import MAX_STEPS, Budget, OutOfSteps
 from graph_ir.static.modules import Modules
 from graph_ir.static.values import (
@@ -41,7 +41,8 @@ class Machine:
     def __init__(
         self, sources: Sources, library: Mapping[str, Value], topics: Sequence[str] = ()
     ) -> None:
-        self.modules: Modules = Modules(self, sources, {"typing.TYPE_CHECKING": True, **library})
+        library = {"typing.TYPE_CHECKING": True, **paths.LIBRARY, **library}
+        self.modules: Modules = Modules(self, sources, library)
         self.budget = Budget(topics)
         self.guards: Guards = ()
         self.loops = 0

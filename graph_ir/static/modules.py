@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 from graph_ir.errors import SourceError
 from graph_ir.model import Diagnostic
 from graph_ir.sources import Sources
+from graph_ir.static.paths import PathValue
 from graph_ir.static.values import ANY, MISSING, Choice, Scope, Symbol, Thing, Value, join
 
 if TYPE_CHECKING:
@@ -43,6 +44,7 @@ class Modules:
         if path not in self._scopes:
             m, source = self._machine, self.sources.parse(path)
             variables: dict[str, Value] = {"__name__": self.sources.module_name(path) or path}
+            variables["__file__"] = PathValue(path, anchored=True)
             scope = self._scopes[path] = Scope(variables, m.budget.steps, source)
             outer = m.guards, m.loops, m.later, m.stack
             m.guards, m.loops, m.later, m.stack = (), 0, False, []

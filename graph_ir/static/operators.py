@@ -7,6 +7,7 @@ from collections.abc import Callable
 from itertools import product
 from typing import Any
 
+from graph_ir.static.paths import PathValue, joined
 from graph_ir.static.values import (
     ANY,
     MAX_ITEMS,
@@ -128,6 +129,8 @@ def _binary(op: ast.operator, left: Value, right: Value) -> Value:
         small = max(abs(left), abs(right)) < _MAX_NUMBER
         can_apply = small and (right or isinstance(op, ast.Add | ast.Sub | ast.Mult))
         return rule(left, right) if rule and can_apply else ANY
+    if isinstance(op, ast.Div) and (isinstance(left, PathValue) or isinstance(right, PathValue)):
+        return joined([left, right])
     if isinstance(op, ast.Add):
         if isinstance(left, Items) or isinstance(right, Items):
             kind = left.kind if isinstance(left, Items) else "list"

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 from graph_ir.static import comparisons, operators, ordering
 from graph_ir.static.attributes import Super
+from graph_ir.static.paths import PathValue
 from graph_ir.static.values import (
     ANY,
     MAX_ITEMS,
@@ -127,6 +128,12 @@ def _len(m: Machine, arguments: Arguments) -> Value:
     return len(values) if _certain(values) == values else ANY
 
 
+def _str(m: Machine, arguments: Arguments) -> Value:
+    """A path's text isn't known, and yet it names the same file."""
+    given = options(arguments.get(0))
+    return join(each if isinstance(each, PathValue) else operators.to_text(each) for each in given)
+
+
 def _getattr(m: Machine, arguments: Arguments) -> Value:
     name = arguments.get(1)
     return m.attribute(arguments.get(0), name) if isinstance(name, str) else ANY
@@ -177,7 +184,7 @@ RULES: dict[str, _Rule] = {
     "builtins.set": _collection("set"),
     "builtins.setattr": _setattr,
     "builtins.sorted": lambda m, arguments: ordering.sort(m, arguments.get(0), arguments),
-    "builtins.str": lambda m, arguments: join(map(operators.to_text, options(arguments.get(0)))),
+    "builtins.str": _str,
     "builtins.super": _super,
     "builtins.tuple": _collection("tuple"),
     "builtins.zip": _zip,

@@ -9,6 +9,8 @@ import graph_ir
 from graph_ir import CatalogEntry, Diagnostic, Graph, Node
 from studio.cli import output
 from studio.cli.options import HERE, FileOption, GraphOption, JsonOption, ProjectOption
+from studio.cli.workflows import workflow_json, workflow_lines
+from studio.workspace.flow import Flow
 from studio.workspace.survey import survey_project
 
 NOT_KNOWN = "Not statically known"
@@ -27,18 +29,17 @@ def graph(
         flows = [survey.flow(graph)] if graph else survey.main_flows
     if as_json:
         graphs = [
-            _graph_json(flow.graph)
-            | ({"mermaid": graph_ir.to_mermaid(flow.graph)} if mermaid else {})
+            _flow_json(flow) | ({"mermaid": graph_ir.to_mermaid(flow.graph)} if mermaid else {})
             for flow in flows
         ]
-        servers = [_graph_json(server.graph) for server in survey.servers]
+        servers = [_flow_json(server) for server in survey.servers]
         diagnostics = output.diagnostics_json(survey.diagnostics)
         output.print_json({"graphs": graphs, "servers": servers, "diagnostics": diagnostics})
     else:
-        describe = graph_ir.to_mermaid if mermaid else _graph_text
         shown = flows if graph or mermaid else survey.flows
         if shown:
-            output.say("\n\n".join(describe(flow.graph).rstrip() for flow in shown))
+            texts = (graph_ir.to_mermaid(it.graph) if mermaid else _flow_text(it) for it in shown)
+            output.say("\n\n".join(text.rstrip() for text in texts))
         output.print_diagnostics(survey.diagnostics, to_stderr=True)
     raise typer.Exit(0 if flows else output.FAILED)
 
@@ -116,6 +117,16 @@ def _json_names(fields: Sequence[str]) -> list[str]:
     return [f"evaluator_{name}" if name in prefixed else name for name in fields]
 
 
+def _flow_json(flow: Flow) -> dict[str, object]:
+    graph, found = flow.graph, _graph_json(flow.graph)
+    if graph.kind == "orchestrator":
+        found["workflow"] = workflow_json(flow.workflow) if flow.workflow else None
+    elif graph.kind == "agent":
+        contract = {"required_criteria": graph.required_criteria}
+        found["verification_evaluator"] = contract if graph.adapter else None
+    return found
+
+
 def _graph_json(graph: Graph) -> dict[str, object]:
     return {
         "name": graph.name,
@@ -140,11 +151,13 @@ def _graph_json(graph: Graph) -> dict[str, object]:
     }
 
 
-def _graph_text(graph: Graph) -> str:
+def _flow_text(flow: Flow) -> str:
+    graph = flow.graph
     note = ", drawn in part: some of it is decided at run time" if graph.partial else ""
     note += ", served over A2A: its evaluators score the final output" if graph.is_server else ""
     heading = f"{graph.name} ({graph.location.file}:{graph.location.line}){note}"
-    return "\n".join([heading, *_outline(graph, "  ")])
+    workflow = workflow_lines(flow.workflow) if flow.workflow else []
+    return "\n".join([heading, *_outline(graph, "  "), *(f"  {line}" for line in workflow)])
 
 
 def _outline(graph: Graph, indent: str) -> list[str]:

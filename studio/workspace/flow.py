@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 
 from graph_ir import Catalog, Diagnostic, Graph, Node
 from studio.workspace.discovery import Home
+from studio.workspace.orchestration.facts import Workflow
 
 
 @dataclass(frozen=True, slots=True)
@@ -21,6 +22,8 @@ class Flow:
     diagnostics: tuple[Diagnostic, ...] = ()
     stale: Diagnostic | None = None
     """The error in one of those files, when this is the last good reading of them."""
+    workflow: Workflow | None = None
+    """Of an orchestrator, unless its `run_turn` is known to be a plain function."""
 
     @property
     def name(self) -> str:

@@ -42,6 +42,14 @@ class Reading:
     def exists(self, path: str) -> bool:
         return self.file(path) is not None or self._read[path] is not None
 
+    def may_hold(self, path: str) -> bool:
+        """Whether a file would be seen, if there were one at this path."""
+        try:
+            self._files.locate(path)
+        except PathNotAllowed:
+            return False
+        return True
+
     def problem(self, path: str) -> Diagnostic | None:
         """Why the file can't be read or compiled, if it exists and can't."""
         if file := self.file(path):

@@ -186,7 +186,19 @@ class _Surveyor:
         else:
             found = [*graph_ir.check_graph(flow.graph, flow.catalog), *flow.catalog.diagnostics]
         found += self._shadowing(flow)
-        return replace(flow, diagnostics=tuple(found), unreadable=flow.files & set(self._broken))
+        flow = self._with_workflow(replace(flow, diagnostics=tuple(found)))
+        return replace(flow, unreadable=flow.files & set(self._broken))
+
+    def _with_workflow(self, flow: Flow) -> Flow:
+        if flow.graph.call is None:
+            return flow
+        # Other projects are read without loading the runtime.
+        from studio.workspace.orchestration.reading import with_workflow
+
+        found = with_workflow(self._reading, flow, flow.graph.call)
+        for path in found.files - flow.files:
+            self._note_if_broken(path)
+        return found
 
     def _shadowing(self, flow: Flow) -> list[Diagnostic]:
         message = (

@@ -1,0 +1,1 @@
+"""An orchestrator's workflow, as its code and its TOML state it."""
