@@ -3,7 +3,7 @@ import type { Focus, View } from "./view";
 
 /** The values that the page and the server's `View` know. */
 const SIDES = ["explorer", "evaluation", "runs", "history"];
-const PROPOSALS = ["add", "delete", "connect", "disconnect", "undo", "redo"];
+const PROPOSALS = ["add", "delete", "connect", "disconnect", "undo", "redo", "mode"];
 const PANELS = ["playground", "scores", "trial", "problems", "output"];
 const SCORES = ["rates", "latest"];
 const SOURCES = ["playground", "production"];

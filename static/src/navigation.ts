@@ -83,7 +83,9 @@ function changesFor({ toggle, closeVersion: _, inDraft: __, ...changes }: Destin
   const subgraphs = changes.focus?.scope ? changes.focus.scope.split("/") : [];
   subgraphs.forEach((_, depth) => opened.add(subgraphs.slice(0, depth + 1).join("/")));
   // A visit shows in the inspector, which can stay beside a file.
-  const needsCanvas = !view.split && (changes.focus || (changes.visit && !view.file));
+  // So does a mode that is proposed from a page.
+  const isOnCanvas = changes.focus && !(changes.focus.kind === "mode" && view.page);
+  const needsCanvas = !view.split && (isOnCanvas || (changes.visit && !view.file));
   const changesTab = changes.version || changes.page || "file" in changes || needsCanvas;
   return { ...(changesTab ? NO_TAB : {}), ...changes, opened: [...opened] };
 }

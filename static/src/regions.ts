@@ -2,6 +2,7 @@
 import htmx from "htmx.org";
 import { answered, isConnected } from "./connection";
 import { find, findAll, fromTemplate } from "./dom";
+import { draftedPaths } from "./editor/draft";
 import { draftedNodes, inspectorDraft, nameFlow } from "./inspector";
 import { type Destination, go } from "./navigation";
 import { toast } from "./prompts";
@@ -50,7 +51,12 @@ export function isOutdated(element: Element): boolean {
 }
 
 export function viewHeader(): Record<string, string> {
-  const state = JSON.stringify({ ...view, draft: inspectorDraft(), drafted: draftedNodes() });
+  const state = JSON.stringify({
+    ...view,
+    draft: inspectorDraft(),
+    drafted: draftedNodes(),
+    unsaved_files: view.focus?.kind === "mode" ? draftedPaths() : [],
+  });
   return { [HEADER]: encodeURIComponent(state) };
 }
 

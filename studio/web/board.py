@@ -12,6 +12,7 @@ from studio.web.badges import Badge
 from studio.web.view import Focus
 from studio.workspace.editing import end_name
 from studio.workspace.flow import every_node, join_path
+from studio.workspace.orchestration.facts import Workflow
 
 Part = str | Route
 """A node's path, or an edge's two."""
@@ -38,6 +39,9 @@ class Card:
     board: Board | None
     fixed: bool = False
     """Whether it is part of a server's drawing, which has no shape to edit."""
+    workflow: Workflow | None = None
+    judges: bool = False
+    """Whether it is an agent that gives verification decisions."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -164,7 +168,9 @@ def search_index(
             yield from search_index(node.subgraph, names, (*within, path))
 
 
-def draw(graph: Graph, overlay: Overlay, scope: str = "") -> Board:
+def draw(
+    graph: Graph, overlay: Overlay, scope: str = "", workflow: Workflow | None = None
+) -> Board:
     nodes = {node.id: node for node in graph.nodes}
     pairs: dict[tuple[str, str], list[Edge]] = {}
     for edge in graph.edges:
@@ -187,7 +193,8 @@ def draw(graph: Graph, overlay: Overlay, scope: str = "") -> Board:
     kinds |= {link.target_card: "unknown" for link in links if link.target == UNKNOWN}
     cards = [_card(id, kind, nodes.get(id), overlay, scope) for id, kind in kinds.items()]
     if graph.is_server:
-        cards = [replace(card, fixed=True) for card in cards]
+        judges = graph.adapter is not None
+        cards = [replace(card, fixed=True, workflow=workflow, judges=judges) for card in cards]
         links = [replace(link, removable=None) for link in links]
     return Board(scope, tuple(cards), tuple(links))
 

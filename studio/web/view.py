@@ -20,7 +20,7 @@ class Focus(BaseModel):
 
     model_config = ConfigDict(frozen=True)
 
-    kind: Literal["node", "edge", "add", "delete", "connect", "disconnect", "undo", "redo"]
+    kind: Literal["node", "edge", "add", "delete", "connect", "disconnect", "undo", "redo", "mode"]
     scope: str = ""
     """The path of the subgraph that it is in."""
     node: str = ""
@@ -68,6 +68,8 @@ class View(BaseModel):
     draft: Draft | None = None
     drafted: frozenset[tuple[str, str]] = frozenset()
     """The scope and id of each node whose settings have unsaved changes."""
+    unsaved_files: frozenset[str] = frozenset()
+    """Those with a draft in the editor. It is sent only while a mode is being proposed."""
 
 
 async def _view(request: Request) -> View:

@@ -21,6 +21,6 @@ def test_runs_of_every_flow_are_found_by_any_part_of_their_input_or_by_id(client
 def test_the_palette_and_the_guide_create_nothing(client, project):
     assert found(client, "") == []
     kinds = {place["kind"] for place in client.get("/_ui/palette").json()}
-    assert kinds == {"node", "evaluator", "scores", "flow", "file"}
+    assert kinds == {"node", "evaluator", "scores", "flow", "page", "file"}
     assert "Try the flow" in client.get("/_ui/guide").text
     assert not (project.root / ".studio").exists()

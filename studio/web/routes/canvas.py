@@ -32,7 +32,7 @@ def canvas(
         steps = NO_STEPS if flow.stale else find_steps(bench.project, flow)
     except StoreError:
         steps = NO_STEPS
-    board = draw(flow.graph, overlay)
+    board = draw(flow.graph, overlay, workflow=flow.workflow)
     name, changed = memory.redraw(studio_drawing, flow, board)
     selected = view.focus.path if view.focus and view.focus.kind == "node" else None
     reply = render(

@@ -32,7 +32,7 @@ def inspector(bench: Bench, view: PageView) -> Response:
     if flow and focus and focus.kind == "edge":
         return structure.show_edge(flow, focus)
     if flow and focus and focus.kind != "node":
-        return structure.show_proposal(bench, flow, focus)
+        return structure.show_proposal(bench, view, flow, focus)
     server = bench.survey.current().server_of(flow) if flow else None
     return render("inspector/flow.html", flow=flow, server=server)
 

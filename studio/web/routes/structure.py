@@ -1,4 +1,4 @@
-"""Edits to a flow's shape, and undoing them. Each is proposed with its diff, then saved."""
+"""Edits to a flow's shape or mode, and undoing them. Each is proposed with its diff, then saved."""
 
 from fastapi import APIRouter
 from starlette.datastructures import FormData
@@ -7,30 +7,33 @@ from starlette.responses import Response
 from graph_ir import START, FunctionRef
 from studio.web.errors import describe, status_of
 from studio.web.rendering import render
-from studio.web.view import Focus, Form
+from studio.web.view import Focus, Form, PageView, View
 from studio.web.workbench import Bench, Workbench
 from studio.workspace.editing import FlowEdit, Plan, apply, find_graph
-from studio.workspace.errors import Refused, UnsafeEdit
+from studio.workspace.errors import Conflict, Refused, UnsafeEdit
 from studio.workspace.flow import Flow, join_path
+from studio.workspace.orchestration.mode import plan_mode
 
 router = APIRouter(prefix="/_ui")
 
 
 @router.post("/structure")
-def edit(bench: Bench, form: Form) -> Response:
+def edit(bench: Bench, view: PageView, form: Form) -> Response:
     focus = _focus(form)
     flow = bench.survey.current().flow(str(form.get("flow")))
     if form.get("action") != "save":
-        return show_proposal(bench, flow, focus, remember=True)
+        return show_proposal(bench, view, flow, focus, remember=True)
+    is_mode = focus.kind == "mode"
     try:
-        plan = _plan(_open(bench, flow), focus)
+        plan = _plan_mode(bench, view, flow, focus) if is_mode else _plan(_open(bench, flow), focus)
         saved = apply(bench.project, plan, shown=str(form.get("checksum")))
     except Refused as refusal:
-        return show_proposal(bench, flow, focus, refusal)
+        return show_proposal(bench, view, flow, focus, refusal)
     for file in saved:
         bench.saved(file)
     destination = _afterwards(bench.survey.current().find(flow.name), focus)
-    return render("nothing.html", then={"toast": f"Saved {plan.patch.file}.", "go": destination})
+    toast = f"Saved {plan.patch.file}." + (" Restart a served app to apply it." if is_mode else "")
+    return render("nothing.html", then={"toast": toast, "go": destination})
 
 
 def show_edge(flow: Flow, focus: Focus) -> Response:
@@ -42,6 +45,7 @@ def show_edge(flow: Flow, focus: Focus) -> Response:
 
 def show_proposal(
     bench: Workbench,
+    view: View,
     flow: Flow,
     focus: Focus,
     refusal: Refused | None = None,
@@ -51,11 +55,14 @@ def show_proposal(
     plan, problem = None, refusal
     functions: tuple[FunctionRef, ...] = ()
     try:
-        edit = _open(bench, flow)
-        if focus.kind == "add":
-            functions = edit.functions(focus.scope)
-        if focus.node or focus.kind != "add":
-            plan = _plan(edit, focus)
+        if focus.kind == "mode":
+            plan = _plan_mode(bench, view, flow, focus)
+        else:
+            edit = _open(bench, flow)
+            if focus.kind == "add":
+                functions = edit.functions(focus.scope)
+            if focus.node or focus.kind != "add":
+                plan = _plan(edit, focus)
     except Refused as reason:
         problem = problem or reason
     return render(
@@ -74,6 +81,15 @@ def _open(bench: Workbench, flow: Flow) -> FlowEdit:
     if flow.stale:
         raise UnsafeEdit(flow.stale)
     return FlowEdit(bench.project, flow.name)
+
+
+def _plan_mode(bench: Workbench, view: View, flow: Flow, focus: Focus) -> Plan:
+    plan = plan_mode(bench.project, flow.name, focus.target)
+    if (file := plan.patch.file) in view.unsaved_files:
+        message = f"{file} has unsaved changes in the editor. Save or discard them first."
+        policy = flow.workflow.policy if flow.workflow else None
+        raise Conflict(message, file=file, line=policy.place("mode").line if policy else None)
+    return plan
 
 
 def _focus(form: FormData) -> Focus:
