@@ -55,7 +55,7 @@ def desks(database, did):
     class Judge(AgentClient):
         async def call(self, text="", **message):
             await did("evaluator")
-            passed = ANSWER in str(message["data"])
+            passed = message["data"]["candidate"]["text"] == ANSWER
             criteria = (VerificationCriterion("grounded", passed, "Name the order."),)
             decision = VerificationDecision("pass" if passed else "revise", "Judged.", criteria)
             return AgentCallResult(data_parts=[decision.to_dict()])

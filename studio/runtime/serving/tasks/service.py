@@ -116,9 +116,8 @@ class Service:
 
     async def _join(self) -> Shift:
         if lost := self._shift:
-            self._complain(f"The connection to {self._store.name} was lost. Its turns are stopped.")
+            self._complain(self._complaint or f"The connection to {self._store.name} was lost.")
             await lost.worker.drain(0)
-            self._shift = None
         session = await self._store.run(self._store.join)
         shift = self._shift = Shift(self._served, self._settings, session)
         if self._complaint:
