@@ -9,7 +9,7 @@ PACKAGES = [
     f"studio.runtime{name}"
     for name in (
         *("", ".config", ".durable", ".evaluation", ".flow", ".models"),
-        *(".orchestrator", ".serving", ".testing", ".tracing"),
+        *(".orchestrator", ".serving", ".testing", ".tracing", ".verification"),
     )
 ]
 # Members that our own modules call on one another, and that the manual doesn't offer.

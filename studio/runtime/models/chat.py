@@ -4,7 +4,7 @@ import asyncio
 import re
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
-from typing import Any
+from typing import Any, TypeAlias
 
 from studio.runtime.bounded_json import bounded_text
 from studio.runtime.config import LLMConfig
@@ -26,14 +26,15 @@ from studio.runtime.tracing.records import JudgeCall
 
 MAX_KEPT_CHARS = 100_000
 
-_FORMATS = ("json_schema", "json_object", None)
 _ABOUT_THE_FORMAT = re.compile(r"response_format|schema|grammar|json_object", re.IGNORECASE)
 _FILTERED = re.compile(r"content[_ ](filter|policy)", re.IGNORECASE)
 _TOO_LONG = re.compile(r"context[_ ](length|size|window)|prompt is too long", re.IGNORECASE)
 _CUT_OFF = ("length", "max_tokens", "model_length", "abort", "error")
 _SMALLEST_CONTEXT = 500
 
-# The first format worth trying, by endpoint, model and schema.
+_Format: TypeAlias = Mapping[str, Any] | None
+
+# The first format worth trying, by endpoint, model and what was asked for.
 _format_from: dict[tuple[object, ...], int] = {}
 
 
@@ -42,13 +43,16 @@ async def complete(
     messages: Iterable[Mapping[str, str]],
     *,
     json_schema: Mapping[str, Any] | None = None,
+    response_format: Mapping[str, Any] | None = None,
 ) -> ModelReply:
     """The model's whole reply, or a `ModelError`: a refusal and a cut-off reply are errors too.
 
-    `json_schema` is the object that `response_format` takes, with `name` and `schema`. It is
-    dropped for an endpoint that refuses it, so the prompt must describe the reply as well.
+    `json_schema` has a `name` and a `schema`, and `response_format` is any other format, such as
+    `{"type": "json_object"}`. Either is dropped for an endpoint that refuses it, so the prompt must
+    describe the reply as well.
     """
-    question = _Question(await resolve_model(config), messages, json_schema)
+    formats = _formats(json_schema, response_format)
+    question = _Question(await resolve_model(config), messages, formats)
     try:
         reply = await connections.run(question.ask())
     finally:
@@ -60,12 +64,24 @@ async def complete(
     return reply
 
 
+def _formats(schema: Mapping[str, Any] | None, hint: _Format) -> list[_Format]:
+    """Those to try, in order."""
+    if hint is None:
+        strictest = {"type": "json_schema", "json_schema": schema}
+        return [] if schema is None else [strictest, {"type": "json_object"}, None]
+    if schema is not None:
+        raise ValueError("Pass json_schema or response_format, and not both.")
+    if not (isinstance(hint, Mapping) and isinstance(hint.get("type"), str)):
+        raise TypeError('response_format is a mapping with a type, as {"type": "json_object"} is.')
+    return [dict(hint), None]
+
+
 class _Question:
     def __init__(
         self,
         config: LLMConfig,
         messages: Iterable[Mapping[str, str]],
-        json_schema: Mapping[str, Any] | None,
+        formats: list[_Format],
     ) -> None:
         self._model = config.model or ""
         self._endpoint = Endpoint(config)
@@ -73,7 +89,7 @@ class _Question:
         limits = {"temperature": config.temperature, "max_tokens": config.max_tokens}
         self._options = {name: value for name, value in limits.items() if value is not None}
         self._options |= config.provider_extra
-        self._schema = None if "response_format" in self._options else json_schema
+        self._formats = [] if "response_format" in self._options else formats
         self._deadline = nearest_deadline()
         self._requests = 0
         kept = tuple(
@@ -103,13 +119,15 @@ class _Question:
         return reply
 
     async def _in_a_format_that_works(self) -> Response:
-        if self._schema is None:
+        if not self._formats:
             return await self._with_retries(None)
-        key = (self._endpoint.url, self._model, self._schema.get("name"))
+        first = self._formats[0] or {}
+        name = first.get("json_schema", {}).get("name")
+        key = (self._endpoint.url, self._model, first["type"], name, len(self._formats))
         # One refusal for some other reason must not cost every later call its schema.
         is_lasting = True
-        for step in range(_format_from.get(key, 0), len(_FORMATS)):
-            response = await self._with_retries(_FORMATS[step])
+        for step in range(_format_from.get(key, 0), len(self._formats)):
+            response = await self._with_retries(self._formats[step])
             if _may_refuse_the_format(response):
                 is_lasting = is_lasting and bool(_ABOUT_THE_FORMAT.search(response.body))
             elif not _is_blank(response):
@@ -130,7 +148,7 @@ class _Question:
                 "Raise its context length, or send less."
             )
 
-    async def _with_retries(self, form: str | None) -> Response:
+    async def _with_retries(self, form: _Format) -> Response:
         tries = 0
         while True:
             tries += 1
@@ -146,13 +164,14 @@ class _Question:
                     return response
             await asyncio.sleep(pause)
 
-    async def _send(self, form: str | None) -> Response:
+    async def _send(self, form: _Format) -> Response:
         options: dict[str, Any] = dict(self._options)
         if form:
-            schema = {"json_schema": self._schema} if form == "json_schema" else {}
-            options["response_format"] = {"type": form, **schema}
+            options["response_format"] = form
         self._requests += 1
-        self.progress.update(requests=self._requests, response_format=form)
+        self.progress.update(
+            requests=self._requests, response_format=form["type"] if form else None
+        )
         response = await connections.post(self._endpoint, self._model, self._messages, options)
         self.progress.update(http_status=response.status, reply=self._kept(response.body))
         return response

@@ -59,14 +59,18 @@ class CodeAgent(Agent):
     def __init__(self, agent: object) -> None:
         if isinstance(agent, type):
             raise TypeError(f"agent is the class {agent.__name__}. Pass an instance of it.")
+        self.agent = agent
         methods = {name: getattr(agent, name, None) for name in _ENTRY_POINTS}
         entries = {name: method for name, method in methods.items() if callable(method)}
         self._whole = checked_entry(next(iter(entries.values()), agent), "agent")
         self._streaming = checked_entry(entries.get("stream", self._whole), "agent.stream")
 
     async def take_turn(self, request: AgentRequest, on_token: OnToken | None = None) -> TurnEnd:
-        entry = self._streaming if on_token else self._whole
-        return turn_end(await returned_by(entry, request, on_token))
+        return turn_end(await self.returned(request, on_token))
+
+    async def returned(self, request: AgentRequest, on_token: OnToken | None = None) -> object:
+        """What the code gave, before it is read as an answer."""
+        return await returned_by(self._streaming if on_token else self._whole, request, on_token)
 
 
 def checked_entry(entry: Any, argument: str) -> Callable[[Any], object]:

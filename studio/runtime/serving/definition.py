@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Literal, TypeAlias
 
 from studio.runtime.evaluation.automatic import Scoring, score_output
+from studio.runtime.serving.adapters import check_chain
 from studio.runtime.serving.agents import Agent
 from studio.runtime.serving.parts import Content, checked_content
 from studio.runtime.serving.turns import AgentRequest, Completed, evaluated_input
@@ -26,6 +27,7 @@ class ServedAgent:
                 'upstream_parts_policy must be "replace" or "append", '
                 f"not {self.upstream_parts_policy!r}."
             )
+        check_chain(self.agent, self.upstream_parts_policy)
 
     @property
     def place(self) -> str:

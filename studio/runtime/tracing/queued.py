@@ -28,7 +28,8 @@ class QueuedBackend(TraceBackend):
     def on_observation(self, observation: Observation) -> None:
         has_content = observation.input is not None or observation.output is not None
         if has_content and observation.kind != "evaluator" and not self.capture_content:
-            observation = replace(observation, input=None, output=None)
+            output = observation.output if observation.redacted else None
+            observation = replace(observation, input=None, output=output)
         self._put(observation)
 
     def on_score(self, score: Score) -> None:

@@ -50,7 +50,9 @@ class Observation:
     """An evaluator's verdict. For other kinds it is content, as `input` is."""
     error_type: str | None = None
     input: JsonValue = None
-    """Set only for a backend whose `capture_content` is true."""
+    """Set only for a backend whose `capture_content` is true, or that is `local`."""
+    redacted: bool = field(default=False, compare=False)
+    """True says that `output` holds no content, so it is kept without `capture_content`."""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

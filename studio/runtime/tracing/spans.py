@@ -18,7 +18,12 @@ from studio.runtime.tracing.backend import (
 )
 from studio.runtime.tracing.content import captured
 from studio.runtime.tracing.ids import TRACE_DIGITS, checked_id
-from studio.runtime.tracing.records import Observation, ObservationRef, new_observation_id
+from studio.runtime.tracing.records import (
+    Observation,
+    ObservationKind,
+    ObservationRef,
+    new_observation_id,
+)
 
 _current: ContextVar["Span | None"] = ContextVar("span", default=None)
 
@@ -52,6 +57,12 @@ def record_output(output: object) -> None:
         span.set_output(output)
 
 
+def annotate_trace(metadata: Mapping[str, object]) -> None:
+    """Add metadata to the turn's span: the nearest open `trace` block, else the outermost block."""
+    if span := _current.get():
+        span.turn.annotate(metadata)
+
+
 @contextmanager
 def _opened(
     name: str,
@@ -73,7 +84,7 @@ class Span:
     def __init__(
         self,
         name: str,
-        kind: Literal["trace", "span"],
+        kind: ObservationKind,
         metadata: Mapping[str, object],
         *,
         input: object = None,
@@ -85,6 +96,10 @@ class Span:
         self._backend = current_backend()
         self._input = self._content(input)
         self._output: JsonValue = None
+        self._redacted = False
+        self._error_type: str | None = None
+        around = _current.get()
+        self._turn = around.turn if around and kind != "trace" else None
         parent = open_observation(self._backend)
         if parent and trace_id not in (None, parent.trace_id):
             parent = None
@@ -96,8 +111,30 @@ class Span:
         self._started_at = datetime.now(UTC)
         self._started = time.perf_counter()
 
+    @property
+    def turn(self) -> "Span":
+        return self._turn or self
+
+    def annotate(self, metadata: Mapping[str, object]) -> None:
+        """Add metadata, or replace it key by key."""
+        if self._backend is not None:
+            # A new mapping: the old one may be on its way to the backend.
+            self._metadata = self._metadata | bounded_mapping(metadata)
+
     def set_output(self, output: object) -> None:
-        self._output = self._content(output)
+        self._output, self._redacted = self._content(output), False
+
+    def keep_input(self, input: JsonValue) -> None:
+        """Record it as it is. The caller has made sure that the backend may have it."""
+        self._input = input
+
+    def keep_output(self, output: JsonValue, *, redacted: bool) -> None:
+        """Record it as it is, for a caller that bounds it. `redacted` says it holds no content."""
+        self._output, self._redacted = output, redacted
+
+    def fail(self, code: str) -> None:
+        """End as an error, though nothing is raised."""
+        self._error_type = code
 
     def _content(self, value: object) -> JsonValue:
         # Copied now, as the application may go on to change it.
@@ -128,7 +165,8 @@ class Span:
             metadata=self._metadata,
             input=self._input,
             output=self._output,
-            error_type=type(error).__name__ if _is_failure(error) else None,
+            error_type=type(error).__name__ if _is_failure(error) else self._error_type,
+            redacted=self._redacted,
         )
         call_backend(self._backend, "on_observation", observation)
 
