@@ -8,8 +8,9 @@ from tests.postgres import NO_CLUSTER, database, postgres, upgraded_postgres  # 
 from tests.projects import PLAIN, write_files
 
 # A developer's own judge, trace backend or database must hear nothing of the tests.
+MODELS = ("AGENT_", "CONTROLLER_", "JUDGE_", "OUTCOME_EVALUATOR_")
 for name in list(os.environ):
-    if name.startswith(("AGENT_", "JUDGE_", "LANGFUSE_", "OTEL_", "STUDIO_", "TRACE_")):
+    if name.startswith((*MODELS, "LANGFUSE_", "OTEL_", "STUDIO_", "TRACE_")):
         del os.environ[name]
 
 

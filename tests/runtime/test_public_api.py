@@ -14,6 +14,17 @@ PACKAGES = [
 ]
 # Members that our own modules call on one another, and that the manual doesn't offer.
 INTERNAL = {"ask", "describe", "entry", "prepare", "question", "text_for", "variant"}
+ADAPTER = "kept_in state_types take_turn"
+INTERNAL_TO = {
+    "AgentAdapter": ADAPTER,
+    "AgenticExecutor": "children",
+    "FinalResponse": "content",
+    "Rule": "fits route takes_all",
+    "VerificationEvaluatorAdapter": ADAPTER,
+    "VerificationLoop": "covers digest rules",
+    "WorkMemory": "commit propose quarantine withdraw_answer",
+    "WorkResult": "as_json of",
+}
 
 
 def is_ours(value):
@@ -32,7 +43,8 @@ def described(name, value):
         return
     yield f"class {name}{signature(value.__init__) if is_ours(value.__init__) else ''}"
     members = {key for base in value.__mro__ if is_ours(base) for key in vars(base)}
-    for key in sorted(key for key in members - INTERNAL if not key.startswith("_")):
+    members -= {*INTERNAL, *INTERNAL_TO.get(name, "").split()}
+    for key in sorted(key for key in members if not key.startswith("_")):
         member = getattr(value, key)
         if inspect.isroutine(member) and is_ours(member):
             yield from described(f"{name}.{key}", getattr(member, "__func__", member))
