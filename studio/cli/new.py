@@ -5,6 +5,7 @@ import shlex
 import sys
 from collections.abc import Callable, Mapping
 from dataclasses import asdict
+from functools import partial
 from pathlib import Path
 from typing import Annotated, TypeVar
 
@@ -13,6 +14,8 @@ import typer
 from studio.cli import output
 from studio.cli.options import HERE, JsonOption
 from studio.starters.choices import (
+    AGENTIC,
+    EVALUATOR,
     EXAMPLES,
     KINDS,
     RUNTIME_SOURCES,
@@ -20,9 +23,14 @@ from studio.starters.choices import (
     Child,
     Starter,
     WrongChoice,
+    agents_of,
     checked_name,
+    checked_setting,
+    offered,
     one_of,
     read_children,
+    require_fitting,
+    variables_to_configure,
 )
 
 _T = TypeVar("_T")
@@ -41,7 +49,10 @@ TemplateOption = Annotated[
     ),
 ]
 WorkflowOption = Annotated[
-    str | None, typer.Option(metavar="NAME", help=f"For orch: {', '.join(TEMPLATES['orch'])}.")
+    str | None,
+    typer.Option(
+        metavar="NAME", help=f"For orch: {', '.join(TEMPLATES['orch'])}. Default: the first."
+    ),
 ]
 AgentOption = Annotated[
     list[str] | None,
@@ -58,6 +69,16 @@ ExampleOption = Annotated[
 SourceOption = Annotated[
     str | None,
     typer.Option(metavar="|".join(RUNTIME_SOURCES), help="Where models are set. Default: local."),
+]
+MemoryOption = Annotated[
+    str | None, typer.Option(metavar="off", help="For an agent, which remembers no earlier task.")
+]
+ConfigureOption = Annotated[
+    bool,
+    typer.Option(
+        "--configure-env",
+        help=f"For {EVALUATOR}: write .env, from answers or from the environment.",
+    ),
 ]
 YesOption = Annotated[bool, typer.Option("--yes", "-y", help="Ask nothing, and take defaults.")]
 ParentOption = Annotated[
@@ -77,8 +98,10 @@ def new(
     yes: YesOption = False,
     project: ParentOption = HERE,
     as_json: JsonOption = False,
+    memory: MemoryOption = None,
+    configure_env: ConfigureOption = False,
 ) -> None:
-    """Write a new agent, flow or orchestrator that runs with no model or network."""
+    """Write a new agent, flow or orchestrator, whose tests need no model or network."""
     from studio.starters.rendering import render_starter
     from studio.starters.writing import require_vacant, write_project
     from studio.workspace.installation import our_origin
@@ -94,6 +117,9 @@ def new(
                 raise WrongChoice(f"Say what to make: studio new {'|'.join(KINDS)} NAME.")
             kind = _given(KINDS, kind, "The kind") or _choose(KINDS, "Kind", asking)
             template = _given_template(kind, template, workflow, children)
+            require_fitting(
+                kind, template, example=example, memory=memory, configures=configure_env
+            )
             if name is None and not asking:
                 raise WrongChoice(f"Give the project a name: studio new {kind} NAME.")
             folder, title = (
@@ -101,17 +127,19 @@ def new(
                 if name is None
                 else _place(project, name)
             )
+            require_vacant(folder)
+            menu = "Workflow" if kind == "orch" else "Template"
+            template = template or _choose(offered(kind), menu, asking)
+            example = example or _choose(EXAMPLES, "Example", asking and template != EVALUATOR)
+            runtime_source = runtime_source or _choose(RUNTIME_SOURCES, "Runtime source", asking)
+            if asking and kind == "orch" and not children:
+                children = _ask_children(template)
+            else:
+                children = agents_of(template, children)
+            settings = _settings(runtime_source, asking) if configure_env else {}
         except WrongChoice as error:
             raise typer.BadParameter(output.inert(str(error))) from None
-        require_vacant(folder)
-        starter = Starter(
-            title,
-            kind,
-            template or _choose(TEMPLATES[kind], "Template", asking),
-            example or _choose(EXAMPLES, "Example", asking),
-            runtime_source or _choose(RUNTIME_SOURCES, "Runtime source", asking),
-            children or (_ask_children() if asking and kind == "orch" else ()),
-        )
+        starter = Starter(title, kind, template, example, runtime_source, children, settings)
         files = render_starter(starter, our_origin())
         write_project(folder, files)
     if as_json:
@@ -161,9 +189,28 @@ def _choose(choices: Mapping[str, str], question: str, asking: bool) -> str:
     return _ask(question, lambda typed: one_of(choices, typed, question), default)
 
 
-def _ask_children() -> tuple[Child, ...]:
+def _ask_children(template: str) -> tuple[Child, ...]:
+    def read(typed: str) -> tuple[Child, ...]:
+        return agents_of(template, read_children(typed.replace(",", " ").split()))
+
     question = "Child agents, such as billing=8101 search=8102 (Enter for none)"
-    return _ask(question, lambda typed: read_children(typed.replace(",", " ").split()), "")
+    return _ask(question, read, "")
+
+
+def _settings(runtime_source: str, asking: bool) -> dict[str, str]:
+    """The environment's values, which a terminal is offered as defaults. A key is never taken."""
+    settings = {}
+    for variable in variables_to_configure(runtime_source):
+        read = partial(checked_setting, variable)
+        given = read(os.environ.get(variable, ""))
+        question = variable if given else f"{variable} (Enter to set it later)"
+        settings[variable] = _ask(question, read, given) if asking else given
+    if not asking and not any(settings.values()):
+        raise WrongChoice(
+            f"--configure-env has nobody to ask. Set {' or '.join(settings)} in the environment, "
+            "or run it on a terminal without --yes."
+        )
+    return settings
 
 
 def _ask(question: str, read: Callable[[str], _T], default: str | None = None) -> _T:
@@ -196,9 +243,14 @@ def _say_what_is_next(starter: Starter, folder: Path) -> None:
 
     is_plain = ".." not in folder.parts and not str(folder).startswith("-")
     place = str(folder if is_plain else folder.resolve())
-    commands = [["studio", "run", "--input", sample_inputs(starter)[0]], ["studio", "open"]]
     first = "Start its child agents, and try it" if starter.children else "Try it"
+    given = shlex.quote(sample_inputs(starter)[0])
+    if starter.template == EVALUATOR:
+        first, given = "Give it a model, and try it", "- < sample.json"
+    elif starter.template == AGENTIC:
+        first = "Give it a model, start its evaluator, and try it"
+    commands = [f"studio run --input {given}", "studio open"]
     output.say(f"Wrote {starter.name} to {folder.resolve()}. {first}:\n")
-    for command in commands if folder == HERE else [["cd", place], *commands]:
-        output.say(f"  {shlex.join(command)}")
+    for command in commands if folder == HERE else [f"cd {shlex.quote(place)}", *commands]:
+        output.say(f"  {command}")
     output.say("\nIts README.md says how to install, test and serve it.")

@@ -2,12 +2,17 @@
 
 import re
 import unicodedata
-from collections.abc import Collection, Iterable
-from dataclasses import dataclass
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import dataclass, field
 from urllib.parse import urlsplit
 
 MAX_NAME_CHARS = 64
 MAX_AGENTS = 100
+
+EVALUATOR = "outcome-evaluator"
+AGENTIC = "agentic"
+EVALUATOR_ALIAS = "outcome_evaluator"
+EVALUATOR_PORT = 8103
 
 # In each table, the first is the default.
 KINDS = {
@@ -16,12 +21,18 @@ KINDS = {
     "orch": "An orchestrator that calls other agents",
 }
 TEMPLATES = {
-    "agent": {"agent-general": "Answers from documents, through a model if one is set"},
+    "agent": {
+        "agent-general": "Answers from documents, through a model if one is set",
+        EVALUATOR: "Judges an orchestrator's draft answers",
+    },
     "flow": {
         "flow-seq": "Reads a question, retrieves passages and answers, in a row",
         "flow-route": "Routes each request to an answer or to a summary",
     },
-    "orch": {"deterministic": "Passes each request to the child agent that a rule picks"},
+    "orch": {
+        "deterministic": "Passes each request to the child agent that a rule picks",
+        AGENTIC: "A model answers with tools, and an evaluator verifies each answer",
+    },
 }
 EXAMPLES = {
     "none": "No evaluators",
@@ -30,14 +41,18 @@ EXAMPLES = {
     "groundedness": "Those two, and a judge's check against the input's documents",
 }
 RUNTIME_SOURCES = {
-    "local": "Models are set by JUDGE_MODEL, JUDGE_BASE_URL and JUDGE_API_KEY",
-    "registry": "Models are named by JUDGE_MODEL_ID, and listed in registry.toml",
+    "local": "Models are set by variables, such as JUDGE_MODEL and JUDGE_BASE_URL",
+    "registry": "Models are named by ids, and listed in registry.toml",
 }
 
 _ID = re.compile(rf"\w[\w.-]{{0,{MAX_NAME_CHARS - 1}}}")
 _ID_RULE = f"up to {MAX_NAME_CHARS} letters, digits, dots, hyphens and underscores"
 _AGENT_FORMS = "ALIAS=PORT, ALIAS=URL or ALIAS=registry:ID, such as primary=8101"
 _REGISTRY = "registry:"
+_TOOLS = ("search_knowledge", "file_ticket")
+# Each reads the same in `.env` to a shell and to dotenv, with no quotes.
+_MODEL = re.compile(r"[\w./:@+-]{1,256}")
+_URL = re.compile(r"[\w./:%+\[\]-]{1,2000}")
 
 
 class WrongChoice(ValueError):
@@ -68,6 +83,74 @@ class Starter:
     example: str = "none"
     runtime_source: str = "local"
     children: tuple[Child, ...] = ()
+    settings: Mapping[str, str] = field(default_factory=dict)
+    """Variables for a `.env`, which is written only if there are some."""
+
+
+def offered(kind: str) -> dict[str, str]:
+    """The templates in a menu. The evaluator answers no person, so it has to be named."""
+    return {name: about for name, about in TEMPLATES[kind].items() if name != EVALUATOR}
+
+
+def require_fitting(
+    kind: str, template: str | None, *, example: str | None, memory: str | None, configures: bool
+) -> None:
+    if template == EVALUATOR and example not in (None, "none"):
+        raise WrongChoice(
+            f"{EVALUATOR} takes no --example. An example scores an agent's answers, and this "
+            "agent's answers are verdicts for an orchestrator. Give the orchestrator the example."
+        )
+    if configures and template != EVALUATOR:
+        raise WrongChoice(
+            f"--configure-env is for agent --template {EVALUATOR}. In any other project, copy "
+            ".env.example to .env."
+        )
+    if memory is not None and kind != "agent":
+        raise WrongChoice(
+            "--memory is for agent. A flow or an agentic orchestrator always keeps the state of "
+            "a conversation, and no starter keeps more."
+        )
+    if memory is not None and memory.strip().lower() != "off":
+        raise WrongChoice("--memory can only be off: no agent starter remembers earlier tasks.")
+
+
+def variables_to_configure(runtime_source: str) -> list[str]:
+    names = ("MODEL_ID", "PROMPT_ID") if runtime_source == "registry" else ("MODEL", "BASE_URL")
+    return [f"OUTCOME_EVALUATOR_{name}" for name in names]
+
+
+def checked_setting(variable: str, typed: str) -> str:
+    """Blank leaves it for later. No message quotes what was typed, which may be a key."""
+    from studio.runtime.credentials import is_web_address
+
+    if not (value := unicodedata.normalize("NFC", typed).strip()):
+        return ""
+    if variable.endswith("_ID"):
+        fits, rule = bool(_ID.fullmatch(value)), _ID_RULE
+    elif variable.endswith("_URL"):
+        fits = bool(_URL.fullmatch(value)) and is_web_address(value)
+        rule = "a URL such as http://localhost:11434/v1, with no user, password or query"
+    else:
+        fits, rule = bool(_MODEL.fullmatch(value)), "up to 256 letters, digits and . / : @ + - _"
+    if not fits:
+        raise WrongChoice(f"{variable} is {rule}.")
+    return value
+
+
+def agents_of(template: str | None, children: tuple[Child, ...]) -> tuple[Child, ...]:
+    """An agentic orchestrator's evaluator comes first, at its starter's port unless it is given."""
+    if template != AGENTIC:
+        return children
+    address = f"http://127.0.0.1:{EVALUATOR_PORT}"
+    others = []
+    for child in children:
+        if child.alias in _TOOLS:
+            raise WrongChoice(f"--agent {child.alias}: a tool has that name. Choose another alias.")
+        if child.alias.casefold().replace("-", "_") == EVALUATOR_ALIAS:
+            address = child.address
+        else:
+            others.append(child)
+    return (Child(EVALUATOR_ALIAS, address), *others)
 
 
 def one_of(choices: Collection[str], typed: str, what: str) -> str:

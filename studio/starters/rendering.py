@@ -1,4 +1,7 @@
-"""A starter's files, composed of the layers in `layers/`. No file is in two layers of a project."""
+"""A starter's files, composed of the layers in `layers/`.
+
+A later layer's file replaces an earlier one's. A `.part` is only included by other files.
+"""
 
 import json
 import re
@@ -11,7 +14,7 @@ from typing import Any
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
-from studio.starters.choices import Starter
+from studio.starters.choices import AGENTIC, EVALUATOR, EVALUATOR_PORT, Starter
 from studio.workspace.installation import DISTRIBUTION, Origin
 
 LAYERS = Path(__file__).with_name("layers")
@@ -22,21 +25,29 @@ _JUDGED = {"rubric-judge": "answer_quality", "groundedness": "groundedness"}
 _QUESTION = "When is the office open?"
 _ASKED = "When do lockers get emptied?"
 _DOCUMENTS = [{"id": "notice", "text": "Lockers are emptied every Friday at 18:00."}]
+_HOURS = "The office is open from 08:00 to 20:00 on weekdays."
+_DRAFTS = ("On weekdays, from 08:00 to 22:00.", "On weekdays, from 08:00 to 20:00.")
 
 
 def render_starter(starter: Starter, origin: Origin | None) -> dict[str, str]:
     """Texts by their paths in the project. `origin` is what it installs Studio from."""
     values = _values(starter, origin)
-    files = {}
-    for name in _environment().list_templates():
-        layer, _, path = name.partition("/")
-        if layer in values["layers"] and path.endswith(_SUFFIX):
-            files[path.removesuffix(_SUFFIX)] = _environment().get_template(name).render(values)
-    return dict(sorted(files.items()))
+    names = _environment().list_templates(filter_func=lambda name: name.endswith(_SUFFIX))
+    sources = {
+        name.removeprefix(f"{layer}/").removesuffix(_SUFFIX): name
+        for layer in values["layers"]
+        for name in names
+        if name.startswith(f"{layer}/")
+    }
+    return {
+        path: _environment().get_template(sources[path]).render(values) for path in sorted(sources)
+    }
 
 
 def port_of(starter: Starter) -> int:
     """An orchestrator on its child's port would call itself."""
+    if starter.template == EVALUATOR:
+        return EVALUATOR_PORT
     taken = {child.port for child in starter.children}
     return next(port for port in count(_PORTS[starter.kind]) if port not in taken)
 
@@ -48,24 +59,44 @@ def install_command(origin: Origin | None) -> str:
 
 def sample_inputs(starter: Starter) -> list[str]:
     """The first is the one to start with: under groundedness, it brings documents."""
+    if starter.template == EVALUATOR:
+        return [json.dumps(_verification_input(draft)) for draft in _DRAFTS]
     text_field = "messages" if starter.kind == "flow" else "text"
     samples = [_QUESTION, json.dumps({text_field: _ASKED, "documents": _DOCUMENTS})]
     if starter.example == "groundedness":
         samples.reverse()
     if starter.template == "flow-route":
         samples.append("Summarise the rules for guests.")
+    if starter.template == AGENTIC:
+        samples.append("The lamp in meeting room 2 is broken. Please file a ticket.")
     return [*samples, "회의실은 어떻게 예약하나요?"]
 
 
-def _layers(starter: Starter) -> set[str]:
-    answers_itself = not starter.children
+def _verification_input(draft: str) -> dict[str, object]:
+    from studio.runtime.verification import verification_request
+
+    request = verification_request(
+        policy_id="sample",
+        agentic_program="support",
+        request=_QUESTION,
+        candidate=draft,
+        evidence={"search": _HOURS},
+    )
+    return {"data": [request]}
+
+
+def _layers(starter: Starter) -> list[str]:
+    answers_itself = not starter.children and starter.template != EVALUATOR
+    searches = answers_itself or starter.template == AGENTIC
     wanted = {
-        "documents": answers_itself or starter.example == "groundedness",
-        "retrieval": answers_itself,
+        "documents": searches or starter.example == "groundedness",
+        "retrieval": searches,
+        "answers": answers_itself,
+        "configured": bool(starter.settings),
         "example": starter.example != "none",
         "registry": starter.runtime_source == "registry" or bool(_registry_agents(starter)),
     }
-    return {"common", starter.kind, starter.template} | {name for name in wanted if wanted[name]}
+    return ["common", starter.kind, *(name for name in wanted if wanted[name]), starter.template]
 
 
 def _registry_agents(starter: Starter) -> list[str]:
@@ -77,18 +108,35 @@ def _values(starter: Starter, origin: Origin | None) -> dict[str, Any]:
     baseline = [] if starter.example == "none" else ["output_completeness", "output_ready"]
     # With its kind at the end, so that a project called `openai` is never taken for that package.
     words = [*re.findall(r"[a-z0-9]+", starter.name.lower()), starter.kind]
-    return asdict(starter) | {
-        "layers": _layers(starter),
-        "distribution": "-".join(words if len(words) > 1 else ["my", *words]),
-        "port": port_of(starter),
-        "evaluators": [*baseline, judged] if judged else baseline,
-        "judged": judged,
-        "registry_agents": _registry_agents(starter),
-        "requirement": origin and origin.requirement("serve"),
-        "install": install_command(origin),
-        "samples": sample_inputs(starter),
-        "sample": {"question": _QUESTION, "asked": _ASKED, "documents": _DOCUMENTS},
-    }
+    return (
+        asdict(starter)
+        | _own_values(starter)
+        | {
+            "layers": _layers(starter),
+            "distribution": "-".join(words if len(words) > 1 else ["my", *words]),
+            "port": port_of(starter),
+            "evaluators": [*baseline, judged] if judged else baseline,
+            "judged": judged,
+            "registry_agents": _registry_agents(starter),
+            "requirement": origin and origin.requirement("serve"),
+            "install": install_command(origin),
+            "samples": sample_inputs(starter),
+            "sample": {"question": _QUESTION, "asked": _ASKED, "documents": _DOCUMENTS},
+        }
+    )
+
+
+def _own_values(starter: Starter) -> dict[str, Any]:
+    if starter.template == EVALUATOR:
+        from studio.runtime import VERIFICATION_DECISION_SCHEMA
+
+        sample = json.dumps(_verification_input(_DRAFTS[0]), indent=2)
+        return {"sample_request": sample, "schema": VERIFICATION_DECISION_SCHEMA}
+    if starter.template == AGENTIC:
+        evaluator, *helpers = starter.children
+        aliases = [each.alias for each in helpers]
+        return {"evaluator": evaluator, "evaluator_port": EVALUATOR_PORT, "helpers": aliases}
+    return {}
 
 
 @cache

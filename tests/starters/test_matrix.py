@@ -21,12 +21,16 @@ SCORED = {
     "flow-seq": {"answer"},
     "flow-route": {"answer", "summarise"},
     "deterministic": {"orchestrator"},
+    "agentic": {"orchestrator"},
+    "outcome-evaluator": set(),
 }
 
 
 def every_starter(children):
     for kind, templates in TEMPLATES.items():
         for template, example, source in product(templates, EXAMPLES, RUNTIME_SOURCES):
+            if template == "outcome-evaluator" and example != "none":
+                continue
             flags = ["--example", example, "--runtime-source", source]
             flags += ["--workflow" if kind == "orch" else "--template", template]
             # Each example and each source meets an orchestrator with children, and one without.
@@ -39,7 +43,7 @@ def give_real_settings(folder, url):
     """As a deployed project has them. Its tests must use none."""
     settings = {
         f"{role}_{name}": value
-        for role in ("AGENT", "JUDGE")
+        for role in ("AGENT", "CONTROLLER", "JUDGE", "OUTCOME_EVALUATOR")
         for name, value in {"MODEL": "real", "BASE_URL": url, "API_KEY": "key"}.items()
     }
     settings |= {"TRACE_BACKEND": "jsonl", "STUDIO_AGENT_TOKEN": "token"}
@@ -63,6 +67,9 @@ def test_every_starter_passes_check_ruff_and_its_own_tests(studio, tmp_path, mon
                 # The runtime source changes nothing in these, and the local twin runs them.
                 for name in ("answers", "routes", "scripts"):
                     (folder / f"tests/test_{name}.py").unlink(missing_ok=True)
+            if example in ("observability", "rubric-judge"):
+                # An example changes nothing in it, and the other two run it.
+                (folder / "tests/test_workflow.py").unlink(missing_ok=True)
             give_real_settings(folder, real.base_url)
 
         for check in (["check"], ["format", "--diff"]):
@@ -74,7 +81,7 @@ def test_every_starter_passes_check_ruff_and_its_own_tests(studio, tmp_path, mon
 
     assert tested.returncode == 0, tested.stderr
     results = json.loads(tested.stdout)
-    assert len(results) == 32
+    assert len(results) == 42
     assert {folder: printed for folder, (status, printed) in results.items() if status} == {}
     assert real.requests == []
     assert [*tmp_path.glob("*/.studio/*.jsonl"), *tmp_path.glob("*/.studio/durable.db")] == []

@@ -4,6 +4,7 @@ import tomllib
 from pathlib import Path
 
 import pytest
+from dotenv import dotenv_values
 
 from studio.starters import rendering
 from studio.starters.choices import Starter
@@ -85,6 +86,12 @@ def test_children_are_ports_urls_or_registry_ids(new, root):
         (["orch", "x", "--agent", "a=http://agents.example/a\nb"], "no space or control"),
         (["orch", "x", "--agent", "a=registry:b c"], "a registry id is"),
         (["orch", "x", "--agent", "a=1", "--agent", "A=2"], "twice"),
+        (["agent", "x", "--template=outcome-evaluator", "--example=groundedness"], "no --example"),
+        (["agent", "x", "--template=outcome-evaluator", "--memory=on"], "can only be off"),
+        (["agent", "x", "--template=outcome-evaluator", "--configure-env"], "nobody to ask"),
+        (["agent", "x", "--configure-env"], "is for agent --template outcome-evaluator"),
+        (["flow", "x", "--memory=off"], "--memory is for agent"),
+        (["orch", "x", "--workflow=agentic", "--agent=file_ticket=1"], "a tool has that name"),
         (["agent", " "], "NAME is empty"),
         (["agent", "a\nb"], "no line break"),
         (["agent", "x" * 65], "1 to 64 characters"),
@@ -146,12 +153,32 @@ def test_a_failure_leaves_nothing_behind(new, root, monkeypatch, name, step):
 
 
 def test_a_terminal_is_asked_for_what_is_missing_until_the_answer_fits(new, root, terminal):
-    answers = ["orch", "lead", "rubric", "rubric-judge", "nonsense", "a=8101, b=8102"]
+    answers = ["orch", "lead", "", "rubric", "rubric-judge", "nonsense", "a=8101, b=8102"]
     said = new("--runtime-source", "registry", stdin="\n".join(answers) + "\n")
     assert "Example can't be 'rubric'" in said
     assert "Runtime source" not in said
     assert list(toml(root / "lead/orchestrator.toml")["agents"]) == ["a", "b"]
     assert "answer_quality" in (root / "lead/main.py").read_text()
+
+
+def test_the_evaluator_is_in_no_menu_and_is_asked_for_no_memory_example_or_id(new, root, terminal):
+    assert "outcome-evaluator" not in new("agent", "plain", stdin="\n\n")
+    said = new("agent", "judge", "--template", "outcome-evaluator", stdin="registry\n")
+    assert [word for word in ("Memory", "Example", "_ID") if word in said] == []
+    assert not (root / "judge/.env").exists()
+
+
+def test_configure_env_writes_the_ids_that_are_typed_or_set(new, root, terminal, monkeypatch):
+    flags = ["--template=outcome-evaluator", "--runtime-source=registry", "--configure-env"]
+    monkeypatch.setenv("OUTCOME_EVALUATOR_MODEL_ID", "small")
+    monkeypatch.setenv("OUTCOME_EVALUATOR_API_KEY", "secret")
+    assert "PROMPT_ID is up to 64" in new("agent", "asked", *flags, stdin="\n$(a b)\np-7\n")
+    new("agent", "unasked", *flags, "--memory=Off", "--yes")
+    for name, prompt in (("asked", "p-7"), ("unasked", "")):
+        written = dotenv_values(root / name / ".env")
+        settings = [written[f"OUTCOME_EVALUATOR_{n}"] for n in ("MODEL_ID", "PROMPT_ID", "API_KEY")]
+        assert settings == ["small", prompt, ""]
+        assert list(toml(root / name / "registry.toml")["models"]) == ["small"]
 
 
 def test_yes_asks_nothing_and_a_question_left_unanswered_writes_nothing(new, root, terminal):
