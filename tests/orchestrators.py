@@ -1,4 +1,4 @@
-"""A small orchestrator project, for the tools that read one without running it."""
+"""Small orchestrator projects: one to read, and `RUNNABLE`."""
 
 MAIN = """\
 from pathlib import Path
@@ -82,3 +82,49 @@ def orchestrator(toml=TOML, keywords="", main=MAIN):
     flow = FLOW.replace("refund],\n", f"refund],\n    {keywords},\n") if keywords else FLOW
     files = {"app/__init__.py": "", "app/flow.py": flow, "main.py": main}
     return files | ({} if toml is None else {"orchestrator.toml": toml})
+
+
+RUNNABLE = {
+    "orchestrator.toml": f"version = 1\n\n{POLICY}",
+    "main.py": '''\
+from pathlib import Path
+
+from studio.runtime.evaluation import AgentCallResult
+from studio.runtime.orchestrator import AgenticExecutor, CallTool, Finish, rules_workflow
+from studio.runtime.orchestrator.server import build_orchestrator_app
+from studio.runtime.serving import AgentClient, AgentUnavailableError
+from studio.runtime.verification import VerificationCriterion, VerificationDecision
+
+
+def lookup() -> str:
+    """Find the order."""
+    print("looked up")
+    return "Friday"
+
+
+def controller(state):
+    if not state.observations:
+        return CallTool("lookup")
+    return Finish("It comes on Friday." if state.feedback else "It comes on <b>Monday</b>.")
+
+
+class Judge(AgentClient):
+    async def call(self, text="", *, data, **message):
+        if Path("down").exists():
+            raise AgentUnavailableError("Nothing listens there.")
+        passed = "Friday" in data["candidate"]["text"]
+        criterion = VerificationCriterion("grounded", passed, "The order says <i>Friday</i>.")
+        decision = VerificationDecision("pass" if passed else "revise", "Judged.", (criterion,))
+        return AgentCallResult("", (decision.to_dict(),))
+
+
+support = AgenticExecutor("support", controller=controller, tools=[lookup], read_only=["lookup"])
+workflow = rules_workflow(name="work", programs=[support])
+
+
+async def build_app():
+    return await build_orchestrator_app(
+        card={"name": "desk"}, run_turn=workflow, agents={"judge": Judge("http://judge.invalid")}
+    )
+''',
+}

@@ -5,6 +5,7 @@ from zlib import crc32
 
 from studio.runtime.tracing import EvaluationReport, Observation, ObservationRef, Score
 from studio.runtime.tracing.lines import to_line
+from studio.runtime.verification import VerificationCriterion, VerificationEvent
 from tests.records import score
 
 
@@ -49,6 +50,23 @@ def span(turn, given=None, gave=None, **fields):
     usual |= {"trace_id": trace_id(turn), "id": _target(turn).observation_id}
     usual |= {"started_at": _time(turn), "duration_seconds": 1.0}
     return to_line(Observation(input=given, output=gave, **usual | fields))
+
+
+def event(turn, decision="pass", does="accept", attempt=1, **fields):
+    """`does` is what enforce does with it."""
+    usual = dict.fromkeys(("workflow", "policy_digest", "agentic_program", "route_decision"), "w")
+    criterion = VerificationCriterion("grounded", decision == "pass", "Cite it.")
+    usual |= {"event_id": f"{turn}/{attempt}", "turn_id": f"turn-{turn}", "policy_id": "p1"}
+    usual |= {"mode": "observe", "evaluator": "http://judge", "revisions": 0, "action": "accept"}
+    usual |= {"candidate_digest": "d", "latency_seconds": turn, "recorded_at": _time(turn)}
+    usual |= {"criteria": () if decision == "error" else (criterion,)}
+    stated = {"decision": decision, "enforce_action": does, "attempt": attempt}
+    return VerificationEvent(**usual | stated | fields)
+
+
+def verified(turn, *arguments, **fields):
+    output = {"event": event(turn, *arguments, **fields).to_dict()}
+    return span(turn, gave=output, name="orchestrator.verification")
 
 
 def write_trace(path, *lines):

@@ -4,7 +4,17 @@ from typing import Annotated
 
 import typer
 
-from studio.cli import history, looking, new, running, scores, serving, wiring
+from studio.cli import (
+    database,
+    history,
+    looking,
+    new,
+    running,
+    scores,
+    serving,
+    verification,
+    wiring,
+)
 
 app = typer.Typer(
     name="studio",
@@ -24,7 +34,9 @@ app.command("check")(looking.check)
 app.command("wire")(wiring.wire)
 app.command("run")(running.run)
 app.add_typer(scores.app)
+app.add_typer(verification.app)
 app.add_typer(history.app)
+app.add_typer(database.app)
 
 
 def _print_version(asked: bool) -> None:

@@ -35,14 +35,16 @@ def import_files(
     file: FileOption = None,
     as_json: JsonOption = False,
 ) -> None:
-    """Bring in the scores that TRACE_BACKEND=jsonl wrote, apart from the Playground's."""
+    """Bring in the scores and verification events that TRACE_BACKEND=jsonl wrote."""
     from studio.playground.records.importing import import_scores
 
     with output.opened(project, file, as_json) as opened:
         done = import_scores(opened, paths, skip_torn=skip_torn)
     added = sum(merged.added for _, merged in done)
+    events = sum(merged.added_events for _, merged in done)
     if as_json:
-        output.print_json({"files": [_imported_json(*each) for each in done], "added": added})
+        files = [_imported_json(*each) for each in done]
+        output.print_json({"files": files, "added": added, "added_events": events})
         return
     for read, merged in done:
         output.say(f"{read.name}: {_outcome(merged)}")
@@ -53,6 +55,11 @@ def import_files(
             output.say(f"{read.name}:{line}: note: {note}", to_stderr=True)
     if added:
         output.say("See them with `studio scores --source production`, or in Recent scores.")
+    if events:
+        output.say(
+            "See the events with `studio verification summary --source production`, "
+            "or on the Verification page."
+        )
 
 
 @app.command("imports")
@@ -67,7 +74,8 @@ def list_files(
     if as_json:
         output.print_json({"imports": list(map(_import_json, found))})
     elif found:
-        output.print_table(["ID", "Imported", "Scores", "From", "To", "File"], map(_row, found))
+        headings = ["ID", "Imported", "Scores", "Events", "From", "To", "File"]
+        output.print_table(headings, map(_row, found))
     else:
         output.say(f"Nothing has been imported. {HOW}")
 
@@ -82,7 +90,7 @@ def remove(
     file: FileOption = None,
     as_json: JsonOption = False,
 ) -> None:
-    """Remove the scores that an import added. The file and the Playground's scores stay."""
+    """Remove the scores and events that an import added. The file and the Playground's stay."""
     from studio.playground.records.imports import remove_imports
 
     if bool(ids) == everything:
@@ -90,16 +98,24 @@ def remove(
     with output.opened(project, file, as_json) as opened:
         removed = remove_imports(opened, ids or None)
     scores = sum(each.scores for each in removed)
+    events = sum(each.events for each in removed)
     if as_json:
-        output.print_json({"removed": list(map(_import_json, removed)), "scores": scores})
+        listed = list(map(_import_json, removed))
+        output.print_json({"removed": listed, "scores": scores, "events": events})
     else:
-        output.say(f"Removed {counted(len(removed), 'import')} and {counted(scores, 'score')}.")
+        output.say(f"Removed {counted(len(removed), 'import')} and {_amount(scores, events)}.")
+
+
+def _amount(scores: int, events: int) -> str:
+    amounts = [counted(scores, "score")] if scores or not events else []
+    return " and ".join(amounts + [counted(events, "verification event")] * bool(events))
 
 
 def _outcome(done: Merged) -> str:
-    known = f" Already there: {done.known:,}." if done.known else ""
-    if done.added:
-        return f"Added {counted(done.added, 'score')}, as import {done.id}.{known}"
+    already = done.known + done.known_events
+    known = f" Already there: {already:,}." if already else ""
+    if done.id:
+        return f"Added {_amount(done.added, done.added_events)}, as import {done.id}.{known}"
     return f"Nothing new.{known}" if known else "It holds no scores."
 
 
@@ -109,6 +125,8 @@ def _imported_json(read: TraceFile, merged: Merged) -> dict[str, object]:
         "id": merged.id,
         "added": merged.added,
         "already_imported": merged.known,
+        "added_events": merged.added_events,
+        "already_imported_events": merged.known_events,
         "unfinished_line": read.unfinished_line,
         "torn_lines": read.torn_lines,
     }
@@ -117,7 +135,7 @@ def _imported_json(read: TraceFile, merged: Merged) -> dict[str, object]:
 def _import_json(row: ImportRow) -> dict[str, object]:
     times = {"time": row.imported_at, "first": row.first_at, "last": row.last_at}
     stamps = {name: datetime.fromtimestamp(at or 0, UTC).isoformat() for name, at in times.items()}
-    return {"id": row.id, "file": row.file, "scores": row.scores} | stamps
+    return {"id": row.id, "file": row.file, "scores": row.scores, "events": row.events} | stamps
 
 
 def _row(row: ImportRow) -> list[str]:
@@ -125,4 +143,4 @@ def _row(row: ImportRow) -> list[str]:
         f"{datetime.fromtimestamp(at or 0):%Y-%m-%d %H:%M}"
         for at in (row.imported_at, row.first_at, row.last_at)
     )
-    return [str(row.id), imported, str(row.scores), first, last, row.file]
+    return [str(row.id), imported, str(row.scores), str(row.events), first, last, row.file]

@@ -25,6 +25,7 @@ from studio.workspace.survey import survey_project
 if TYPE_CHECKING:
     from studio.playground.protocol import Failure, Score
     from studio.playground.records.runs import Run
+    from studio.playground.records.verification.turns import Attempt
 
 _EXIT_CODES = {"completed": 0, "interrupted": output.WAITING, "held": output.WAITING}
 
@@ -46,6 +47,7 @@ def run(
     from studio.playground.interpreter import named_interpreter
     from studio.playground.launch import MAX_INPUT_BYTES, prepare_launch
     from studio.playground.records.runs import read_run
+    from studio.playground.records.verification.turns import attempts_of_run
     from studio.playground.running import ActiveRun
 
     if typed == "-":
@@ -67,12 +69,14 @@ def run(
             for stop, handler in handlers.items():
                 signal.signal(stop, handler)
         record = read_run(opened, active.id)
+        attempts = attempts_of_run(opened, active.id)
     if record.log:
         output.say(record.log.removesuffix("\n"), to_stderr=True)
     if as_json:
-        output.print_json(_run_json(record))
+        events = [attempt.event.to_dict() for attempt in attempts]
+        output.print_json(_run_json(record) | {"verification": events})
     else:
-        _print_run(record)
+        _print_run(record, attempts)
     raise typer.Exit(_EXIT_CODES.get(record.status, output.FAILED))
 
 
@@ -83,6 +87,8 @@ def _run_json(run: Run) -> dict[str, object]:
         "status": run.status,
         "output": run.output,
         "error": _failure_json(run.failure),
+        "error_code": run.failure.code if run.failure else None,
+        "retryable": bool(run.failure and run.failure.retryable),
         "questions": [{"node": each.node, "value": each.value} for each in run.questions],
         "scores": [_score_json(run.graph, score) for score in run.scores],
         "visits": [
@@ -107,7 +113,7 @@ def _failure_json(failure: Failure | None) -> dict[str, object] | None:
     return {"code": failure.code, "message": failure.message, **place}
 
 
-def _print_run(run: Run) -> None:
+def _print_run(run: Run, attempts: list[Attempt]) -> None:
     if run.answer or run.output is not None:
         output.say((run.answer or json.dumps(run.output, ensure_ascii=False, indent=2)) + "\n")
     if run.scores:
@@ -119,13 +125,27 @@ def _print_run(run: Run) -> None:
             ),
         )
         output.say("")
+    if attempts:
+        headings = ["Attempt", "Policy", "Mode", "Decision", "Done", "Enforce", "Summary"]
+        output.print_table(headings, map(_attempt_row, attempts))
+        output.say("")
     for question in (each for each in run.questions if each.id):
         value = question.value
         words = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
         output.say(f"{question.node} asks: {words}\nAnswer it in `studio open`.", to_stderr=True)
-    if run.failure:
+    if run.failure and run.is_workflow:
+        # The log, with the cause and any traceback, is printed above.
+        advice = "\nRetry it in `studio open`." * run.failure.retryable
+        output.say(f"{_located(run.failure)} [{run.failure.code}]{advice}", to_stderr=True)
+    elif run.failure:
         output.say(run.failure.traceback + _located(run.failure), to_stderr=True)
     output.say(f"Run {run.id} {run.status}.")
+
+
+def _attempt_row(attempt: Attempt) -> list[str]:
+    event = attempt.event
+    words = [event.policy_id, event.mode, event.decision, event.action, event.enforce_action]
+    return [str(event.attempt), *words, event.error_code or event.summary]
 
 
 def reason_of(score: Score) -> str:

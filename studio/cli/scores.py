@@ -22,6 +22,7 @@ from studio.workspace.survey import survey_project
 if TYPE_CHECKING:
     from studio.playground.records.recorded import RecordedSummary
     from studio.playground.records.scores import PolicySummary
+    from studio.playground.records.verification.rollout import Rollout
     from studio.workspace.project import Project
 
 app = typer.Typer(name="scores", subcommand_metavar="[COMMAND]")
@@ -67,22 +68,27 @@ def scores(
         return
 
     from studio.playground.records.scores import RECENT_RUNS, summarise
+    from studio.playground.records.verification.rollout import rollouts
 
     _check_flow_applies(source, graph)
     with output.opened(project, file, as_json) as opened:
+        verified = rollouts(opened, source.value)
         if source is Source.production:
-            _report_imported(opened, as_json)
+            _report_imported(opened, verified, as_json)
             return
         rows = summarise(opened, graph)
         if graph and not rows:
             survey_project(opened).flow(graph)  # A misspelt name is not a flow without scores.
     if as_json:
         evaluators = [_summary_json(row) for row in rows]
-        output.print_json({"evaluators": evaluators, "recent_runs": RECENT_RUNS, "source": source})
-    elif rows:
+        document = {"evaluators": evaluators, "recent_runs": RECENT_RUNS, "source": source}
+        output.print_json(document | {"verification": list(map(_verified_json, verified))})
+        return
+    if rows:
         output.print_table(_HEADINGS, map(_summary_row, rows))
-    else:
+    elif not verified:
         output.say("No scores yet. Attach an evaluator with `studio wire`, then `studio run`.")
+    _print_verified(verified, after_others=bool(rows))
 
 
 @app.command()
@@ -118,9 +124,9 @@ def export(
         if graph and not found.scores:
             survey_project(opened).flow(graph)
         if target:
-            _write(target, found.chunks)
+            write_export(target, found.chunks)
         else:
-            _print(found.chunks)
+            print_export(found.chunks)
     if as_json:
         output.print_json({"file": str(target), "format": form.value, "scores": found.scores})
     elif target or not found.scores:
@@ -135,7 +141,7 @@ def _check_flow_applies(source: Source, graph: str | None) -> None:
         )
 
 
-def _report_imported(project: Project, as_json: bool) -> None:
+def _report_imported(project: Project, verified: list[Rollout], as_json: bool) -> None:
     from studio.playground.records.recorded import summarise_recorded
     from studio.playground.records.scores import summarise
     from studio.playground.records.standing import EARLIER, imported_standing
@@ -152,8 +158,10 @@ def _report_imported(project: Project, as_json: bool) -> None:
             _summary_json(row) | {"standing": standing, "latest_trace_id": row.latest_run}
             for row, standing in rows
         ]
-        document = {"evaluators": evaluators, "recent_runs": None, "source": "production"}
-        output.print_json(document | {"recorded": list(map(_recorded_json, recorded))})
+        document: dict[str, object] = {"evaluators": evaluators, "recent_runs": None}
+        document["source"] = "production"
+        document["recorded"] = list(map(_recorded_json, recorded))
+        output.print_json(document | {"verification": list(map(_verified_json, verified))})
         return
     if rows:
         table = [(_HEADINGS, "Standing"), *((_summary_row(row), each) for row, each in rows)]
@@ -166,8 +174,23 @@ def _report_imported(project: Project, as_json: bool) -> None:
             ["From record_score()", "Type", "Samples", "Values"],
             ([each.name, each.data_type, str(each.samples), each.shown] for each in recorded),
         )
-    if not rows and not recorded:
+    _print_verified(verified, after_others=bool(rows or recorded))
+    if not rows and not recorded and not verified:
         output.say(f"No production scores yet. {imports.HOW}")
+
+
+def _verified_json(row: Rollout) -> dict[str, object]:
+    counts = {"samples": row.samples, "passed": row.passed, "failed": row.failed}
+    named = {"name": "verification_passed", "policy_id": row.policy_id}
+    return {**named, **counts, "errors": row.no_verdict}
+
+
+def _print_verified(rows: list[Rollout], *, after_others: bool) -> None:
+    if rows and after_others:
+        output.say("")
+    if rows:
+        cells = (list(map(str, _verified_json(row).values())) for row in rows)
+        output.print_table(["Score", "Policy", "Samples", "Passed", "Failed", "Errors"], cells)
 
 
 def _recorded_json(row: RecordedSummary) -> dict[str, object]:
@@ -182,8 +205,8 @@ def _recorded_json(row: RecordedSummary) -> dict[str, object]:
     }
 
 
-def _write(target: Path, chunks: Iterable[bytes]) -> None:
-    """An earlier file of that name is left alone until every score has been read."""
+def write_export(target: Path, chunks: Iterable[bytes]) -> None:
+    """An earlier file of that name is left alone until every record has been read."""
     try:
         with tempfile.TemporaryFile() as whole:
             whole.writelines(chunks)
@@ -194,7 +217,7 @@ def _write(target: Path, chunks: Iterable[bytes]) -> None:
         raise FileAccessFailed(f"Can't write {target}: {error.strerror}.") from None
 
 
-def _print(chunks: Iterable[bytes]) -> None:
+def print_export(chunks: Iterable[bytes]) -> None:
     for chunk in chunks:
         if sys.stdout.isatty():
             output.say(chunk.decode("utf-8-sig").replace("\r\n", "\n").removesuffix("\n"))

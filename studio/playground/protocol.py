@@ -14,9 +14,9 @@ from pydantic import Field, JsonValue, TypeAdapter
 from studio.runtime.tracing.records import JudgeCall
 
 VERSION = 1
-LEVEL = 3
+LEVEL = 4
 """1 runs a flow from its start. 2 also keeps a journal, starts from one, preloads and tries.
-3 also runs a served agent, and tests judges."""
+3 also runs a served agent, and tests judges. 4 also runs a workflow, and retries its turn."""
 
 Outcome = Literal["passed", "failed", "unjudged", "not_evaluated", "errored"]
 VisitStatus = Literal["running", "completed", "failed", "interrupted", "stopped"]
@@ -59,7 +59,15 @@ class Reply:
     kind: Literal["reply"] = "reply"
 
 
-Start = Annotated[Rerun | Resume | Reply, Field(discriminator="kind")]
+@dataclass(frozen=True, slots=True)
+class Retry:
+    """The last message again, for a workflow that kept its work when it failed."""
+
+    journal: str
+    kind: Literal["retry"] = "retry"
+
+
+Start = Annotated[Rerun | Resume | Reply | Retry, Field(discriminator="kind")]
 
 
 @dataclass(frozen=True, slots=True)
@@ -86,6 +94,8 @@ class Request:
 
     @property
     def level(self) -> int:
+        if isinstance(self.start, Retry):
+            return 4
         if self.served:
             return 3
         return 2 if self.start or self.turn else 1
@@ -147,6 +157,9 @@ class Failure:
     message: str
     place: Place | None = None
     traceback: str = ""
+    cause: str = ""
+    """What a workflow logged, and keeps from its caller."""
+    retryable: bool = False
 
 
 @dataclass(frozen=True, slots=True)
@@ -228,6 +241,8 @@ class Visited:
     output: JsonValue = None
     failure: Failure | None = None
     kind: Literal["visited"] = "visited"
+    note: str | None = None
+    """Only for a workflow's step: empty at its start, and what it did at its end."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -276,6 +291,14 @@ class Routed:
 class Scored:
     score: Score
     kind: Literal["scored"] = "scored"
+
+
+@dataclass(frozen=True, slots=True)
+class Verified:
+    event: JsonValue
+    """A VerificationEvent, which states its own version."""
+    candidate: JsonValue
+    kind: Literal["verified"] = "verified"
 
 
 @dataclass(frozen=True, slots=True)
@@ -336,6 +359,7 @@ Event = (
     | Streamed
     | Routed
     | Scored
+    | Verified
     | Tried
     | Busy
     | Ended

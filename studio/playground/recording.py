@@ -2,10 +2,10 @@
 
 import time
 from collections.abc import Sequence
-from dataclasses import asdict
+from dataclasses import asdict, replace
 
 from sqlalchemy import Update
-from sqlmodel import Session, col, select, update
+from sqlmodel import Session, col, delete, select, update
 
 from studio.playground.launch import Launch
 from studio.playground.protocol import (
@@ -17,27 +17,34 @@ from studio.playground.protocol import (
     Printed,
     Rerun,
     Resume,
+    Retry,
     Routed,
     Scored,
+    Verified,
     Visited,
     VisitKey,
 )
-from studio.store.tables import RunRow, ScoreRow, VisitRow
+from studio.playground.records.verification.rows import columns_of
+from studio.runtime.verification.errors import VerificationContractError
+from studio.runtime.verification.event import VerificationEvent
+from studio.store.tables import RunRow, ScoreRow, VerificationRow, VisitRow
 from studio.workspace.errors import Conflict
 from studio.workspace.project import Project
 
 
 class Recording:
-    """A resumed run goes on in its own record, on a clock that leaves out the time it waited."""
+    """A resumed or retried run goes on in its own record, on a clock that leaves out the wait."""
 
     def __init__(self, project: Project, launch: Launch) -> None:
         self._database = project.database
         start = launch.request.start
         self._resume = start if isinstance(start, Resume) else None
+        self._is_retry_ahead = isinstance(start, Retry)
         self._visits: dict[VisitKey, int] = {}
         self._waited = 0.0
         with self._database.session() as session:
-            self._run = self._reopen(session, launch) if self._resume else _new_run(launch)
+            goes_on = isinstance(start, Resume | Retry)
+            self._run = self._reopen(session, launch) if goes_on else _new_run(launch)
             session.add(self._run)
         self._earlier_log = self._run.log
 
@@ -55,6 +62,9 @@ class Recording:
 
     def end(self, ended: Ended) -> None:
         run, now = self._run, time.time() - self._waited
+        if self._is_retry_ahead and ended.failure:
+            # No step ran, so the work is still there to go on with.
+            ended = Ended("failed", failure=replace(ended.failure, retryable=True))
         with self._database.session() as session:
             session.add(run)
             if self._resume and ended.failure:
@@ -67,7 +77,10 @@ class Recording:
 
     def _reopen(self, session: Session, launch: Launch) -> RunRow:
         run = session.exec(select(RunRow).where(RunRow.id == launch.request.run_id)).first()
-        if run is None or run.status != "interrupted":
+        if self._is_retry_ahead:
+            if run is None or not (isinstance(run.failure, dict) and run.failure.get("retryable")):
+                raise Conflict("This run has been retried already.")
+        elif run is None or run.status != "interrupted":
             raise Conflict("This run no longer waits for an answer.")
         self._waited = time.time() - (run.ended_at or run.started_at)
         run.status, run.ended_at, run.failure = "running", None, None
@@ -99,7 +112,10 @@ class Recording:
                 session.add(
                     ScoreRow(run=run.number, graph=run.graph, recorded_at=time.time(), **fields)
                 )
+            case Verified():
+                self._add_verification(session, event)
             case Visited(status="running"):
+                self._is_retry_ahead = False
                 self._settle_answers()
                 self._begin(session, event)
             case Visited():
@@ -109,6 +125,7 @@ class Recording:
                     ended_at=event.time - self._waited,
                     output=event.output,
                     failure=failure,
+                    note=event.note,
                 )
                 session.exec(ending)
             case Changed():
@@ -117,11 +134,25 @@ class Recording:
             case Printed():
                 session.exec(self._visit(event.visit).values(prints=VisitRow.prints + event.text))
 
+    def _add_verification(self, session: Session, verified: Verified) -> None:
+        try:
+            event = VerificationEvent.from_dict(verified.event)
+        except VerificationContractError as error:
+            self._earlier_log += f"A verification event can't be read, and is left out. {error}\n"
+            return
+        # A re-run that goes on with a kept turn takes the place of what followed in that turn.
+        row = VerificationRow
+        later = (col(row.turn_id) == event.turn_id) & (col(row.attempt) >= event.attempt)
+        session.exec(delete(row).where(later, col(row.run).is_not(None)))
+        columns = columns_of(event, verified.candidate)
+        session.add(row(run=self._run.number, source="playground", **columns))
+
     def _begin(self, session: Session, event: Visited) -> None:
         at = event.time - self._waited
         key = (event.node, event.visit)
         if key in self._visits:
-            session.exec(self._visit(key).values(status="running", started_at=at, ended_at=None))
+            again = {"status": "running", "started_at": at, "ended_at": None, "failure": None}
+            session.exec(self._visit(key).values(again))
             return
         row = VisitRow(
             run=self._run.number,
@@ -132,6 +163,7 @@ class Recording:
             step=event.step,
             inside=list(event.inside) if event.inside else None,
             input=event.input,
+            note=event.note,
         )
         session.add(row)
         session.flush()

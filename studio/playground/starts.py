@@ -1,4 +1,4 @@
-"""Launches that go on from a recorded run: resuming it, re-running it, and a chat's next turn."""
+"""Launches that go on from a recorded run: resuming, retrying or re-running it, and chatting."""
 
 import json
 import secrets
@@ -10,7 +10,7 @@ from pydantic import JsonValue
 
 from studio.playground.claims import journal_path
 from studio.playground.launch import Launch, read_input, read_json, require_size
-from studio.playground.protocol import Edit, Reply, Rerun, Resume, Turn, VisitKey
+from studio.playground.protocol import Edit, Reply, Rerun, Resume, Retry, Turn, VisitKey
 from studio.playground.records.runs import Run
 from studio.playground.records.threads import ChatTurn, read_thread, turns_until
 from studio.playground.records.visits import read_visit
@@ -28,6 +28,11 @@ def rerun(project: Project, launch: Launch, run: Run, visit: VisitKey, state: st
     """`state` is the visit's input as JSON text, if it may have been edited."""
     if run.status == "running":
         raise Conflict("The run is still under way. Wait for it, or cancel it.")
+    if run.is_workflow and "/" in visit[0]:
+        raise NotRunnable(
+            "A workflow's step can't be re-run alone, as that could skip a check or repeat a "
+            "call. Re-run from the orchestrator."
+        )
     shown, edit = read_visit(project, run.id, visit).input, None
     if state is not None:
         typed = read_json(require_size(state, "edited state"), "edited state")
@@ -60,6 +65,20 @@ def resume(project: Project, launch: Launch, run: Run, typed: Mapping[str, str])
     start = Resume(journal, answers, tuple(question.node for question in run.questions))
     turn = _turn(run.thread, run.previous)
     return _with(launch, run_id=run.id, journal=journal, start=start, turn=turn)
+
+
+def can_retry(project: Project, run: Run) -> bool:
+    """A conversation gives up a turn's kept work at its next message."""
+    is_retryable = bool(run.failure and run.failure.retryable)
+    return is_retryable and has_states(project, run.id) and _is_last_turn(project, run)
+
+
+def retry(project: Project, launch: Launch, run: Run) -> Launch:
+    """The same message in the same conversation, which goes on from the step that failed."""
+    if not can_retry(project, run):
+        raise Conflict("This run can't be retried any more. Run its input again.")
+    journal, turn = _states_of(project, run), _turn(run.thread, run.previous)
+    return _with(launch, run_id=run.id, journal=journal, start=Retry(journal), turn=turn)
 
 
 def next_turn(project: Project, launch: Launch, thread: str | None) -> Launch:
@@ -106,8 +125,13 @@ def _thread_for(project: Project, run: Run) -> str | None:
     """Running a chat's last turn again replaces it. An earlier one branches into a new thread."""
     if run.thread is None:
         return None
-    is_last = [turn.id for turn in read_thread(project, run.graph, run.thread)[-1:]] == [run.id]
-    return run.thread if is_last else secrets.token_hex(6)
+    return run.thread if _is_last_turn(project, run) else secrets.token_hex(6)
+
+
+def _is_last_turn(project: Project, run: Run) -> bool:
+    if run.thread is None:
+        return True
+    return [turn.id for turn in read_thread(project, run.graph, run.thread)[-1:]] == [run.id]
 
 
 def _states_of(project: Project, run: Run) -> str:

@@ -78,6 +78,8 @@ class VisitRow(Table, table=True):
     changes: JsonValue = Field(default=None, sa_type=JSON)
     output: JsonValue = Field(default=None, sa_type=JSON)
     input: JsonValue = Field(default=None, sa_type=JSON)
+    note: str | None = None
+    """What it did, if it is a step of a workflow."""
 
 
 class ScoreRow(Table, table=True):
@@ -109,7 +111,7 @@ class ScoreRow(Table, table=True):
 
 
 class ImportRow(Table, table=True):
-    """One reading of a production trace file, and the scores that were new in it."""
+    """One reading of a production trace file, and the scores and events that were new in it."""
 
     __tablename__ = "file_import"
     # An id that was listed once must never come to name another import.
@@ -121,6 +123,7 @@ class ImportRow(Table, table=True):
     scores: int = 0
     first_at: float | None = None
     last_at: float | None = None
+    events: int = 0
 
 
 class ImportedScoreRow(Table, table=True):
@@ -166,6 +169,44 @@ class ImportedContentRow(Table, table=True):
     observation_id: str = Field(primary_key=True)
     input: JsonValue = Field(default=None, sa_type=JSON)
     output: JsonValue = Field(default=None, sa_type=JSON)
+
+
+class VerificationRow(Table, table=True):
+    """One call to a workflow's evaluator: in a `run`, or in production, from an `origin`."""
+
+    __tablename__ = "verification"
+    __table_args__ = (
+        Index("ix_verification_event", "source", "event_id", unique=True),
+        Index("ix_verification_turn", "turn_id", "source", "attempt"),
+        Index("ix_verification_latency", "source", "policy_id", "latency_seconds"),
+        Index(
+            "ix_verification_tally", "source", "policy_id", "mode", "outcome", "reason", "is_last"
+        ),
+        Index("ix_verification_time", "source", "policy_id", "is_last", "recorded_at", "outcome"),
+    )
+
+    id: int = Field(default=None, primary_key=True)
+    run: int | None = Field(default=None, foreign_key="run.number", ondelete="CASCADE", index=True)
+    origin: int | None = Field(
+        default=None, foreign_key="file_import.id", ondelete="CASCADE", index=True
+    )
+    source: str
+    event_id: str
+    turn_id: str
+    policy_id: str
+    mode: str
+    outcome: str
+    reason: str
+    attempt: int
+    is_last: bool = True
+    """Of its turn's rows. Triggers keep it true as rows are inserted and deleted."""
+    latency_seconds: float
+    recorded_at: float
+    trace_id: str | None = None
+    event: str
+    """A VerificationEvent, as JSON text that can be exported as it is."""
+    candidate: str | None = None
+    """The whole candidate as JSON, which only the Playground has."""
 
 
 WITHOUT_JUDGE_CALLS = defer(ScoreRow.judge_calls)  # type: ignore[arg-type]

@@ -1,5 +1,6 @@
 import html
 import json
+import re
 from urllib.parse import quote
 
 import pytest
@@ -33,8 +34,8 @@ def test_the_inspector_says_why_a_mode_wasnt_or_cant_be_switched(client, project
     broken = client.put(f"/api/files/{FILE}", content="a = 1\n[", headers={"If-Match": checksum})
     assert (broken.status_code, broken.json()["error"]["line"]) == (422, 2)
     assert project.files.read(FILE).text == TOML
-    commands = [it["name"] for it in client.get("/_ui/palette").json() if it["kind"] == "command"]
-    assert commands == ["Set the verification mode: off", "Set the verification mode: enforce"]
+    commands = re.findall(r"Set the verification mode: (\w+)", client.get("/_ui/status").text)
+    assert commands == ["off", "enforce"]
 
     write_files(project.root, orchestrator(WITHOUT_POLICY))
     eventually(lambda: '[verification.work]\nmode = "observe"' in inspector())

@@ -12,6 +12,7 @@ const PAGES: Record<string, [icon: string, title?: string]> = {
   runs: ["list-unordered", "Runs"],
   compare: ["diff", "Compare runs"],
   evaluator: ["graph"],
+  verification: ["verified", "Verification"],
 };
 
 const TITLE = document.title;

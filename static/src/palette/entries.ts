@@ -42,11 +42,8 @@ export async function askForRuns(typed: string): Promise<Entry[] | undefined> {
 export function rank(typed: string, places: Place[]): Entry[] {
   const offered = commands().map((each) => ({ kind: "command", icon: "", detail: "", ...each }));
   const query = queryOf(typed);
+  if (query.startsWith(">")) return matching(query.slice(1).trim(), offered);
   const entries = [...places.map(entryOf), ...offered];
-  if (query.startsWith(">")) {
-    const commandsAlone = entries.filter(({ kind }) => kind === "command");
-    return matching(query.slice(1).trim(), commandsAlone);
-  }
   if (!query) return firstOfEachKind(entries);
   const found = matching(query, entries);
   const inOpenFile = view.file !== null && query.startsWith(":");

@@ -59,7 +59,7 @@ _FORMULA = re.compile(r"[\t\r\n]|[\s\x00-\x1f\u200b-\u200f\u2060\ufeff]*[=+\-@ï¼
 # An id such as 12e345678901 or 004512783390, which a spreadsheet would turn into another number.
 _FALSE_NUMBER = re.compile(r"[0-9]+[eE][0-9]+|[0-9]{12,}|0[0-9]+")
 # JSON allows these as they are, but many readers end a line at them.
-_LINE_ENDS = {ord(end): f"\\u{ord(end):04x}" for end in "\x85\u2028\u2029"}
+LINE_ENDS = {ord(end): f"\\u{ord(end):04x}" for end in "\x85\u2028\u2029"}
 
 _Record = dict[str, JsonValue]
 
@@ -151,4 +151,4 @@ def _cell(value: JsonValue) -> str | float | None:
 
 
 def _json(value: JsonValue) -> str:
-    return json.dumps(value, ensure_ascii=False).translate(_LINE_ENDS)
+    return json.dumps(value, ensure_ascii=False).translate(LINE_ENDS)

@@ -1,4 +1,4 @@
-"""Reading the scores in production trace files. All the files are imported, or none is."""
+"""Reading the scores and verification events in trace files. All are imported, or none is."""
 
 import json
 import os
@@ -12,19 +12,25 @@ from functools import partial
 from pathlib import Path
 
 from studio.playground.records.staging import Merged, Staging
+from studio.playground.records.verification.rows import columns_of
 from studio.runtime.bounded_json import bounded_text
 from studio.runtime.langchain_run import node_path
 from studio.runtime.tracing import EvaluationReport, Observation, ObservationRef, Score
 from studio.runtime.tracing.lines import MAX_LINE_BYTES, LineError, TornLine, from_line
+from studio.runtime.verification.errors import VerificationContractError
+from studio.runtime.verification.event import VerificationEvent
+from studio.runtime.verification.recording import SCORE_NAME, SPAN_NAME, event_in
 from studio.workspace.errors import FileAccessFailed, InvalidInput, TooLarge
 from studio.workspace.project import Project
 
 # Storing them is one transaction, which a run in the Playground must be able to wait for.
 MAX_SCORES = 1_000_000
+MAX_EVENTS = 250_000
 STANDARD_INPUT = Path("-")
 
 _EARLIEST, _LATEST = datetime(1970, 1, 1, tzinfo=UTC), datetime(9000, 1, 1, tzinfo=UTC)
 _BLANK = re.compile(rb"(\xef\xbb\xbf)?\s*")
+_EVENT_SCHEMA = b'"llamon.orchestrator.verification-event.'
 _OTHER_KINDS = {
     re.compile(rb'(\xef\xbb\xbf)?(\{\s*"format_version"|"?(run|trace)_id"?[,;])'): (
         "This is what `studio scores export` writes, which can't be imported. "
@@ -76,7 +82,13 @@ def _lines(path: Path) -> Iterator[tuple[int, bytes]]:
 
 def _take(line: bytes, staging: Staging, file: TraceFile, number: int, skip_torn: bool) -> None:
     try:
-        _stage(from_line(line), staging)
+        if event := _exported_event(line):
+            _stage_event(event, None, staging)
+        else:
+            _stage(from_line(line), staging)
+    except VerificationContractError as error:
+        message = f"Nothing was imported. The verification event can't be read: {error}"
+        raise InvalidInput(message, file=file.name, line=number) from None
     except LineError as error:
         cause = next((why for kind, why in _OTHER_KINDS.items() if kind.match(line)), error)
         is_torn = isinstance(cause, TornLine) or line == b"{"
@@ -88,9 +100,10 @@ def _take(line: bytes, staging: Staging, file: TraceFile, number: int, skip_torn
             advice = " To import the other lines, add --skip-torn." * is_torn
             message = f"Nothing was imported. {cause}{advice}"
             raise InvalidInput(message, file=file.name, line=number) from None
-    if staging.scores > MAX_SCORES:
+    if staging.scores > MAX_SCORES or staging.events > MAX_EVENTS:
         raise TooLarge(
-            f"Nothing was imported. One command reads at most {MAX_SCORES:,} scores. "
+            f"Nothing was imported. One command reads at most {MAX_SCORES:,} scores and "
+            f"{MAX_EVENTS:,} verification events. "
             "Import the lines before this one, and then the rest.",
             file=file.name,
             line=number,
@@ -118,6 +131,11 @@ def _stage(record: Observation | Score | EvaluationReport, staging: Staging) -> 
                 reason=record.reason,
                 details=_json(record.details),
             )
+        # It repeats its event, and as a plain score it would pool the policies.
+        case Score(metadata={"verification_policy": _}) if record.name == SCORE_NAME:
+            pass
+        case Observation() if record.name == SPAN_NAME and (event := event_in(record.output)):
+            _stage_event(event, record.trace_id, staging)
         # An evaluator's score line only repeats a part of its evaluation line.
         case Score(evaluation_id=None):
             staging.add_score(
@@ -134,6 +152,24 @@ def _stage(record: Observation | Score | EvaluationReport, staging: Staging) -> 
             scored_as = "" if record.kind == "trace" else record.id
             content = _json(record.input), _json(record.output)
             staging.add_target(record.trace_id, scored_as, record.name, *content)
+
+
+def _exported_event(line: bytes) -> VerificationEvent | None:
+    """An event that is a line of its own. The reader of trace lines explains any that is broken."""
+    if _EVENT_SCHEMA not in line or len(line) > MAX_LINE_BYTES:
+        return None
+    try:
+        document = json.loads(line.decode("utf-8-sig"))
+        _json(document).encode()
+    except (ValueError, RecursionError):
+        return None
+    is_event = isinstance(document, dict) and "schema" in document
+    return VerificationEvent.from_dict(document) if is_event else None
+
+
+def _stage_event(event: VerificationEvent, trace_id: str | None, staging: Staging) -> None:
+    columns = columns_of(event) | {"recorded_at": _seconds(event.recorded_at)}
+    staging.add_event(**columns, trace_id=trace_id)
 
 
 def _target(target: ObservationRef) -> dict[str, str]:

@@ -34,6 +34,8 @@ class Visit:
     """`None` in a run of a release that recorded no more of a visit than its time and scores."""
     inside: VisitKey | None
     failure: Failure | None
+    note: str | None = None
+    """What it did, if it is a step of a workflow."""
 
     @property
     def key(self) -> VisitKey:
@@ -74,6 +76,10 @@ class Run:
     """Whether a re-run was given an edited state."""
     questions: tuple[Question, ...]
     answers: tuple[Answer, ...]
+
+    @property
+    def is_workflow(self) -> bool:
+        return any(visit.note is not None for visit in self.visits)
 
     def find(self, key: VisitKey | None) -> Visit | None:
         return next((visit for visit in self.visits if visit.key == key), None)

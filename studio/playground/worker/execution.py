@@ -45,14 +45,16 @@ class Execution:
         self._saver = JournalSaver(self._journal, Steps(self._visits, send))
 
     def run(self, entry: object, loop: asyncio.AbstractEventLoop) -> Ended:
-        with listening(self._scored):
+        with listening(self._scored, self._send):
             work = self._serve(entry) if self._request.served else self._run(entry)
             return loop.run_until_complete(work)
 
     async def _serve(self, entry: object) -> Ended:
         async with serving(entry, self._request.file) as reached:
             kept = self._history, self._journal, self._saver, self._visits
-            turn = ServedTurn(reached.served, self._request, self._thread, *kept, self._send)
+            turn = ServedTurn(
+                reached.served, self._request, self._thread, *kept, self._send, self._code
+            )
             try:
                 return await turn.run()
             except RunProblem:

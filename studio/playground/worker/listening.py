@@ -1,29 +1,39 @@
-"""The Playground's trace backend: it sends each score to Studio."""
+"""The Playground's trace backend: it sends each score and verification event to Studio."""
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
-from studio.playground.protocol import Failure, Score, VisitKey
+from studio.playground.protocol import Failure, Score, Verified, VisitKey
+from studio.playground.worker.channel import Send
 from studio.playground.worker.code import MAX_MESSAGE, ProjectCode
 from studio.playground.worker.values import to_json
 from studio.runtime.evaluation.automatic import score_everything
 from studio.runtime.models.errors import ModelError
 from studio.runtime.tracing import (
     EvaluationReport,
+    Observation,
     TraceBackend,
     set_trace_backend,
     trace,
     use_trace_backend,
 )
 
+# The runtime's own constant would cost every run the import of its module.
+VERIFICATION_SPAN = "orchestrator.verification"
+
 
 @contextmanager
-def listening(hear: Callable[[EvaluationReport], None]) -> Iterator[None]:
+def listening(hear: Callable[[EvaluationReport], None], send: Send | None = None) -> Iterator[None]:
     class Listener(TraceBackend):
         local = True
 
         def on_evaluation(self, report: EvaluationReport) -> None:
             hear(report)
+
+        def on_observation(self, observation: Observation) -> None:
+            output = observation.output
+            if send and observation.name == VERIFICATION_SPAN and isinstance(output, dict):
+                send(Verified(output.get("event"), to_json(observation.input)))
 
     listener = Listener()
     score_everything()

@@ -1,6 +1,7 @@
 """One turn of a served agent, recorded as a visit. A served flow's own visits are inside it."""
 
 import json
+import secrets
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -11,10 +12,12 @@ from studio.playground.protocol import (
     Change,
     Changed,
     Ended,
+    Failure,
     Question,
     Request,
     Rerun,
     Resume,
+    Retry,
     Routed,
     Said,
     Streamed,
@@ -22,7 +25,7 @@ from studio.playground.protocol import (
 from studio.playground.worker.channel import Send
 from studio.playground.worker.chat import MAX_TEXT
 from studio.playground.worker.checkpoints import JournalSaver, keep_store, restore_store
-from studio.playground.worker.code import RunProblem
+from studio.playground.worker.code import ProjectCode, RunProblem
 from studio.playground.worker.edits import revive, set_input
 from studio.playground.worker.fit import graph_around, require_joins
 from studio.playground.worker.history import History
@@ -41,6 +44,7 @@ from studio.runtime.serving.turns import (
     AgentRequest,
     InputRequired,
     TurnEnd,
+    TurnFailed,
     evaluated_input,
 )
 
@@ -48,7 +52,11 @@ from studio.runtime.serving.turns import (
 def node_of(served: ServedAgent) -> str:
     """What the canvas calls the one node."""
     leads = loaded_instance(served.agent, "studio.runtime.orchestrator.turn", "Orchestrator")
-    return "orchestrator" if leads else "agent"
+    return "orchestrator" if leads or _is_workflow(served.agent) else "agent"
+
+
+def _is_workflow(agent: Agent) -> bool:
+    return loaded_instance(agent, "studio.runtime.orchestrator.agent", "WorkflowAgent")
 
 
 @dataclass
@@ -61,6 +69,7 @@ class ServedTurn:
     saver: JournalSaver
     visits: Visits
     send: Send
+    code: ProjectCode
 
     async def run(self) -> Ended:
         node = self.visits.scope = node_of(self.served)
@@ -70,7 +79,11 @@ class ServedTurn:
         self.send(Routed(START, node))
         visit = self.visits.begin_turn(evaluated_input(request), as_fields(request))
         try:
-            end = await self._take(agent, given)
+            take = self._take_steps if _is_workflow(agent) else self._take
+            end = await take(agent, given)
+            if isinstance(end, Failure):
+                self.visits.refuse_turn({"messages": _messages(request), "state": None}, end)
+                return Ended("failed", failure=end)
             if isinstance(end, InputRequired):
                 return self._ask(request, end)
             answer = self.served.answer(request, end)
@@ -92,16 +105,20 @@ class ServedTurn:
 
     def _restored(self) -> Agent:
         agent = self.served.agent
-        if not isinstance(agent, FlowAgent):
+        if not agent.has_threads:
             return agent
         self.saver.restore(self.thread, self.history.entries)
-        restore_store(agent.graph.store, self.history.entries)
+        if isinstance(agent, FlowAgent):
+            restore_store(agent.graph.store, self.history.entries)
         return agent.kept_in(self.saver, "")
 
     def _request(self) -> AgentRequest:
         start = self.order.start
         if isinstance(start, Resume):
             return self._resumed(read_message(next(iter(start.answers.values()), "")))
+        if isinstance(start, Retry):
+            # Under its old id, it would only be given the stored failure again.
+            return replace(self._resumed(), resumed=False, message_id=secrets.token_hex(6))
         if not isinstance(start, Rerun):
             return self._sent(read_message(self.order.input), self.order.run_id)
         message = evaluated_message(_kept("request", self.history.request))
@@ -119,7 +136,7 @@ class ServedTurn:
             message_id=message_id,
         )
 
-    def _resumed(self, reply: Content) -> AgentRequest:
+    def _resumed(self, *reply: Content) -> AgentRequest:
         ends = [
             e for e in self.history.entries if isinstance(e, Returned) and "/" not in e.visit[0]
         ]
@@ -127,7 +144,7 @@ class ServedTurn:
         run_id = self.order.run_id
         *earlier, request = (
             self._sent(message, f"{run_id}-{index}" if index else run_id)
-            for index, message in enumerate([*map(read_message, asked["messages"]), reply])
+            for index, message in enumerate([*map(read_message, asked["messages"]), *reply])
         )
         return replace(request, resumed=True, state=asked["state"], earlier=tuple(earlier))
 
@@ -158,16 +175,32 @@ class ServedTurn:
             if isinstance(agent, FlowAgent):
                 keep_store(agent.graph.store, self.journal)
 
+    async def _take_steps(self, agent: Agent, request: AgentRequest) -> TurnEnd | Failure:
+        # Only a project that has a workflow should pay for importing it.
+        from studio.playground.worker.workflow import Narrator
+
+        narrator = Narrator(self.code)
+        self.visits.tell = narrator.tell
+        try:
+            with narrator.listening():
+                return await self._take(agent, request)
+        except TurnFailed as failed:
+            return narrator.failure or Failure(failed.code, failed.message)
+
     def _pass_on(self, draft: str, text: str) -> None:
         self.send(Streamed(draft, self.visits.scope, text[:MAX_TEXT]))
 
     def _ask(self, request: AgentRequest, end: InputRequired) -> Ended:
-        messages = [as_fields(each) for each in (*request.earlier, request)]
+        messages = _messages(request)
         self.visits.pause_turn({"messages": messages, "state": end.state})
         fields = as_fields(end.question)
         value = to_json(fields if len(fields) > 1 else end.question.text)
         question = Question(self.visits.scope, f"question-{len(messages)}", value)
         return Ended("interrupted", questions=(question,))
+
+
+def _messages(request: AgentRequest) -> list[dict[str, Any]]:
+    return [as_fields(each) for each in (*request.earlier, request)]
 
 
 def _kept(name: str, packed: Packed | None) -> Any:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import threading
 import time
 from collections import Counter
+from collections.abc import Callable
 from contextvars import ContextVar
 from dataclasses import dataclass
 from typing import Any
@@ -14,7 +15,7 @@ from langchain_core.callbacks import BaseCallbackHandler
 from langgraph.constants import START
 from langgraph.errors import GraphInterrupt, ParentCommand
 
-from studio.playground.protocol import Visited, VisitKey
+from studio.playground.protocol import Failure, Visited, VisitKey, VisitStatus
 from studio.playground.worker.channel import Send
 from studio.playground.worker.code import ProjectCode
 from studio.playground.worker.history import History
@@ -30,6 +31,8 @@ class _Visit:
     key: VisitKey
     inside: _Visit | None
     ended: bool = False
+    given: Any = None
+    """The input of a workflow's step."""
 
 
 _latest: ContextVar[_Visit | None] = ContextVar("visit", default=None)
@@ -66,6 +69,8 @@ class Visits(BaseCallbackHandler):
         self._continued: dict[str, VisitKey] = {}
         self.scope = ""
         """The served agent's node, which every other is inside. Empty for a flow."""
+        self.tell: Callable[[str, Any, Any], tuple[str, Failure | None]] | None = None
+        """For a workflow: from a step's name, input and output, what it did and how it failed."""
         self.askers: dict[str, str] = {}
         """The node that raised each interrupt, by the interrupt's id."""
         # New visits are numbered after the earlier ones, and a task that goes on keeps its number.
@@ -115,13 +120,21 @@ class Visits(BaseCallbackHandler):
             )
         )
         shown, step = self._to_json(inputs), metadata["langgraph_step"]
-        self._send(Visited(*key, "running", time.time(), step, inside, shown))
+        note = None
+        if self.tell and key[0] == f"{self.scope}/{name}":
+            self._open[run_id].given, note = inputs, ""
+        self._send(Visited(*key, "running", time.time(), step, inside, shown, note=note))
 
     def on_chain_end(self, outputs: Any, *, run_id: UUID, **kwargs: Any) -> None:
+        given = visit.given if (visit := self._open.get(run_id)) else None
         if key := self._close(run_id):
-            now = time.time()
+            now, note, failure = time.time(), None, None
             self._journal.add(Returned(key, self._journal.pack(outputs)))
-            self._send(Visited(*key, "completed", now, output=self._to_json(outputs)))
+            if self.tell and given is not None:
+                note, failure = self.tell(key[0].rpartition("/")[2], given, outputs)
+            status: VisitStatus = "failed" if failure else "completed"
+            shown = self._to_json(outputs)
+            self._send(Visited(*key, status, now, output=shown, failure=failure, note=note))
 
     def on_chain_error(self, error: BaseException, *, run_id: UUID, **kwargs: Any) -> None:
         key, now = self._close(run_id), time.time()
@@ -154,6 +167,12 @@ class Visits(BaseCallbackHandler):
         if key := self._close(_TURN_RUN):
             self._journal.add(Returned(key, self._journal.pack(kept)))
             self._send(Visited(*key, "interrupted", time.time()))
+
+    def refuse_turn(self, kept: object, failure: Failure) -> None:
+        """A workflow has failed the task. `kept` is what a retry needs."""
+        if key := self._close(_TURN_RUN):
+            self._journal.add(Returned(key, self._journal.pack(kept)))
+            self._send(Visited(*key, "failed", time.time(), failure=failure))
 
     def fail_turn(self, error: BaseException) -> None:
         self.on_chain_error(error, run_id=_TURN_RUN)

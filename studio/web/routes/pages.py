@@ -6,7 +6,7 @@ from fastapi import APIRouter
 from starlette.responses import Response
 
 from studio.web.rendering import render
-from studio.web.routes import comparison, evaluator, judge, run_list, scores
+from studio.web.routes import comparison, evaluator, judge, run_list, scores, verification
 from studio.web.view import Page, PageView, View
 from studio.web.workbench import Bench, Workbench
 from studio.workspace.errors import NotFound
@@ -16,12 +16,14 @@ _KINDS: dict[str, Callable[[Workbench, View, Page], Response]] = {
     "evaluator": evaluator.show,
     "judge": judge.show,
     "runs": run_list.show,
+    "verification": verification.show,
 }
 
 router = APIRouter(prefix="/_ui")
 router.include_router(judge.router)
 router.include_router(run_list.router)
 router.include_router(scores.router)
+router.include_router(verification.router)
 
 
 @router.get("/page")

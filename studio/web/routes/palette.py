@@ -9,7 +9,6 @@ from fastapi import APIRouter, Query
 
 from graph_ir import Catalog
 from studio.playground.records.run_search import search_runs
-from studio.runtime.orchestrator.policy import MODES
 from studio.web.view import PageView
 from studio.web.workbench import Bench
 from studio.workspace.flow import Flow, every_node, join_path
@@ -49,8 +48,6 @@ def places(bench: Bench, view: PageView) -> list[Place]:
         go = _switch(flow.name, shown) | {"file": None}
         icon = _SERVER_ICONS.get(flow.graph.kind, "type-hierarchy-sub")
         found.append(Place("flow", icon, flow.name, flow.graph.location.file, go))
-    for flow in flows:
-        found += _modes(flow, _switch(flow.name, shown))
     found.append(Place("page", "verified", "Verification", "", {"page": {"kind": "verification"}}))
     own = shown.files if shown else frozenset()
     for path in sorted(bench.survey.listing().files, key=lambda path: path not in own)[
@@ -90,15 +87,6 @@ def _nodes(flow: Flow, switch: dict[str, object]) -> Iterator[Place]:
             yield Place("node", _SERVER_ICONS[node.kind], node.id, "Final output", go)
         else:
             yield Place("node", "symbol-method", join_path(scope, node.id), flow.name, go)
-
-
-def _modes(flow: Flow, switch: dict[str, object]) -> Iterator[Place]:
-    """A policy that can't be switched is offered too: the inspector then says why."""
-    if flow.workflow and flow.workflow.policy:
-        for mode in MODES:
-            if mode != flow.workflow.mode:
-                go = switch | {"focus": {"kind": "mode", "target": mode}}
-                yield Place("command", "", f"Set the verification mode: {mode}", flow.name, go)
 
 
 def _definitions(catalog: Catalog) -> Iterator[Place]:

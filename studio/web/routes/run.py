@@ -8,6 +8,7 @@ from studio.playground.claims import request_cancel
 from studio.playground.launch import Launch
 from studio.playground.protocol import VisitKey
 from studio.playground.records.runs import read_run
+from studio.playground.records.verification.turns import attempts_of_run
 from studio.playground.records.visits import read_visit
 from studio.web.overlay import changed_since, earlier_policy, shown_run
 from studio.web.rendering import render
@@ -33,6 +34,8 @@ def run(bench: Bench, view: PageView) -> Response:
         chosen=view.visit,
         thread=view.thread,
         changed=changed_since(bench, run) if run else (),
+        attempts=attempts_of_run(bench.project, run.id) if run and run.is_workflow else (),
+        can_retry=bool(run and starts.can_retry(bench.project, run)),
         has_states=bool(run and starts.has_states(bench.project, run.id)),
     )
 
@@ -74,6 +77,13 @@ def resume(bench: Bench, run_id: str, form: Form) -> Response:
     }
     launch = bench.runner.prepare(run.graph, run.input)
     bench.runner.start(starts.resume(bench.project, launch, run, typed))
+    return render("nothing.html")
+
+
+@router.post("/runs/{run_id}/retry")
+def retry(bench: Bench, run_id: str) -> Response:
+    run = read_run(bench.project, run_id)
+    bench.runner.start(starts.retry(bench.project, bench.runner.prepare(run.graph, run.input), run))
     return render("nothing.html")
 
 

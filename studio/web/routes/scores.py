@@ -1,10 +1,7 @@
 """The table of recent scores, and downloading every score."""
 
-import re
-from urllib.parse import quote
-
 from fastapi import APIRouter
-from starlette.responses import Response, StreamingResponse
+from starlette.responses import Response
 
 from studio.playground.records.exporting import Format, export_scores
 from studio.playground.records.imports import list_imports
@@ -12,11 +9,10 @@ from studio.playground.records.recorded import LISTED_NAMES, summarise_recorded
 from studio.playground.records.scores import RECENT_RUNS, summarise
 from studio.playground.records.sources import Source
 from studio.playground.records.standing import EARLIER, imported_standing, standing, with_replaced
+from studio.web.downloads import attachment
 from studio.web.rendering import render
 from studio.web.view import PageView
 from studio.web.workbench import Bench
-
-_MEDIA_TYPES = {"csv": "text/csv", "jsonl": "application/jsonl"}
 
 router = APIRouter()
 
@@ -58,9 +54,6 @@ def download(
     bench: Bench, form: Format, graph: str = "", name: str = "", source: Source = "playground"
 ) -> Response:
     export = export_scores(bench.project, form, graph or None, name or None, source)
-    stem = re.sub(r"[^\w-]+", "-", name or graph or bench.project.root.name).strip("-")[:60]
-    stem += "-production" * (source == "production")
-    disposition = f"attachment; filename*=UTF-8''{quote(f'{stem}-scores.{form}'.lstrip('-'))}"
-    return StreamingResponse(
-        export.chunks, media_type=_MEDIA_TYPES[form], headers={"Content-Disposition": disposition}
+    return attachment(
+        export.chunks, name or graph or bench.project.root.name, source, "scores", form
     )

@@ -12,7 +12,7 @@ from graph_ir import Diagnostic, Location
 from graph_ir.declarations import Declaration, is_known
 from graph_ir.errors import error
 from studio.runtime.orchestrator.checks import checked_name, require_known
-from studio.runtime.orchestrator.config import OrchestratorConfig
+from studio.runtime.orchestrator.config import OrchestratorConfig, placed
 from studio.runtime.orchestrator.executor import AgenticExecutor
 from studio.runtime.orchestrator.fitting import (
     require_fitting_policy,
@@ -64,8 +64,9 @@ class Checks:
             self._one_home(parts)
         aliases = _names(list(parts.agents))
         self._programs(parts, aliases)
+        before = len(self.found)
         self._routes(parts, shown, aliases)
-        self._policy(shown, aliases)
+        self._policy(shown, aliases, routes_are_sound=len(self.found) == before)
 
     @contextmanager
     def _at(self, at: Location, about: Declaration | None = None) -> Iterator[None]:
@@ -134,7 +135,7 @@ class Checks:
     def _routes(self, parts: Parts, shown: Workflow, aliases: list[str] | None) -> None:
         programs, stated = _names(parts.programs), parts.rules.in_force
         if not stated and programs is not None and not self._has_stray("rules", parts.name):
-            with self._at(parts.call.location):
+            with self._at(parts.call.location), placed(f"The workflow `{parts.name or '?'}`"):
                 rules_or_default([], programs)
         for rule, route in zip(declarations(stated), shown.routes, strict=False):
             known = programs if route.kind == "program" else aliases
@@ -146,14 +147,17 @@ class Checks:
         """A table under a mistyped name is reported as that, and not also as missing."""
         return any(key != name for key in self._config.entries(table))
 
-    def _policy(self, shown: Workflow, aliases: list[str] | None) -> None:
+    def _policy(
+        self, shown: Workflow, aliases: list[str] | None, *, routes_are_sound: bool
+    ) -> None:
         if (policy := shown.policy) is None:
             return
         if policy.evaluator and aliases is not None:
             with self._at(policy.place("evaluator")):
                 require_known("The evaluator", policy.evaluator, aliases, "in [agents]")
         rules = [rule for rule in map(_as_rule, shown.routes) if rule]
-        if "routes" in shown.unknown or not rules or len(rules) < len(shown.routes):
+        is_whole = "routes" not in shown.unknown and len(rules) == len(shown.routes)
+        if not (routes_are_sound and is_whole and rules):
             return
         for name in filter(_is_name, policy.agentic_programs or ()):
             alone = VerificationLoop(evaluator="?", policy_id="?", agentic_programs=[name])

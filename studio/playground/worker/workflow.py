@@ -1,0 +1,96 @@
+"""What the Playground adds to a workflow's turn: a few words on each step, and why one failed."""
+
+import logging
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import replace
+from typing import Any
+
+from langgraph.types import Command
+
+from studio.playground.protocol import Failure
+from studio.playground.worker.code import MAX_MESSAGE, ProjectCode
+from studio.runtime.bounded_json import bounded_text
+from studio.runtime.orchestrator.state import Work, read_work
+from studio.runtime.orchestrator.steps.moves import logger
+
+_NOTE_CHARACTERS = 200
+_ALWAYS = {
+    "provisional": "Holds the answer back",
+    "snapshot": "Fixes the policy and the evaluator",
+    "revise": "Answers again, without tools",
+    "guardrail": "Nothing blocked it",
+    "accept": "Commits it to memory",
+    "rollback": "Quarantines this turn's results",
+}
+
+
+class Narrator:
+    """A workflow stores a step's failure, and only logs its cause. This puts the two together."""
+
+    def __init__(self, code: ProjectCode) -> None:
+        self._code = code
+        self._logged: logging.LogRecord | None = None
+        self.failure: Failure | None = None
+
+    @contextmanager
+    def listening(self) -> Iterator[None]:
+        # A handler would take the place of the one that prints to standard error.
+        logger.addFilter(self._hear)
+        try:
+            yield
+        finally:
+            logger.removeFilter(self._hear)
+
+    def tell(
+        self, step: str, given: Mapping[str, Any], returned: Command[str]
+    ) -> tuple[str, Failure | None]:
+        before, work = read_work(given), read_work({**given, **(returned.update or {})})
+        logged, self._logged = self._logged, None
+        if work.failure and step != "rollback":
+            stated = work.failure
+            self.failure = self._explained(
+                Failure(stated.code, stated.message, retryable=bool(stated.retry_at)), logged
+            )
+            return stated.code, self.failure
+        return bounded_text(_note(step, before, work, str(returned.goto)), _NOTE_CHARACTERS), None
+
+    def _hear(self, record: logging.LogRecord) -> bool:
+        self._logged = record
+        return True
+
+    def _explained(self, failure: Failure, logged: logging.LogRecord | None) -> Failure:
+        if logged is None:
+            return failure
+        if not (error := logged.exc_info and logged.exc_info[1]):
+            return replace(failure, cause=logged.getMessage()[:MAX_MESSAGE])
+        raised = self._code.failure(error)
+        return replace(
+            failure, cause=raised.message, place=raised.place, traceback=raised.traceback
+        )
+
+
+def _note(step: str, before: Work, work: Work, goes_to: str) -> str:
+    execution = work.execution
+    observed = execution.observations[len(before.execution.observations) :]
+    match step:
+        case "select" if work.turn.id == before.turn.id:
+            return f"Goes on at {goes_to}"
+        case "select":
+            return work.turn.route
+        case "control" if execution.pending:
+            return f"Asks for {execution.pending.name}"
+        case "control":
+            return (observed[-1].error or "") if observed else "Answers"
+        case "call" if call := before.execution.pending:
+            name = call.source + ("" if call.read_only else " (side effects)")
+            if work.reply_at:
+                return f"{name} asks a question"
+            return f"{name}: {observed[-1].error}" if observed and observed[-1].error else name
+        case "verify" if goes_to != "snapshot":
+            return "Asks for a revision" if goes_to == "revise" else "Lets the answer through"
+        case "finalize":
+            return "The gate asks for a review" if goes_to == "review" else "Writes the response"
+        case "review":
+            return "Waits for a reviewer" if work.reply_at else "Approved"
+    return _ALWAYS.get(step, "")

@@ -1,0 +1,76 @@
+"""The Verification page: a policy's rollout and its turns, or one turn's attempts."""
+
+from fastapi import APIRouter
+from starlette.responses import Response
+
+from studio.playground.records.sources import Source
+from studio.playground.records.verification.exporting import export_events
+from studio.playground.records.verification.rollout import rollouts
+from studio.playground.records.verification.rows import Outcome, in_words
+from studio.playground.records.verification.turns import (
+    VerifiedTurn,
+    find_turns,
+    read_turn,
+    shown_candidates,
+)
+from studio.web.downloads import attachment
+from studio.web.page_options import whole_number
+from studio.web.rendering import render
+from studio.web.view import Page, View
+from studio.web.workbench import Bench, Workbench
+
+FILTERS: dict[str, tuple[Outcome, ...]] = {
+    "passed": ("passed",),
+    "revised": ("revise", "revised"),
+    "stopped": ("stopped",),
+    "errored": ("errored",),
+}
+LISTED_POLICIES = 200
+
+router = APIRouter()
+
+
+def show(bench: Workbench, view: View, page: Page) -> Response:
+    source: Source = "production" if page.options.get("source") == "production" else "playground"
+    if turn_id := page.options.get("turn"):
+        turn = read_turn(bench.project, source, turn_id)
+        return render(
+            "pages/verification-turn.html",
+            page=page,
+            turn=turn,
+            candidates=shown_candidates(turn) if turn else (),
+            flows={flow.name for flow in bench.survey.current().flows},
+        )
+    flow = bench.flow(view.flow)
+    policy = flow.workflow.policy if flow and flow.workflow else None
+    current = policy.policy_id if policy else None
+    every = rollouts(bench.project, source)
+    by_id = {each.policy_id: each for each in every}
+    wanted = (page.options.get("policy"), current, *by_id)
+    rollout = next((by_id[id] for id in wanted if id in by_id), None)
+    only = page.options.get("only", "") if page.options.get("only") in FILTERS else ""
+    turns: list[VerifiedTurn] = []
+    paging = None
+    if rollout:
+        outcomes, number = FILTERS.get(only, ()), whole_number(page, "page") or 1
+        turns, paging = find_turns(bench.project, source, rollout.policy_id, outcomes, number)
+    return render(
+        "pages/verification.html",
+        page=page,
+        source=source,
+        flow=flow,
+        current=current,
+        policies=[each for n, each in enumerate(every) if n < LISTED_POLICIES or each is rollout],
+        rollout=rollout,
+        filters=FILTERS,
+        only=only,
+        turns=turns,
+        paging=paging,
+        in_words=in_words,
+    )
+
+
+@router.get("/verification.jsonl")
+def download(bench: Bench, policy: str = "", source: Source = "playground") -> Response:
+    export = export_events(bench.project, source, policy or None)
+    return attachment(export.chunks, policy or bench.project.root.name, source, "events", "jsonl")
