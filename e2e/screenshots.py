@@ -8,6 +8,11 @@ from playwright.sync_api import expect
 
 from e2e.test_judge import PROJECT
 from studio.runtime.testing import ScriptedJudge
+from studio.starters.choices import Child, Starter
+from studio.starters.rendering import render_starter
+from tests.projects import write_files
+from tests.starters.test_served import serving
+from tests.starters.test_verified import SEARCH, configure, decision
 
 DOCS = Path(__file__).parents[1] / "docs"
 POLICY = "app/evaluation.py"
@@ -42,6 +47,34 @@ def test_picture_a_judged_score(open_studio, take):
     studio.visit("answer")
     studio.inspector.locator(".exchange summary").click()
     take("judge", "dark")
+
+
+def test_picture_a_revision(open_studio, page, take, tmp_path):
+    hours = "The office is open on weekdays from 08:00 to {}. [Opening hours]".format
+    drafts = [hours("22:00, and reception stays staffed until then"), hours("20:00")]
+    passed = decision("pass") | {"summary": "The answer matches the handbook."}
+    passed["criteria"] = [each | {"feedback": ""} for each in passed["criteria"]]
+    revise = passed | {"decision": "revise", "summary": "The closing time is wrong."}
+    fault = {"passed": False, "feedback": "The handbook says 20:00, and nothing of reception."}
+    revise["criteria"] = [c | fault if "grounding" in c["id"] else c for c in passed["criteria"]]
+    evaluator = tmp_path / "judge"
+    write_files(evaluator, render_starter(Starter("judge", "agent", "outcome-evaluator"), None))
+    with (
+        ScriptedJudge(SEARCH, *({"action": "final", "text": text} for text in drafts)) as model,
+        ScriptedJudge(revise, passed) as judge,
+    ):
+        configure(evaluator, PORT=0, **judge.environment("OUTCOME_EVALUATOR"))
+        with serving(evaluator) as port:
+            children = (Child("outcome_evaluator", f"http://127.0.0.1:{port}"),)
+            files = render_starter(Starter("desk", "orch", "agentic", children=children), None)
+            files["orchestrator.toml"] = files["orchestrator.toml"].replace(
+                '"observe"', '"enforce"'
+            )
+            studio = open_studio(files)
+            configure(studio.root, **model.environment("CONTROLLER"))
+            studio.run("Until when can I stay in the office?")
+    studio.panel.get_by_role("button", name="2 attempts").click()
+    take("verification", "dark")
 
 
 def test_picture_the_demo(open_studio, page, take):

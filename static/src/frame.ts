@@ -90,7 +90,7 @@ function showLayout(): void {
 function arrange(): void {
   const isCrowded = innerWidth < ROOMY_PIXELS[view.split ? "split" : "single"];
   crowded = isCrowded ? (crowded ?? { sidebar: false }) : null;
-  const pageHasTheRoom = Boolean(view.page && !view.split);
+  const pageHasTheRoom = Boolean(view.page && !view.split && view.focus?.kind !== "mode");
   const shown = {
     sidebar: (crowded ?? layout).sidebar,
     panel: layout.panel,
