@@ -1,3 +1,4 @@
+import gc
 import os
 from contextlib import ExitStack
 
@@ -12,6 +13,11 @@ MODELS = ("AGENT_", "CONTROLLER_", "JUDGE_", "OUTCOME_EVALUATOR_")
 for name in list(os.environ):
     if name.startswith((*MODELS, "LANGFUSE_", "OTEL_", "STUDIO_", "TRACE_")):
         del os.environ[name]
+
+
+def pytest_collection_finish():
+    # Each full collection would otherwise walk all that the tests have imported.
+    gc.freeze()
 
 
 def pytest_terminal_summary(terminalreporter):

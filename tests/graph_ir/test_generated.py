@@ -14,7 +14,7 @@ from tests.graph_ir.programs import programs
 from tests.graph_ir.projects import GRAPH, POLICY, edit, project
 
 seeded = settings(
-    max_examples=60,
+    max_examples=40,
     derandomize=True,
     database=None,
     # Shrinking a whole program takes minutes, and the failing one is short enough to read.

@@ -93,6 +93,7 @@ def on_loopback(app):
     """The app's URL. It is served on another thread and event loop, with its lifespan."""
     server = uvicorn.Server(uvicorn.Config(app, ws="none", log_config=None))
     with socket.create_server(("127.0.0.1", 0)) as listener:
+        listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         thread = threading.Thread(target=copy_context().run, args=[server.run, [listener]])
         thread.start()
         try:
