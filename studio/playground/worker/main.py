@@ -24,6 +24,8 @@ from studio.playground.worker.libraries import Libraries, Outdated
 from studio.playground.worker.position import report_position
 from studio.runtime.tracing.settings import keep_traces_local
 
+_MODEL_CLIENT = "openai.resources.chat"
+
 
 def main() -> None:
     keep_traces_local()
@@ -73,10 +75,13 @@ def _work(channel: Channel) -> Event:
         # Outside the loop, as a module may call `asyncio.run` while it is imported.
         entry = import_entry(order)
         libraries.require_same_variables()
-        # A judge imports its client at its first call, which a spare worker can do ahead.
-        has_judge = "studio.runtime.evaluation.judging.judge" in sys.modules
-        channel.send(Imported(libraries.loaded() + ("openai.resources.chat",) * has_judge))
-        return Execution(order, code, channel.send).run(entry, loop)
+        loaded = libraries.loaded()
+        channel.send(Imported(loaded))
+        ended = Execution(order, code, channel.send).run(entry, loop)
+        # A judge or a controller imports it at its first call, which a spare worker can do ahead.
+        if {_MODEL_CLIENT, "studio.runtime.evaluation.judging.judge"} & sys.modules.keys():
+            channel.send(Imported((*loaded, _MODEL_CLIENT)))
+        return ended
     except Outdated as outdated:
         return outdated.event
     except BaseException as error:
