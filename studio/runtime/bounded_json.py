@@ -31,7 +31,10 @@ def bounded_mapping(mapping: Mapping[str, object]) -> dict[str, JsonValue]:
 
 
 def bounded_value(
-    value: object, text_chars: int, max_bytes: int, opened: Callable[[object], object]
+    value: object,
+    text_chars: int,
+    max_bytes: int,
+    opened: Callable[[object], object] | None = None,
 ) -> JsonValue:
     """The same for any value and other limits. `opened` may give an object's fields."""
     return _Budget(text_chars, max_bytes, opened).value(value, depth=0)

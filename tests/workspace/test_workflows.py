@@ -115,6 +115,8 @@ def test_the_toml_is_the_one_that_config_names_or_is_unknown(make_project, confi
         ),
         (edited('agentic = "support"', 'agentic = "sales"'), FILE, 18, "`sales` is not defined"),
         (edited('agent = "orders"', 'agent = "ordres"'), FILE, 21, "A rule's agent `ordres`"),
+        (edited('agent = "orders"', 'agent = "judge"'), FILE, 25, "It may only judge"),
+        (edited('agents = ["orders"]', 'agents = ["judge"]'), FILE, 25, "It may only judge"),
         (edited('agent = "orders"', 'agnet = "orders"'), FILE, 21, "rule 2: The key `agnet`"),
         (edited('"lookup", "refund"', '"lookup", "pay"'), FILE, 12, "The tool `pay`"),
         (edited('["orders"]', '["stock"]'), FILE, 13, "The agent `stock`"),

@@ -17,6 +17,7 @@ from studio.runtime.models.errors import (
     RefusedError,
     TruncatedError,
     UnauthorizedError,
+    UnavailableError,
     UnreachableError,
 )
 from studio.runtime.models.resolving import resolve_model
@@ -216,4 +217,4 @@ def _error_for(response: Response, url: str) -> ModelError:
         return ModelError(f"{said} Check the model's name, and that the base URL ends in /v1.")
     if status < 400:
         return ModelError(f"{said} A redirect isn't followed: give the final base URL.")
-    return ModelError(said)
+    return (UnavailableError if status == 408 or status >= 500 else ModelError)(said)

@@ -28,6 +28,10 @@ class UnreachableError(ModelError, ConnectionError):
     summary = "The judge's endpoint could not be reached. Check its base URL, and that it runs."
 
 
+class UnavailableError(ModelError):
+    """The endpoint's own fault, which may pass."""
+
+
 class UnauthorizedError(ModelError):
     code = "judge_unauthorized"
     summary = "The judge's endpoint refused the key, or needs one."

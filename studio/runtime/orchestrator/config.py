@@ -18,7 +18,7 @@ from studio.runtime.orchestrator.checks import (
 from studio.runtime.orchestrator.executor import AgenticExecutor
 from studio.runtime.orchestrator.policy import VerificationLoop
 from studio.runtime.orchestrator.rules import Rule
-from studio.runtime.project_files import nearest_file
+from studio.runtime.project_files import nearest_file, running_folders
 from studio.runtime.serving.client import AgentClient
 
 FILE_NAME = "orchestrator.toml"
@@ -44,7 +44,8 @@ class OrchestratorConfig:
 
 def load_config(config: str | os.PathLike[str] | None) -> OrchestratorConfig:
     """The named file, else the project's, else no settings."""
-    path = nearest_file(FILE_NAME, Path.cwd()) if config is None else Path(config)
+    found = filter(None, (nearest_file(FILE_NAME, folder) for folder in running_folders()))
+    path = next(found, None) if config is None else Path(config)
     if path is None:
         return OrchestratorConfig()
     try:

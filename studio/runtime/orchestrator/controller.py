@@ -1,7 +1,8 @@
 """A controller chooses each step of a program. By default it is a model."""
 
+import json
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
 from studio.runtime.config import LLMConfig
@@ -9,12 +10,13 @@ from studio.runtime.evaluation.judging import verdicts
 from studio.runtime.evaluation.judging.prompts import element
 from studio.runtime.evaluation.outputs import Part
 from studio.runtime.models.chat import complete
-from studio.runtime.models.errors import InvalidReplyError
+from studio.runtime.models.errors import ContextExceededError, InvalidReplyError
 from studio.runtime.models.resolving import resolve_prompt
 from studio.runtime.orchestrator.executor import AgenticExecutor
 from studio.runtime.serving.threads import called
 
 MODEL_VARIABLES = "CONTROLLER"
+MEMORY_CHARS = 16_000
 
 _PROTOCOL = """\
 You answer a request one step at a time. The user's message is one material element that holds \
@@ -67,11 +69,27 @@ class Finish:
 async def next_action(program: AgenticExecutor, state: ControllerState) -> CallTool | Finish:
     """Raise `InvalidReplyError` if a model's reply is no action."""
     if program.controller is None:
-        return await _ask_model(program, state)
+        return await _ask_with_memory_that_fits(program, state)
     action = await called(program.controller, state)
     if not isinstance(action, CallTool | Finish):
         raise TypeError(f"A controller returns CallTool or Finish, not {type(action).__name__}.")
     return action
+
+
+async def _ask_with_memory_that_fits(
+    program: AgenticExecutor, state: ControllerState
+) -> CallTool | Finish:
+    """The oldest goes first. Memory that never fitted would end the conversation for good."""
+    memory = list(state.memory)
+    while len(memory) > 1 and len(json.dumps(memory, ensure_ascii=False)) > MEMORY_CHARS:
+        del memory[0]
+    while True:
+        try:
+            return await _ask_model(program, replace(state, memory=memory))
+        except ContextExceededError:
+            if not memory:
+                raise
+            memory = memory[(len(memory) + 1) // 2 :]
 
 
 async def _ask_model(program: AgenticExecutor, state: ControllerState) -> CallTool | Finish:

@@ -1,6 +1,6 @@
 """Whether a workflow's rules, policy and tables name things that exist. It needs only names."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from studio.runtime.orchestrator.checks import OrchestratorConfigError, require_known
 from studio.runtime.orchestrator.config import OrchestratorConfig, placed
@@ -34,6 +34,15 @@ def require_targets(rules: Sequence[Rule], programs: Sequence[str], aliases: Seq
             require_known("A rule's program", rule.agentic, programs, "defined")
         if rule.agent:
             require_known("A rule's agent", rule.agent, aliases, "in [agents]")
+
+
+def require_apart(evaluator: str, workers: Iterable[str | None]) -> None:
+    """As a child, its questions would reach the caller, and its verdicts the memory."""
+    if evaluator in workers:
+        raise OrchestratorConfigError(
+            f"The evaluator `{evaluator}` is also the agent of a rule or a program. "
+            "It may only judge, so take it out there."
+        )
 
 
 def require_fitting_policy(

@@ -1,8 +1,10 @@
 """A workflow's steps as a LangGraph graph, with a checkpoint after each."""
 
 from collections.abc import Awaitable, Callable
+from dataclasses import replace
 from typing import Any, TypedDict
 
+from langchain_core.runnables.config import var_child_runnable_config
 from langgraph.graph import START, StateGraph
 from langgraph.graph.state import CompiledStateGraph
 from langgraph.runtime import Runtime
@@ -37,6 +39,7 @@ class Channels(TypedDict, total=False):
 
     version: int
     message: str
+    next: str
     turn: Any
     execution: Any
     verification: Any
@@ -56,11 +59,17 @@ def workflow_graph() -> CompiledStateGraph[Any, Any, Any, Any]:
 
 def _node(name: Step) -> Any:
     async def node(state: Channels, runtime: Runtime[Run]) -> Any:
-        move = await _taken(name, read_work(state), runtime.context)
+        # A graph that a tool or a hook runs would otherwise become our subgraph, and be stored.
+        ours = var_child_runnable_config.set(None)
+        try:
+            move = await _taken(name, read_work(state), runtime.context)
+        finally:
+            var_child_runnable_config.reset(ours)
         if route := move.work.turn.route:
             annotate_trace({"route_decision": route})
         before: dict[str, Any] = dict(state)
-        changes = {k: v for k, v in stored(move.work).items() if k not in before or before[k] != v}
+        after = stored(replace(selecting.ready_for_retry(move.work, runtime.context), next=move.to))
+        changes = {k: v for k, v in after.items() if k not in before or before[k] != v}
         return Command(update=changes, goto=move.to)
 
     return node

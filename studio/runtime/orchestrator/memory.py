@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import Any, Literal, Self, TypeAlias
 
-from studio.runtime.bounded_json import bounded_text, bounded_value, placeholder
+from studio.runtime.bounded_json import bounded_text, bounded_value
 from studio.runtime.serving.parts import Content
 
 KEPT_RESULTS = 20
@@ -28,7 +28,7 @@ class WorkResult:
     @classmethod
     def of(cls, source: str, request: str, content: Content) -> Self:
         """Cut to a size that every checkpoint can carry. Files stay out."""
-        data = bounded_value(list(content.data), KEPT_CHARS, KEPT_DATA_BYTES, placeholder)
+        data = bounded_value(list(content.data), KEPT_CHARS, KEPT_DATA_BYTES)
         parts = tuple(data) if isinstance(data, list) else ()
         texts = (bounded_text(text, KEPT_CHARS) for text in (request, content.text))
         return cls(source, next(texts), next(texts), parts)

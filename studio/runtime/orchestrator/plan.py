@@ -7,6 +7,7 @@ from studio.runtime.orchestrator.checks import OrchestratorConfigError, require_
 from studio.runtime.orchestrator.config import OrchestratorConfig, placed
 from studio.runtime.orchestrator.executor import AgenticExecutor
 from studio.runtime.orchestrator.fitting import (
+    require_apart,
     require_fitting_policy,
     require_own_tables,
     require_targets,
@@ -63,6 +64,8 @@ def planned(
         in_toml = f"{config.source}: [verification.{name}]"
         with placed(f"The verification= of `{name}`" if workflow.verification else in_toml):
             require_fitting_policy(policy, rules, aliases)
+            children = (alias for each in programs.values() for alias in each.executor.children)
+            require_apart(policy.evaluator, [*children, *(rule.agent for rule in rules)])
     return Plan(workflow, rules, programs, policy, agents)
 
 

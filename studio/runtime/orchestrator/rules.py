@@ -16,6 +16,10 @@ from studio.runtime.serving.turns import AgentRequest
 
 Facts: TypeAlias = Mapping[str, Any]
 
+# Thai, Japanese and Chinese put no space between words, and Korean none before a particle.
+_UNSPACED = r"\u0e00-\u0e7f\u3040-\u9fff"
+_WORD = rf"(?<![^\W{_UNSPACED}]){{}}(?![^\W_{_UNSPACED}가-힣])"
+
 
 @dataclass(frozen=True, slots=True)
 class RuleSource:
@@ -74,8 +78,7 @@ class Rule:
     def fits(self, facts: Facts) -> bool:
         """Apart from `when`, which is the user's code."""
         text = _folded(str(facts.get("text", "")))
-        # Whole words, but a Korean particle may follow one.
-        words = (rf"(?<!\w){re.escape(_folded(each))}(?![a-z0-9])" for each in self.keywords)
+        words = (_WORD.format(re.escape(_folded(each))) for each in self.keywords)
         return (not self.keywords or any(re.search(word, text) for word in words)) and all(
             name in facts and _same(facts[name], value) for name, value in self.equals.items()
         )

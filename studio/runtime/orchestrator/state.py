@@ -38,6 +38,8 @@ class TurnRecord:
     """Of those messages, to know one that is sent again."""
     route: str = ""
     program: str | None = None
+    files: tuple[dict[str, str], ...] = ()
+    """Those of a failed task's earlier messages, which its retry doesn't bring."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -51,6 +53,8 @@ class Call:
     read_only: bool
     waiting: tuple[str, str] | None = None
     """The task and context ids of a child that has asked a question."""
+    retry_in: str | None = None
+    """The conversation in which a child keeps the work of a task that failed."""
 
     @property
     def source(self) -> str:
@@ -64,6 +68,8 @@ class Observed:
     call: Call | None
     result: Content | None = None
     error: str | None = None
+    is_in_doubt: bool = False
+    """Whether it failed in a way that may have left its side effect."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -119,6 +125,8 @@ class Work:
     version: Literal[1] = 1
     message: str = ""
     """Which message of which task this is the work on."""
+    next: Step = "__end__"
+    """If it is no end and nothing is running, the turn was cancelled there."""
     turn: TurnRecord = TurnRecord()
     execution: Execution = Execution()
     verification: VerifyCheckpoint | None = None

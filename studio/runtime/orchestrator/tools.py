@@ -17,6 +17,7 @@ from studio.runtime.serving.parts import Content, as_data_part, checked_content
 
 MAX_RESULT_CHARS = 32_000
 
+_RESERVED = ("args", "callbacks", "config", "run_manager")
 _CHILD_PARAMETERS = {
     "type": "object",
     "properties": {"text": {"type": "string", "description": "All that the agent needs to know."}},
@@ -58,6 +59,11 @@ def local_tool(given: object) -> Tool:
     elif inspect.isfunction(given) or inspect.ismethod(given):
         if not given.__name__.isidentifier():
             raise OrchestratorConfigError("A tool needs a name, so it can't be a lambda.")
+        if taken := [name for name in inspect.signature(given).parameters if name in _RESERVED]:
+            raise OrchestratorConfigError(
+                f"The tool `{given.__name__}` has a parameter `{taken[0]}`, a name that LangChain "
+                "keeps for itself. Rename it."
+            )
         body: dict[str, Any] = {
             "coroutine" if inspect.iscoroutinefunction(given) else "func": given
         }

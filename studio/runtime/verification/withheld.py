@@ -12,7 +12,7 @@ _WORDS = re.compile(r"base64|b64|[A-Z]+(?![a-z])|[A-Z]?[a-z]+|[^\W\da-zA-Z_]+")
 _CREDENTIAL = re.compile(
     r"pass(word|wd|phrase|code)|secret(?!ar)|credential|authori[sz]ation|cookie|connectionstring"
     r"|(api|access|private|signing|encryption|session|ssh|auth|license|master|subscription)key"
-    r"|(api|access|refresh|auth|bearer|session|id|csrf)token|비밀번호|암호|인증키"
+    r"|(api|access|refresh|auth|bearer|session|id|csrf)token|비밀번호|암호(?!화폐|자산)|인증키"
 )
 _CREDENTIAL_WORD = re.compile(r".*token|auth|oauth|bearer|jwt|pwd|otp|cvv|cvc|dsn|creds|토큰")
 _RAW = re.compile(r"base64|b64|원문")
@@ -22,14 +22,15 @@ _RAW_WORD = re.compile(
 )
 # As the last word, these make a name describe the thing and not hold it: `content_type`.
 _DESCRIBES = re.compile(
-    r"type|length|size|count|limit|usage|status|format|language|policy|at|expiry|materials?"
+    r"type|length|size|count|limit|usage|status|format|language|policy|at|date|time|expiry|method"
+    r"|materials?"
 )
 
 
 def is_withheld(name: str, holder: Mapping[str, object]) -> bool:
     """Whether `holder[name]` stays behind, by its name in any spelling and by what it holds."""
     value = holder[name]
-    if name.lower() == "value":
+    if name.lower() == "value" and isinstance(value, str):
         # A header or a variable, as {"name": "Authorization", "value": ...}.
         labels = (holder.get(key) for key in ("name", "Name", "key", "Key"))
         return any(isinstance(label, str) and _kind(label) == "credential" for label in labels)

@@ -15,6 +15,7 @@ from studio.runtime.orchestrator.checks import checked_name, require_known
 from studio.runtime.orchestrator.config import OrchestratorConfig, placed
 from studio.runtime.orchestrator.executor import AgenticExecutor
 from studio.runtime.orchestrator.fitting import (
+    require_apart,
     require_fitting_policy,
     require_own_tables,
     require_targets,
@@ -156,6 +157,10 @@ class Checks:
             with self._at(policy.place("evaluator")):
                 require_known("The evaluator", policy.evaluator, aliases, "in [agents]")
         rules = [rule for rule in map(_as_rule, shown.routes) if rule]
+        children = [it.name for p in shown.programs for it in p.capabilities if it.kind != "tool"]
+        if policy.evaluator:
+            with self._at(policy.place("evaluator")):
+                require_apart(policy.evaluator, [*children, *(rule.agent for rule in rules)])
         is_whole = "routes" not in shown.unknown and len(rules) == len(shown.routes)
         if not (routes_are_sound and is_whole and rules):
             return

@@ -1,9 +1,12 @@
 import asyncio
+import functools
 import socket
 import unicodedata
 
+import httpx
 import pytest
 from langchain_core.tools import tool
+from langgraph.graph import START, StateGraph
 
 from studio.runtime.config import LLMConfig
 from studio.runtime.evaluation import AgentCallResult
@@ -35,8 +38,9 @@ async def test_a_model_calls_tools_is_told_of_its_slips_and_answers(desk):
     assert (desk.effects, (await desk.work()).execution.side_effects) == (["lookup"], False)
 
 
-async def test_a_model_that_is_busy_leaves_the_turn_to_be_resumed(desk):
-    busy = ScriptedReply(status=429, headers={"Retry-After": "9999"})
+@pytest.mark.parametrize("status", [429, 503])
+async def test_a_model_that_is_busy_leaves_the_turn_to_be_resumed(desk, status):
+    busy = ScriptedReply(status=status, headers={"Retry-After": "9999"})
     call = {"action": "tool", "tool": "refund", "arguments": {"order": 7}}
     with ScriptedJudge(call, busy, {"action": "final", "text": "Done."}) as model:
         llm = LLMConfig(model="m", base_url=model.base_url)
@@ -97,6 +101,8 @@ async def test_a_tool_that_hangs_is_given_up(desk, read_only, end):
     [
         ("A REFUND, please", {}, "From the clerk."),
         (unicodedata.normalize("NFD", "환불은 언제?"), {}, "From the clerk."),
+        ("请问退款怎么办", {}, "From the clerk."),
+        ("Счетчик", {"tier": 1}, "From support."),
         ("Is it refundable?", {"tier": 1}, "From support."),
         ("Is it refundable?", {"tier": True, "text": "refund"}, "NO_ROUTE"),
         ("?", {}, "From support."),
@@ -106,7 +112,7 @@ async def test_the_first_rule_that_fits_chooses_and_only_programs_are_verified(
     desk, text, data, end
 ):
     rules = [
-        Rule(keywords=["refund", "환불"], agent="clerk"),
+        Rule(keywords=["refund", "환불", "退款", "счет"], agent="clerk"),
         Rule(equals={"tier": 1}, agentic="support"),
         Rule(when=lambda facts: len(facts["text"]) == 1, agentic="support"),
     ]
@@ -124,3 +130,60 @@ async def test_a_child_that_was_never_reached_may_be_tried_again(desk):
     desk.open(None, rules=[Rule(agent="clerk")])
     desk.clerk.script += [refused.value, AgentCallResult("Done.")]
     assert [await desk.ask(), await desk.ask()] == ["CHILD_UNAVAILABLE", "Done."]
+
+
+def wrapped(cause):
+    error = RuntimeError()
+    error.__cause__ = cause
+    return error
+
+
+@pytest.mark.parametrize(
+    ("error", "end"),
+    [
+        (httpx.ReadTimeout(""), "SIDE_EFFECT_UNCONFIRMED"),
+        (wrapped(httpx.RemoteProtocolError("")), "SIDE_EFFECT_UNCONFIRMED"),
+        (ValueError("502 Bad Gateway"), "Sorry."),
+    ],
+)
+async def test_a_tool_that_raised_after_its_effect_is_not_called_again(desk, error, end):
+    def pay(amount: int):
+        desk.effects.append(amount)
+        raise error
+
+    desk.open(None, program={"tools": [pay], "read_only": []})
+    calls = [CallTool("pay", {"amount": amount}) for amount in (10**22, 5)]
+    assert (await desk.ask(says=[*calls, "Sorry."]), desk.effects) == (end, [10**22])
+
+
+async def test_a_child_that_failed_after_its_effect_is_not_called_again(desk):
+    desk.open(None)
+    desk.clerk.script.append(AgentFailedError("", code="VERIFICATION_REVISION_UNSAFE"))
+    assert await desk.ask(says=[*[CallTool("clerk", {"text": "Pay."})] * 2, "Sorry."]) == "Sorry."
+    assert "may have taken effect" in desk.states[-1].observations[-1]["error"]
+    assert len(desk.clerk.calls) == 1
+
+
+async def test_a_tool_may_be_decorated_and_may_run_a_graph_of_its_own(desk):
+    flow = StateGraph(dict).add_node("open", lambda state: {"index": object(), "found": "Friday"})
+    flow = flow.add_edge(START, "open").compile()
+
+    async def search():
+        return (await flow.ainvoke({}))["found"]
+
+    logged = functools.wraps(search)(lambda: search())
+    desk.open(None, program={"tools": [logged], "read_only": []})
+    await desk.ask(says=[CallTool("search"), "One."])
+    assert desk.states[-1].observations[0]["text"] == "Friday"
+
+
+async def test_memory_gives_way_to_a_models_context(desk):
+    def reply(request):
+        too_long = ScriptedReply("maximum context length", status=400)
+        return too_long if len(request.prompt) > 9000 else {"action": "final", "text": "Yes."}
+
+    with ScriptedJudge(reply) as model:
+        desk.open(None, program={"controller": None, "llm": model.config()})
+        assert [await desk.ask(f"{n} " + "x" * 3000) for n in range(8)] == ["Yes."] * 8
+    assert max(len(each.prompt) for each in model.requests) < 21_000
+    assert [each["request"][0] for each in model.requests[-1].material["memory"]] == ["6"]

@@ -2,7 +2,8 @@ import pytest
 
 from studio.runtime.evaluation import AgentCallResult
 from studio.runtime.orchestrator import FinalResponse, HumanReviewPort, ReviewDecision
-from tests.runtime.orchestrator.desk import CallTool
+from studio.runtime.serving import TurnFailed
+from tests.runtime.orchestrator.desk import LOOKUP, CallTool, next_in
 
 
 class Reviewers(HumanReviewPort):
@@ -11,7 +12,7 @@ class Reviewers(HumanReviewPort):
 
     def review(self, candidate):
         self.asked.append(candidate.id)
-        return self.decisions.pop(0)
+        return next_in(self.decisions)
 
 
 async def test_hooks_run_in_order_after_the_verdict_and_before_memory_is_accepted(desk):
@@ -92,3 +93,27 @@ async def test_memory_keeps_the_latest_results_at_a_bounded_size(desk):
         await desk.ask(says=[f"{number} " + "x" * 5000])
     kept = (await desk.work()).memory.committed
     assert (len(kept), kept[0].text[:2], len(kept[0].text)) == (20, "2 ", 4000)
+
+
+async def test_a_later_turn_and_its_evaluator_get_the_data_that_a_tool_returned(desk):
+    await desk.ask(says=[LOOKUP, "One."], verdicts=["pass"])
+    await desk.ask("And the total?", says=["9000."], verdicts=["pass"])
+    assert desk.states[-1].memory[0]["data"] == [{"order": 7, "total": 9000}]
+    assert desk.judge.calls[1]["data"]["evidence"][1]["summary"] == '{"order":7,"total":9000}'
+
+
+@pytest.mark.parametrize(
+    ("verdict", "mode", "end"),
+    [
+        ("pass", "enforce", "One."),
+        ("revise", "off", "One."),
+        ("revise", "enforce", "VERIFICATION_POLICY_DRIFT"),
+    ],
+)
+async def test_a_new_mode_stops_an_answer_in_review_only_if_it_must(desk, verdict, mode, end):
+    port = Reviewers(None, TurnFailed("", code="DOWN", retryable=True), ReviewDecision(True))
+    hooks = {"result_gate": lambda it: "review", "human_review": port}
+    desk.open("observe", **hooks)
+    await desk.ask(says=["One."], verdicts=[verdict])
+    desk.open(mode, **hooks)
+    assert [await desk.ask("News?", resumed=True), await desk.ask("News?")] == ["DOWN", end]

@@ -1,9 +1,17 @@
+import asyncio
+
 import pytest
 
 from studio.runtime.evaluation import AgentCallResult
 from studio.runtime.models import RegistryError
+from studio.runtime.orchestrator import Rule
 from studio.runtime.orchestrator.steps import finishing
-from studio.runtime.serving import AgentTimeoutError, AgentUnavailableError
+from studio.runtime.serving import (
+    AgentFailedError,
+    AgentRequest,
+    AgentTimeoutError,
+    AgentUnavailableError,
+)
 from tests.runtime.orchestrator.desk import LOOKUP, REFUND, CallTool, Death
 
 TIMEOUT, UNAVAILABLE = "VERIFICATION_EVALUATOR_TIMEOUT", "VERIFICATION_EVALUATOR_UNAVAILABLE"
@@ -124,3 +132,49 @@ async def test_a_cut_off_read_only_call_is_made_again_with_its_message_id(desk):
     desk.clerk.script += [Death(), AgentCallResult("Found.")]
     assert [await desk.ask(says=[CLERK, "One."]), await desk.recover()] == ["died", "One."]
     assert desk.clerk.calls[0] == desk.clerk.calls[1]
+
+
+@pytest.mark.parametrize("rule", [Rule(agent="clerk"), Rule(agentic="support")])
+async def test_a_child_that_kept_its_work_is_retried_in_its_own_conversation(desk, rule):
+    desk.open(None, rules=[rule])
+    kept = AgentFailedError("", code=TIMEOUT, context_id="theirs", retryable=True)
+    desk.clerk.script += [kept, AgentCallResult("Done.")]
+    assert [await desk.ask(says=[CLERK, "Done."]), await desk.ask()] == [TIMEOUT, "Done."]
+    first, second = desk.clerk.calls
+    assert (second["text"], second["context_id"]) == (first["text"], "theirs")
+    assert second["message_id"] != first["message_id"]
+
+
+async def test_a_read_only_child_that_was_killed_gets_a_new_message(desk):
+    desk.open(None, rules=[Rule(agent="clerk", read_only=True)])
+    desk.clerk.script += [AgentFailedError("", code="TURN_INTERRUPTED"), AgentCallResult("Done.")]
+    assert [await desk.ask(), await desk.ask()] == ["CHILD_UNAVAILABLE", "Done."]
+    assert len({call["message_id"] for call in desk.clerk.calls}) == 2
+
+
+@pytest.mark.parametrize(
+    ("stuck", "end"), [("judge", "One."), ("clerk", "SIDE_EFFECT_UNCONFIRMED")]
+)
+async def test_a_cancelled_turn_that_is_sent_again_repeats_no_call(desk, monkeypatch, stuck, end):
+    async def cancelled(*_, **__):
+        turn.cancel()
+        await asyncio.Event().wait()
+
+    desk.clerk.script.append(AgentCallResult("Sent."))
+    with monkeypatch.context() as patch:
+        patch.setattr(getattr(desk, stuck), "call", cancelled)
+        turn = asyncio.create_task(desk.ask(says=[REFUND, CLERK, "One."], verdicts=["pass"]))
+        await asyncio.wait([turn])
+    assert (await desk.ask(), desk.effects) == (end, ["refund"])
+    assert len(desk.clerk.calls) == (stuck == "judge")
+
+
+async def test_a_retry_still_has_the_files_of_the_failed_task(desk):
+    desk.open(None)
+    files = ({"base64": "AAAA"},)
+    desk.clerk.script += [AgentCallResult("Sure?", (), (), True, "t", "x")]
+    desk.clerk.script += [AgentCallResult("Sent.")] * 2
+    await desk.ask("Read it.", says=[CLERK, TimeoutError(), CLERK, "One."], files=files)
+    asked = (AgentRequest("Read it.", files=files),)
+    assert await desk.ask("Yes.", resumed=True, earlier=asked) == "AGENTIC_CONTROLLER_UNAVAILABLE"
+    assert (await desk.ask("Yes."), desk.clerk.calls[-1]["files"]) == ("One.", list(files))

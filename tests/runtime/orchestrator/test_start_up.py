@@ -12,7 +12,7 @@ from studio.runtime.orchestrator import (
     build_orchestrator_app,
     rules_workflow,
 )
-from studio.runtime.orchestrator.config import parse_config
+from studio.runtime.orchestrator.config import load_config, parse_config
 from studio.runtime.serving import AgentClient, AgentFailedError, AgentTimeoutError, agent_card
 from tests.runtime.orchestrator.desk import Peer
 from tests.runtime.serving.calling import Caller
@@ -31,10 +31,21 @@ LOOP = VerificationLoop.agent(
 )
 
 
+def configure(config: str):
+    pass
+
+
 async def start(toml, agents=None, **options):
     Path("orchestrator.toml").write_text(toml)
     run_turn = options.get("run_turn") or rules_workflow(name="work", **options)
     return await build_orchestrator_app(card=agent_card("desk"), run_turn=run_turn, agents=agents)
+
+
+def test_the_policy_beside_the_main_script_holds_from_any_folder(tmp_path, monkeypatch):
+    (tmp_path / "app").mkdir()
+    (tmp_path / "app/orchestrator.toml").write_text(TOML)
+    monkeypatch.setattr("__main__.__file__", str(tmp_path / "app/main.py"), raising=False)
+    assert load_config(None).verification["work"].mode == "enforce"
 
 
 def test_one_policy_has_one_digest_however_it_is_written():
@@ -61,6 +72,7 @@ def test_one_policy_has_one_digest_however_it_is_written():
         ("[agentic.support]", f"[agentic.{'s' * 129}]", "128 characters"),
         ("[agentic.support]", '[agentic.support]\ntools = ["find"]', "The tool `find`"),
         ("[agentic.support]", '[agentic.support]\nagents = ["x"]', "The agent `x`"),
+        ("[agentic.support]", '[agentic.support]\nagents = ["judge"]', "`judge`.*may only judge"),
         ("[agentic.support]", '[agentic.support]\nread_only = ["x"]', "read_only name `x`"),
         ("[agentic.support]", "[agentic.support]\n[agentic.sales]", "no rules, and 2 programs"),
         ("[agentic.support]", "[rules.work]", r"\[\[rules.work\]\]"),
@@ -84,6 +96,7 @@ async def test_a_mistake_is_refused_by_name(old, new, complaint):
         (TOML, {"programs": [AgenticExecutor("support")]}, "`support`: It is defined twice"),
         (TOML, {"run_turn": lambda turn: "hi"}, "plain function"),
         (TOML, {"rules": [Rule(agent="nobody")]}, "`nobody`"),
+        (TOML, {"tools": [configure]}, "`configure` has a parameter `config`"),
         ("[agentic.support]", {"verification": LOOP}, "verification= of `work`.*`judge`"),
     ],
 )

@@ -57,6 +57,7 @@ def test_raw_and_credential_keys_are_withheld_wherever_they_are(key):
 
 def test_keys_that_only_describe_such_a_thing_stay():
     part = {"content_type": "pdf", "size_bytes": 7, "author": "Ops", "token_count": 3, "draw": "x"}
+    part |= {"암호화폐": "BTC", "auth_date": "today", "name": "Secret Garden Tea", "value": 2500}
     sent, truncated = project(Content("", (part,)))
     assert (sent["candidate"]["data"], truncated) == ([part], False)
 

@@ -14,7 +14,7 @@ _REASONS = {
     "exhausted": "no revision left",
     "review_required": "needs a review",
     "revision_unsafe": "side effects",
-    "truncated": "too long to verify",
+    "truncated": "only partly seen",
     "evaluator_invalid": "invalid reply",
     "evaluator_failed": "evaluator failed",
     "evaluator_timeout": "timed out",

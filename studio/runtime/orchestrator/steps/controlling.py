@@ -11,17 +11,21 @@ from studio.runtime.models.errors import (
     ModelError,
     NotConfiguredError,
     RateLimitedError,
+    RegistryError,
+    UnavailableError,
     UnreachableError,
 )
 from studio.runtime.orchestrator.controller import CallTool, ControllerState, Finish, next_action
 from studio.runtime.orchestrator.plan import Program
 from studio.runtime.orchestrator.state import Call, Execution, Observed, Work
-from studio.runtime.orchestrator.steps.moves import Move, Run, logger
+from studio.runtime.orchestrator.steps.moves import HOW_TO_RETRY, Move, Run, logger
 from studio.runtime.orchestrator.steps.snapshots import reconciled
 from studio.runtime.orchestrator.tools import without_bytes
-from studio.runtime.serving.parts import Content, checked_content, plain_json
+from studio.runtime.serving.parts import Content, checked_content
 from studio.runtime.serving.turns import TurnFailed
 from studio.runtime.tracing.spans import observe
+
+_PASSING = (RateLimitedError, RegistryError, TimeoutError, UnavailableError, UnreachableError)
 
 
 async def control(work: Work, run: Run) -> Move:
@@ -114,10 +118,13 @@ def _intending(execution: Execution, program: Program, action: CallTool) -> Exec
     if (tool := program.tools.get(action.name)) is None:
         return execution.observe(Observed(None, error=f"There is no tool called {name!r}."))
     try:
-        arguments = plain_json(dict(action.arguments))
+        # As a data part, whose long integers are digits: a checkpoint holds only 64 bits.
+        arguments = dict(checked_content("", action.arguments).data[0])
         objection = tool.objection_to(arguments)
     except ValueError:
         objection = "Its arguments are not plain JSON, or are nested too deeply."
+    if any(it.is_in_doubt and it.call and it.call.name == name for it in execution.observations):
+        objection = "It failed before, and may have taken effect all the same. Say so."
     if objection:
         error = bounded_text(f"{name} was not called. {objection}")
         return execution.observe(Observed(None, error=error))
@@ -147,8 +154,8 @@ def _controller_failure(work: Work, error: Exception) -> TurnFailed:
     if isinstance(error, NotConfiguredError):
         # It names variables, and nothing that is set in them.
         return TurnFailed(cause, code="AGENTIC_CONTROLLER_FAILED")
-    if isinstance(error, UnreachableError | RateLimitedError | TimeoutError):
-        message = "The agent's model is not answering. Send the same message again to go on."
+    if isinstance(error, _PASSING):
+        message = f"The agent's model is not answering. {HOW_TO_RETRY}"
         return TurnFailed(message, code="AGENTIC_CONTROLLER_UNAVAILABLE", retryable=True)
     message = "The agent's model gave no usable reply. The log says why."
     return TurnFailed(message, code="AGENTIC_CONTROLLER_FAILED")

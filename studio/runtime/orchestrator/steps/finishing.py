@@ -7,7 +7,7 @@ from studio.runtime.orchestrator.hooks import Candidate, FinalResponse, ReviewDe
 from studio.runtime.orchestrator.memory import ANSWER, WorkResult
 from studio.runtime.orchestrator.state import Work
 from studio.runtime.orchestrator.steps.moves import Move, Run
-from studio.runtime.orchestrator.steps.snapshots import awaits_verification, reconciled
+from studio.runtime.orchestrator.steps.snapshots import awaits_verification, require_still_accepted
 from studio.runtime.serving.parts import Content, checked_content
 from studio.runtime.serving.threads import called
 from studio.runtime.serving.turns import TurnFailed
@@ -35,7 +35,7 @@ async def provisional(work: Work, run: Run) -> Move:
 async def finalize(work: Work, run: Run) -> Move:
     # A restart may have brought another policy since the last step.
     if work.verification:
-        reconciled(work, run.plan)
+        require_still_accepted(work, run.plan)
     elif work.approved is None and awaits_verification(work, run.plan):
         return Move("snapshot", work)
     if work.approved is None and await _wants_review(work, run):

@@ -5,10 +5,12 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from studio.runtime.orchestrator.plan import Plan, Program
-from studio.runtime.orchestrator.state import Failure, Step, Work
+from studio.runtime.orchestrator.state import Call, Failure, Step, Work
 from studio.runtime.serving.turns import AgentRequest, TurnFailed
 
 logger = logging.getLogger("studio.runtime.orchestrator")
+
+HOW_TO_RETRY = "To go on, send the same message again with this task's contextId."
 
 
 @dataclass(frozen=True, slots=True)
@@ -40,6 +42,15 @@ def failing(work: Work, failure: TurnFailed, step: Step) -> Move:
     retry_at = step if failure.retryable else None
     work = replace(work, failure=Failure(failure.code, failure.message, retry_at))
     return Move("__end__" if retry_at else "rollback", work)
+
+
+def unconfirmed(work: Work, call: Call) -> TurnFailed:
+    logger.error("Call %s of turn %s, to %s, was cut off.", call.id, work.turn.id, call.name)
+    return TurnFailed(
+        f"A call to {call.name} was cut off, and may or may not have taken effect. It was not "
+        "repeated: check before you ask again.",
+        code="SIDE_EFFECT_UNCONFIRMED",
+    )
 
 
 def changed(gone: str) -> TurnFailed:

@@ -5,13 +5,15 @@ from collections.abc import Mapping
 from dataclasses import replace
 
 from studio.runtime.orchestrator.rules import Rule
-from studio.runtime.orchestrator.state import Call, Execution, TurnRecord, Work
-from studio.runtime.orchestrator.steps.moves import Move, Run
+from studio.runtime.orchestrator.state import Call, Execution, Step, TurnRecord, Work
+from studio.runtime.orchestrator.steps.moves import Move, Run, unconfirmed
 from studio.runtime.orchestrator.tools import without_bytes
 from studio.runtime.serving.parts import Content, checked_content
 from studio.runtime.serving.threads import called
 from studio.runtime.serving.turns import TurnFailed
 from studio.runtime.verification.projection import content_digest
+
+_KEPT_DIGESTS = 100
 
 
 def begun(work: Work, run: Run) -> Work:
@@ -20,21 +22,25 @@ def begun(work: Work, run: Run) -> Work:
     digest = content_digest(said)
     work = replace(work, message=run.message)
     if run.request.resumed and work.reply_at:
-        return _replied(work, without_bytes(said), digest) if work.reply_at == "call" else work
+        turn = replace(work.turn, digests=(*work.turn.digests[:_KEPT_DIGESTS], digest))
+        work = replace(work, turn=turn)
+        return _replied(work, without_bytes(said)) if work.reply_at == "call" else work
     # A child that still waits must get the reply again, and not the request.
     digests = work.turn.digests[-1:] if work.execution.pending else work.turn.digests
-    if work.failure and work.failure.retry_at and digest in digests:
+    if _stopped_at(work) and digest in digests:
         return work
     turn = TurnRecord(uuid.uuid4().hex, without_bytes(said), (digest,))
     return Work(message=run.message, turn=turn, memory=work.memory.quarantine())
 
 
 async def select(work: Work, run: Run) -> Move:
-    going_on = work.failure.retry_at if work.failure else work.reply_at
-    if going_on and going_on != "select":
-        response = work.response if going_on == "guardrail" else None
-        reply_at = work.reply_at if going_on == "guardrail" else None
-        return Move(going_on, replace(work, failure=None, reply_at=reply_at, response=response))
+    pending = work.execution.pending
+    if work.next == "call" and pending and not pending.read_only:
+        raise unconfirmed(work, pending)
+    if (step := _stopped_at(work)) and step != "select":
+        return Move(step, replace(work, failure=None))
+    if work.reply_at:
+        return Move(work.reply_at, replace(work, reply_at=None, response=None))
     rule = await _first_match(run)
     turn = replace(work.turn, route=rule.route, program=rule.agentic)
     work = replace(work, turn=turn, failure=None)
@@ -44,14 +50,28 @@ async def select(work: Work, run: Run) -> Move:
     return Move("call", replace(work, execution=Execution(pending=call)))
 
 
-def _replied(work: Work, reply: Content, digest: str) -> Work:
+def ready_for_retry(work: Work, run: Run) -> Work:
+    if not (work.failure and work.failure.retry_at):
+        return work
+    files = [dict(file) for message in run.request.earlier for file in message.files]
+    return replace(work, turn=replace(work.turn, files=(*work.turn.files, *files)))
+
+
+def _stopped_at(work: Work) -> Step | None:
+    """Where a turn that failed for now, or was cancelled, goes on if its message comes again."""
+    if work.failure:
+        return work.failure.retry_at
+    return None if work.next == "__end__" else work.next
+
+
+def _replied(work: Work, reply: Content) -> Work:
     asked = work.turn.request
     request = Content(
         "\n".join(filter(None, [asked.text, reply.text])),
         (*asked.data, *reply.data),
         (*asked.files, *reply.files),
     )
-    turn = replace(work.turn, request=request, digests=(*work.turn.digests, digest))
+    turn = replace(work.turn, request=request)
     call = work.execution.pending
     pending = call and replace(call, id=uuid.uuid4().hex)
     return replace(work, turn=turn, execution=replace(work.execution, pending=pending))

@@ -51,6 +51,17 @@ def reconciled(work: Work, plan: Plan) -> tuple[VerificationLoop, VerifyCheckpoi
     raise _drift("CANDIDATE", "The stored answer")
 
 
+def require_still_accepted(work: Work, plan: Plan) -> None:
+    """Nothing is judged again, so another policy matters only to an answer that did not pass."""
+    assert work.verification, "the verification has ended"
+    progress, candidate = work.verification.progress, work.execution.candidate
+    if candidate is None or content_digest(candidate) != progress.candidate_digest:
+        raise _drift("CANDIDATE", "The stored answer")
+    is_enforced = plan.policy and plan.policy.rules.blocking and awaits_verification(work, plan)
+    if progress.objection and is_enforced:
+        raise _drift("POLICY", "The verification policy")
+
+
 async def present_target(checkpoint: VerifyCheckpoint, plan: Plan) -> str | None:
     """None while the registry can't say, which is no drift."""
     try:

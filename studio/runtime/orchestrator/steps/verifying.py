@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 from typing import Literal
 
 from studio.runtime.orchestrator.state import Work
-from studio.runtime.orchestrator.steps.moves import Move, Run, failing
+from studio.runtime.orchestrator.steps.moves import HOW_TO_RETRY, Move, Run, failing
 from studio.runtime.orchestrator.steps.snapshots import present_target, reconciled
 from studio.runtime.orchestrator.steps.verdicts import (
     RETRYABLE,
@@ -26,7 +26,10 @@ from studio.runtime.verification.recording import verification_span
 _REFUSALS: dict[Objection | None, tuple[str, str]] = {
     "exhausted": ("EXHAUSTED", "The answer did not pass verification, and no revision is left."),
     "review": ("REVIEW_REQUIRED", "The answer needs a person's review, and was not released."),
-    "unseen": ("REVIEW_REQUIRED", "The answer is too long to verify whole, and needs a review."),
+    "unseen": (
+        "REVIEW_REQUIRED",
+        "The evaluator saw only part of the answer, so it needs a review.",
+    ),
     "unsafe": (
         "REVISION_UNSAFE",
         "The answer did not pass verification. It was not revised, because making it had side "
@@ -113,7 +116,7 @@ def _failure(
     if isinstance(verdict, str):
         code = f"VERIFICATION_EVALUATOR_{verdict}"
         if verdict in RETRYABLE:
-            message = "The answer can't be verified now. Send the same message again to go on."
+            message = f"The answer can't be verified now. {HOW_TO_RETRY}"
             return TurnFailed(message, code=code, retryable=True)
         return TurnFailed("The answer could not be verified. The log says why.", code=code)
     if progress.stage != "fail":
