@@ -99,6 +99,7 @@ def test_the_toml_is_the_one_that_config_names_or_is_unknown(make_project, confi
     [
         (edited("version = 1", "version = "), FILE, 1, "not valid TOML"),
         (edited("version = 1", "version = 2"), FILE, 1, "has version 2"),
+        (edited("version = 1", 'version = "1"'), FILE, 1, "a whole number with no quotes"),
         (edited(POLICY, POLICY.replace("verification", "verify")), FILE, 23, "`verify` is not a"),
         (edited("mode =", "mdoe ="), FILE, 24, "Did you mean `mode`?"),
         (edited('"observe"', '"on"'), FILE, 24, "mode must be"),

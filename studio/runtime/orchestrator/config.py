@@ -65,9 +65,13 @@ def parse_config(text: str, source: str = FILE_NAME) -> OrchestratorConfig:
     except (ValueError, RecursionError) as error:
         raise OrchestratorConfigError(f"{source} is not valid TOML: {error}") from None
     version = document.get("version", VERSION)
-    if type(version) is not int or version != VERSION:
+    if type(version) is not int:
         raise OrchestratorConfigError(
-            f"{source} has version {version!r}, and this release reads version {VERSION}. If it "
+            f"{source}: version is a whole number with no quotes, as in version = {VERSION}."
+        )
+    if version != VERSION:
+        raise OrchestratorConfigError(
+            f"{source} has version {version}, and this release reads version {VERSION}. If it "
             "is newer, upgrade Flow Eval Studio."
         )
     # A table that we passed over might be a policy that its writer believes to be in force.
