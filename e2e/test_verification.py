@@ -30,7 +30,8 @@ def test_a_policy_is_observed_enforced_and_retried_and_its_revision_is_read(open
     expect(report.get_by_label("Attempt 2")).to_contain_text("The order says <i>Friday</i>.")
     assert serious_findings(page) == []
 
-    report.get_by_role("button", name="All turns").click()
+    report.get_by_role("button", name="All turns").press("Enter")
+    expect(report.get_by_role("button", name="And when?")).to_be_focused()
     with page.expect_download() as download:
         report.get_by_role("link", name="Export the events").click()
     assert len(download.value.path().read_text().splitlines()) == 4

@@ -1,7 +1,7 @@
 // The parts of the page that the server renders. Each names what it follows in `data-follows`.
 import htmx from "htmx.org";
 import { answered, isConnected } from "./connection";
-import { find, findAll, fromTemplate } from "./dom";
+import { closest, find, findAll, fromTemplate } from "./dom";
 import { draftedPaths } from "./editor/draft";
 import { draftedNodes, inspectorDraft, nameFlow } from "./inspector";
 import { type Destination, go } from "./navigation";
@@ -21,6 +21,8 @@ const HEADER = "Studio-View";
 const outdated = new Set<Element>(findAll("[data-follows]"));
 const loading = new Set<Element>();
 let shownPage = "";
+/** The id of the list's row that gets the focus once the page shows the list again. */
+let returnsTo: string | undefined;
 
 /** A region that is out of sight or still loading waits its turn, so bursts cost one request. */
 export function refreshRegions(changed: string[]): void {
@@ -96,7 +98,14 @@ export function startRegions(): void {
     if (then.go) go(then.go);
     if (then.toast) toast(then.toast);
     if (ctx.request.method === "GET") loading.delete(ctx.target);
+    if (ctx.target?.id === "page" && !outdated.has(ctx.target)) {
+      if (returnsTo) document.getElementById(returnsTo)?.querySelector("button")?.focus();
+      returnsTo = undefined;
+    }
     queueMicrotask(() => refreshRegions([]));
+  });
+  document.addEventListener("click", (event) => {
+    returnsTo = closest(event, "[data-returns-to]")?.dataset.returnsTo;
   });
   document.addEventListener("visibilitychange", () => refreshRegions([]));
 

@@ -126,7 +126,7 @@ def _print_run(run: Run, attempts: list[Attempt]) -> None:
         )
         output.say("")
     if attempts:
-        headings = ["Attempt", "Policy", "Mode", "Decision", "Done", "Enforce", "Summary"]
+        headings = ["Attempt", "Policy", "Mode", "Decision", "Action", "Under enforce", "Summary"]
         output.print_table(headings, map(_attempt_row, attempts))
         output.say("")
     for question in (each for each in run.questions if each.id):

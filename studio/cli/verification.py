@@ -98,8 +98,7 @@ def _rollout_json(rollout: Rollout) -> dict[str, object]:
     return {
         "policy_id": rollout.policy_id,
         "observe": _tally_json(rollout.observe, "revise"),
-        "enforce": _tally_json(rollout.enforce, "revised")
-        | {"unfinished": rollout.enforce.outcomes["revise"]},
+        "enforce": _tally_json(rollout.enforce, "revised"),
         "calls": rollout.samples,
         "errors": rollout.no_verdict,
         "errors_by_reason": rollout.errors,
@@ -137,8 +136,6 @@ def _rollout_text(rollout: Rollout) -> str:
             (revised, _share(tally.outcomes[revision], tally.judged, "")),
             (stopped, _share(tally.outcomes["stopped"], tally.judged, _reasons(tally.stops))),
         ]
-    if unfinished := rollout.enforce.outcomes["revise"]:
-        rows.append(("Revision never judged", _share(unfinished, rollout.enforce.judged, "")))
     errors = _share(rollout.no_verdict, rollout.samples, _reasons(rollout.errors), " calls")
     latency = f"{rollout.p95_seconds:.3f} s, of {counted(rollout.samples, 'call')}"
     rows += [("Evaluator errors", errors), ("p95 latency", latency)]

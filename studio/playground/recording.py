@@ -41,6 +41,7 @@ class Recording:
         self._resume = start if isinstance(start, Resume) else None
         self._is_retry_ahead = isinstance(start, Retry)
         self._visits: dict[VisitKey, int] = {}
+        self._enclosing: set[VisitKey] = set()
         self._waited = 0.0
         with self._database.session() as session:
             goes_on = isinstance(start, Resume | Retry)
@@ -84,10 +85,11 @@ class Recording:
             raise Conflict("This run no longer waits for an answer.")
         self._waited = time.time() - (run.ended_at or run.started_at)
         run.status, run.ended_at, run.failure = "running", None, None
-        visits = select(VisitRow.node, VisitRow.visit, VisitRow.id).where(
-            VisitRow.run == run.number
-        )
-        self._visits = {(node, visit): id for node, visit, id in session.exec(visits)}
+        visits = select(VisitRow.node, VisitRow.visit, VisitRow.id, col(VisitRow.inside))
+        for node, visit, id, inside in session.exec(visits.where(VisitRow.run == run.number)):
+            self._visits[node, visit] = id
+            if isinstance(inside, list):
+                self._enclosing.add((str(inside[0]), int(str(inside[1]))))
         return run
 
     def _settle_answers(self) -> None:
@@ -152,6 +154,9 @@ class Recording:
         key = (event.node, event.visit)
         if key in self._visits:
             again = {"status": "running", "started_at": at, "ended_at": None, "failure": None}
+            if key in self._enclosing:
+                # It still spans the visits that it has had inside it.
+                del again["started_at"]
             session.exec(self._visit(key).values(again))
             return
         row = VisitRow(

@@ -53,7 +53,7 @@ def test_shares_leave_out_errors_and_policies_are_never_pooled(studio, bring, po
     assert older["enforce"]["stopped_share"] is None
     said = studio("verification", "summary", "--source=production", "--policy=p1")
     assert "8%, 3 of 38" in said
-    assert "5%, 2 of 40 calls (timed out: 2)" in said
+    assert "5%, 2 of 40 calls (evaluator timed out: 2)" in said
     assert studio("verification", "summary", "--json")["policies"] == []
     assert "p2, p1" in studio(
         "verification", "export", "--source=production", "--policy=p", status=1
@@ -65,7 +65,7 @@ def test_a_turn_counts_once_by_its_last_attempt_in_whatever_order_files_come(
 ):
     last = bring(verified(1, attempt=2, revisions=1, mode="enforce"))["files"][0]["id"]
     bring(verified(1, "revise", "revise", mode="enforce"))
-    counted = ("turns", "revised", "unfinished")
+    counted = ("turns", "revised", "stopped")
     assert [policies()[0]["enforce"][name] for name in counted] == [1, 1, 0]
     assert studio("scores", "remove", last, "--json")["events"] == 1
     assert [policies()[0]["enforce"][name] for name in counted] == [1, 0, 1]

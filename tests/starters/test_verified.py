@@ -117,5 +117,6 @@ def test_every_mode_and_outcome_between_two_processes(studio, tmp_path, monkeypa
     (policy,) = studio("verification", "summary", *arguments)["policies"]
     counted = ("turns", "passed", "revised", "stopped", "errored")
     assert [policy["observe"][name] for name in counted] == [11, 2, 4, 2, 3]
-    assert [policy["enforce"][name] for name in counted] == [11, 3, 1, 4, 2]
-    assert (policy["enforce"]["unfinished"], policy["errors"], policy["calls"]) == (1, 6, 26)
+    assert [policy["enforce"][name] for name in counted] == [11, 3, 1, 5, 2]
+    assert policy["enforce"]["stopped_by_reason"]["revision_unjudged"] == 1
+    assert (policy["errors"], policy["calls"]) == (6, 26)

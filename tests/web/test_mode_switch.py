@@ -39,6 +39,14 @@ def test_the_inspector_says_why_a_mode_wasnt_or_cant_be_switched(client, project
 
     write_files(project.root, orchestrator(WITHOUT_POLICY))
     eventually(lambda: '[verification.work]\nmode = "observe"' in inspector())
+    for toml, reason in (
+        (f"{TOML}[[x", "Not valid TOML"),
+        (TOML.replace("verification.work", "verification.wrok"), "Did you mean `work`?"),
+    ):
+        write_files(project.root, orchestrator(toml))
+        eventually(lambda reason=reason: reason in inspector())
+        assert "the app won't start" in inspector()
+        assert "unverified" not in inspector()
     write_files(project.root, orchestrator(WITHOUT_POLICY, CODE_POLICY))
     eventually(lambda: "app/flow.py:19" in inspector())
     assert inspector().count("disabled") == 3

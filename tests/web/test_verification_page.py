@@ -21,7 +21,7 @@ def test_imported_turns_are_paged_filtered_opened_and_downloaded(client, project
         *(verified(turn, policy_id="p1") for turn in range(2, 32)),
         verified(1, "revise", "revise", **asked),
         verified(1, attempt=2, candidate_digest="e", **revised),
-        verified(0, policy_id='<i>"old'),
+        verified(0, "revise", "revise", mode="enforce", policy_id='<i>"old'),
     ]
     import_scores(project, [write_trace(tmp_path / "t.jsonl", *lines)], skip_torn=False)
 
@@ -29,12 +29,13 @@ def test_imported_turns_are_paged_filtered_opened_and_downloaded(client, project
         return len(re.findall(r'<li id="verified-', page(**options)))
 
     assert [listed(), listed(page="2"), listed(only="revised"), listed(only="?")] == [25, 6, 1, 25]
-    assert listed(policy='<i>"old') == 1
+    assert [listed(policy='<i>"old', only=only) for only in ("stopped", "revised")] == [1, 0]
+    assert "no answer left" in page(turn="turn-0")
     assert "<i>" not in page(policy='<i>"old')
     assert "Nothing to verify here" in page(source="")
     assert "On <del>&lt;b&gt;Monday&lt;/b&gt; </del>it comes." in page(turn="turn-1")
     assert "On <ins>Friday </ins>it comes." in page(turn="turn-1")
-    assert "capture_content" in page(turn="turn-2")
+    assert "TRACE_CAPTURE_CONTENT" in page(turn="turn-2")
     saved = client.get("/_ui/verification.jsonl?source=production&policy=p1")
     assert len(saved.text.splitlines()) == 32
     assert saved.headers["Content-Disposition"].endswith("p1-production-events.jsonl")

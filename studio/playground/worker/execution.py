@@ -27,9 +27,10 @@ from studio.playground.worker.loading import Runnable, compiled
 from studio.playground.worker.served import ServedTurn
 from studio.playground.worker.steps import Steps
 from studio.playground.worker.values import to_json
-from studio.playground.worker.visits import Visits
+from studio.playground.worker.visits import Visits, current_visit
 from studio.runtime.serving.flows.agent import default_context
 from studio.runtime.serving.flows.inputs import InvalidInput, graph_input
+from studio.runtime.serving.turns import TurnFailed
 from studio.runtime.tracing import EvaluationReport
 
 
@@ -63,6 +64,9 @@ class Execution:
                 # A wrong answer is found once the agent has returned, on no line of its own.
                 failure = self._code.failure(error)
                 place = failure.place or self._code.place(reached.frames)
+                if isinstance(error, TurnFailed):
+                    # It was raised on purpose, and says all that a caller is told.
+                    failure = replace(failure, traceback="")
                 return Ended("failed", failure=replace(failure, place=place))
 
     async def _run(self, entry: object) -> Ended:
@@ -164,5 +168,6 @@ class Execution:
 
     def _scored(self, report: EvaluationReport) -> None:
         namespace, visits = report.langgraph_checkpoint_ns or "", self._visits
-        visit = visits.of_task(namespace.rpartition(":")[2]) or (visits.path(namespace), 1)
+        visit = visits.of_task(namespace.rpartition(":")[2])
+        visit = visit or (visits.path_in(current_visit(), namespace), 1)
         self._send(Scored(score_of(report, visit, self._code)))

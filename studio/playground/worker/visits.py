@@ -84,6 +84,13 @@ class Visits(BaseCallbackHandler):
     def path(self, namespace: str) -> str:
         return "/".join(filter(None, (self.scope, node_path(namespace))))
 
+    def path_in(self, inside: VisitKey | None, namespace: str) -> str:
+        """A graph that a workflow's step runs is no subgraph, so its namespace lacks the step."""
+        if self.tell and inside and inside[0] != self.scope:
+            step = inside[0].split("/")[1]
+            return "/".join(filter(None, (self.scope, step, node_path(namespace))))
+        return self.path(namespace)
+
     def of_task(self, task_id: str) -> VisitKey | None:
         """The node and the number of the visit that a LangGraph task is."""
         return self._by_task.get(task_id)
@@ -107,7 +114,7 @@ class Visits(BaseCallbackHandler):
             return
         own = metadata["langgraph_checkpoint_ns"]
         task_id, inside = own.rpartition(":")[2], current_visit()
-        key = self._begin(run_id, self.path(own), task_id)
+        key = self._begin(run_id, self.path_in(inside, own), task_id)
         self._journal.add(
             Began(
                 key,

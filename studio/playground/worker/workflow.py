@@ -12,12 +12,12 @@ from studio.playground.protocol import Failure
 from studio.playground.worker.code import MAX_MESSAGE, ProjectCode
 from studio.runtime.bounded_json import bounded_text
 from studio.runtime.orchestrator.state import Work, read_work
-from studio.runtime.orchestrator.steps.moves import logger
+from studio.runtime.orchestrator.steps.moves import HOW_TO_RETRY, logger
 
-_NOTE_CHARACTERS = 200
+_NOTE_CHARACTERS = 400
 _ALWAYS = {
     "provisional": "Holds the answer back",
-    "snapshot": "Fixes the policy and the evaluator",
+    "snapshot": "Pins the policy and the evaluator",
     "revise": "Answers again, without tools",
     "guardrail": "Nothing blocked it",
     "accept": "Commits it to memory",
@@ -49,11 +49,16 @@ class Narrator:
         logged, self._logged = self._logged, None
         if work.failure and step != "rollback":
             stated = work.failure
+            # That advice is for a caller. Here there is a button.
+            message = stated.message.removesuffix(HOW_TO_RETRY).rstrip()
             self.failure = self._explained(
-                Failure(stated.code, stated.message, retryable=bool(stated.retry_at)), logged
+                Failure(stated.code, message, retryable=bool(stated.retry_at)), logged
             )
             return stated.code, self.failure
-        return bounded_text(_note(step, before, work, str(returned.goto)), _NOTE_CHARACTERS), None
+        note = _note(step, before, work, str(returned.goto))
+        if step == "verify" and logged:
+            note += f". {logged.getMessage()}"
+        return bounded_text(note, _NOTE_CHARACTERS), None
 
     def _hear(self, record: logging.LogRecord) -> bool:
         self._logged = record
@@ -87,8 +92,13 @@ def _note(step: str, before: Work, work: Work, goes_to: str) -> str:
             if work.reply_at:
                 return f"{name} asks a question"
             return f"{name}: {observed[-1].error}" if observed and observed[-1].error else name
-        case "verify" if goes_to != "snapshot":
-            return "Asks for a revision" if goes_to == "revise" else "Lets the answer through"
+        case "verify" if goes_to == "revise":
+            return "Asks for a revision"
+        case "verify" if goes_to != "snapshot" and work.verification:
+            if (objection := work.verification.progress.objection) is None:
+                return "Passed"
+            found = "No verdict" if objection == "unjudged" else "Not passed"
+            return f"{found}, but observe lets it through"
         case "finalize":
             return "The gate asks for a review" if goes_to == "review" else "Writes the response"
         case "review":

@@ -60,7 +60,9 @@ def workflow_graph() -> CompiledStateGraph[Any, Any, Any, Any]:
 def _node(name: Step) -> Any:
     async def node(state: Channels, runtime: Runtime[Run]) -> Any:
         # A graph that a tool or a hook runs would otherwise become our subgraph, and be stored.
-        ours = var_child_runnable_config.set(None)
+        # Whoever listens to the step still hears that graph.
+        callbacks = (var_child_runnable_config.get() or {}).get("callbacks")
+        ours = var_child_runnable_config.set({"callbacks": callbacks})
         try:
             move = await _taken(name, read_work(state), runtime.context)
         finally:

@@ -82,5 +82,5 @@ def _require_kind(setting: str, values: Sequence[object], kind: type) -> None:
     for value in values:
         if not isinstance(value, kind):
             raise OrchestratorConfigError(
-                f"{setting} takes {kind.__name__}, not {type(value).__name__}."
+                f"{setting} takes {kind.__name__} or a subclass, not {type(value).__name__}."
             )

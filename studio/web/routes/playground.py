@@ -9,6 +9,7 @@ from studio.playground import starts
 from studio.playground.inputs import can_chat, controls_of, message_field, recent_inputs
 from studio.playground.records.runs import read_run
 from studio.playground.records.threads import list_threads, read_thread, turn_outcomes
+from studio.playground.records.verification.turns import last_attempts
 from studio.store.errors import StoreError
 from studio.web.rendering import render
 from studio.web.view import Form, PageView
@@ -57,12 +58,14 @@ def threads(bench: Bench, view: PageView) -> Response:
 def chat(bench: Bench, view: PageView) -> Response:
     flow = bench.flow(view.flow)
     turns = read_thread(bench.project, flow.name, view.thread) if flow and view.thread else []
+    shown = [turn.id for turn in turns[-SHOWN_TURNS:]]
     return render(
         "playground/chat.html",
         turns=turns[-SHOWN_TURNS:],
         unshown=max(len(turns) - SHOWN_TURNS, 0),
         streamed=bench.runner.streamed(turns[-1].id) if turns else [],
-        scored=turn_outcomes(bench.project, [t.id for t in turns[-SHOWN_TURNS:]]) if turns else {},
+        scored=turn_outcomes(bench.project, shown) if turns else {},
+        verified=last_attempts(bench.project, shown) if turns else {},
         chosen=view.run,
     )
 

@@ -22,7 +22,7 @@ from studio.web.workbench import Bench, Workbench
 FILTERS: dict[str, tuple[Outcome, ...]] = {
     "passed": ("passed",),
     "revised": ("revise", "revised"),
-    "stopped": ("stopped",),
+    "stopped": ("stopped", "sent_back"),
     "errored": ("errored",),
 }
 LISTED_POLICIES = 200
@@ -42,6 +42,8 @@ def show(bench: Workbench, view: View, page: Page) -> Response:
             flows={flow.name for flow in bench.survey.current().flows},
         )
     flow = bench.flow(view.flow)
+    if not (flow and flow.workflow):
+        flow = next((each for each in bench.survey.current().flows if each.workflow), flow)
     policy = flow.workflow.policy if flow and flow.workflow else None
     current = policy.policy_id if policy else None
     every = rollouts(bench.project, source)

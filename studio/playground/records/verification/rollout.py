@@ -9,7 +9,7 @@ from sqlalchemy import select
 from sqlmodel import Session, col, func
 
 from studio.playground.records.sources import Source
-from studio.playground.records.verification.rows import Outcome
+from studio.playground.records.verification.rows import UNJUDGED, Outcome, settled
 from studio.store.tables import VerificationRow
 from studio.workspace.project import Project
 
@@ -65,7 +65,7 @@ class Rollout:
 
     @property
     def failed(self) -> int:
-        return self.calls["revise"] + self.calls["stopped"]
+        return self.calls["revise"] + self.calls["sent_back"] + self.calls["stopped"]
 
     @property
     def no_verdict(self) -> int:
@@ -77,7 +77,7 @@ def rollouts(project: Project, source: Source) -> list[Rollout]:
     if not project.has_records:
         return []
     groups = [col(getattr(_Row, n)) for n in ("policy_id", "mode", "outcome", "reason", "is_last")]
-    query = select(*groups, func.count()).where(col(_Row.source) == source).group_by(*groups)
+    query = select(*groups, func.count()).where(settled(source)).group_by(*groups)
     found: dict[str, Rollout] = defaultdict(Rollout)
     with project.database.session() as session:
         # One view of the table for all the queries, though an import may end between two.
@@ -88,6 +88,8 @@ def rollouts(project: Project, source: Source) -> list[Rollout]:
             rollout.calls[outcome] += count
             if outcome == "errored":
                 rollout.errors[reason] += count
+            if outcome == "sent_back":
+                outcome, reason = "stopped", UNJUDGED
             if is_last:
                 tally.outcomes[outcome] += count
             if is_last and outcome == "stopped":
@@ -99,7 +101,7 @@ def rollouts(project: Project, source: Source) -> list[Rollout]:
 
 
 def _add_times(session: Session, source: Source, rollout: Rollout) -> None:
-    own = (col(_Row.source) == source) & (col(_Row.policy_id) == rollout.policy_id)
+    own = settled(source) & (col(_Row.policy_id) == rollout.policy_id)
     latency, calls = col(_Row.latency_seconds), rollout.samples
     slower = calls - math.ceil(calls * 95 / 100)
     p95 = select(latency).where(own).order_by(latency.desc()).offset(slower).limit(1)

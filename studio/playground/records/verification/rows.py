@@ -4,21 +4,29 @@ import json
 from typing import Any, Literal, TypeAlias
 
 from pydantic import JsonValue
+from sqlalchemy import ColumnElement
+from sqlmodel import col, select
 
+from studio.playground.records.sources import Source
 from studio.runtime.verification.event import VerificationEvent
+from studio.store.tables import RunRow, VerificationRow
 
-Outcome: TypeAlias = Literal["passed", "revise", "revised", "stopped", "errored"]
-"""What enforce does or would do. `revise` asks for a revision, and `revised` passes one."""
+Outcome: TypeAlias = Literal["passed", "revise", "sent_back", "revised", "stopped", "errored"]
+"""What enforce does or would do: it would `revise`, has `sent_back`, or passed the `revised`."""
+
+UNJUDGED = "revision_unjudged"
+"""Why a turn that ends with `sent_back` is a stopped one: no answer left it."""
 
 _REASONS = {
     "exhausted": "no revision left",
     "review_required": "needs a review",
     "revision_unsafe": "side effects",
+    UNJUDGED: "revision never judged",
     "truncated": "only partly seen",
     "evaluator_invalid": "invalid reply",
     "evaluator_failed": "evaluator failed",
-    "evaluator_timeout": "timed out",
-    "evaluator_unavailable": "unavailable",
+    "evaluator_timeout": "evaluator timed out",
+    "evaluator_unavailable": "evaluator unavailable",
 }
 
 
@@ -27,7 +35,9 @@ def outcome_of(event: VerificationEvent) -> Outcome:
         return "errored"
     if event.enforce_action == "accept":
         return "revised" if event.revisions else "passed"
-    return "revise" if event.enforce_action == "revise" else "stopped"
+    if event.enforce_action == "revise":
+        return "sent_back" if event.mode == "enforce" else "revise"
+    return "stopped"
 
 
 def reason_of(event: VerificationEvent) -> str:
@@ -42,6 +52,13 @@ def reason_of(event: VerificationEvent) -> str:
 
 def in_words(reason: str) -> str:
     return _REASONS.get(reason, reason.replace("_", " "))
+
+
+def settled(source: Source) -> ColumnElement[bool]:
+    """The source's rows, without those of a run that is under way, whose turn has no end yet."""
+    own = col(VerificationRow.source) == source
+    running = select(RunRow.number).where(RunRow.status == "running")
+    return own & col(VerificationRow.run).not_in(running) if source == "playground" else own
 
 
 def columns_of(event: VerificationEvent, candidate: JsonValue = None) -> dict[str, Any]:

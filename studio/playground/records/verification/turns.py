@@ -7,12 +7,20 @@ from itertools import groupby, pairwise
 from typing import Any
 
 from sqlalchemy import ColumnElement
+from sqlalchemy.orm import Bundle
 from sqlmodel import Session, col, func, select
 
 from studio.playground.records.differences import Differ, Piece
 from studio.playground.records.paging import Paging
 from studio.playground.records.sources import Source, shortened
-from studio.playground.records.verification.rows import Outcome, in_words, outcome_of, reason_of
+from studio.playground.records.verification.rows import (
+    UNJUDGED,
+    Outcome,
+    in_words,
+    outcome_of,
+    reason_of,
+    settled,
+)
 from studio.runtime.verification.event import VerificationEvent
 from studio.store.tables import RunRow, VerificationRow
 from studio.workspace.project import Project
@@ -26,6 +34,8 @@ _Row = VerificationRow
 class RunRef:
     id: str
     graph: str
+    status: str
+    error_code: str | None
 
 
 @dataclass(frozen=True, slots=True)
@@ -45,6 +55,18 @@ class Attempt:
     @property
     def reason(self) -> str:
         return in_words(reason_of(self.event))
+
+    @property
+    def ends_unjudged(self) -> bool:
+        """As a turn's last, whether the revision that it asked for never came."""
+        return self.outcome == "sent_back" and not (self.run and self.run.status == "running")
+
+    @property
+    def ending(self) -> tuple[Outcome, str]:
+        """As a turn's last, the turn's outcome and its reason."""
+        if self.ends_unjudged:
+            return "stopped", in_words(UNJUDGED)
+        return self.outcome, self.reason
 
     @property
     def recorded_at(self) -> float:
@@ -95,7 +117,7 @@ def find_turns(
     project: Project, source: Source, policy_id: str, only: Collection[Outcome], page: int
 ) -> tuple[list[VerifiedTurn], Paging]:
     """Newest first. An empty `only` lets every outcome through."""
-    wanted = [col(_Row.source) == source, col(_Row.policy_id) == policy_id]
+    wanted = [settled(source), col(_Row.policy_id) == policy_id]
     wanted.append(col(_Row.is_last).is_(True))
     if only:
         # As an expression, so that SQLite keeps to the index that is in time order.
@@ -118,6 +140,13 @@ def read_turn(project: Project, source: Source, turn_id: str) -> VerifiedTurn | 
 def attempts_of_run(project: Project, run_id: str) -> list[Attempt]:
     with project.database.session() as session:
         return _attempts(session, col(RunRow.id) == run_id)
+
+
+def last_attempts(project: Project, run_ids: Collection[str]) -> dict[str, Attempt]:
+    """Of those runs that had a verified turn."""
+    with project.database.session() as session:
+        found = _attempts(session, col(RunRow.id).in_(run_ids) & col(_Row.is_last).is_(True))
+    return {attempt.run.id: attempt for attempt in found if attempt.run}
 
 
 def shown_candidates(turn: VerifiedTurn) -> list[ShownCandidate]:
@@ -151,16 +180,18 @@ def _turns(session: Session, source: Source, which: ColumnElement[bool]) -> list
 
 
 def _attempts(session: Session, which: ColumnElement[bool]) -> list[Attempt]:
-    query = select(_Row, RunRow.id, RunRow.graph).outerjoin(RunRow).where(which)
+    code = col(RunRow.failure)["code"].as_string()
+    of_run = Bundle[Any]("of_run", col(RunRow.id), col(RunRow.graph), col(RunRow.status), code)
+    query = select(_Row, of_run).outerjoin(RunRow).where(which)
     query = query.order_by(col(_Row.turn_id), col(_Row.attempt), col(_Row.id))
     return [
         Attempt(
             VerificationEvent.from_dict(json.loads(row.event)),
             json.loads(row.candidate or "null"),
-            RunRef(run_id, graph) if run_id else None,
+            RunRef(*run) if run.id else None,
             row.trace_id,
         )
-        for row, run_id, graph in session.exec(query)
+        for row, run in session.exec(query)
     ]
 
 
