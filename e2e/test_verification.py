@@ -32,6 +32,9 @@ def test_a_policy_is_observed_enforced_and_retried_and_its_revision_is_read(open
 
     report.get_by_role("button", name="All turns").press("Enter")
     expect(report.get_by_role("button", name="And when?")).to_be_focused()
+    page.keyboard.press("Enter")
+    expect(report.get_by_role("button", name="All turns")).to_be_focused()
+    page.keyboard.press("Enter")
     with page.expect_download() as download:
         report.get_by_role("link", name="Export the events").click()
     assert len(download.value.path().read_text().splitlines()) == 4

@@ -21,8 +21,8 @@ const HEADER = "Studio-View";
 const outdated = new Set<Element>(findAll("[data-follows]"));
 const loading = new Set<Element>();
 let shownPage = "";
-/** The id of the list's row that gets the focus once the page shows the list again. */
-let returnsTo: string | undefined;
+/** The id of the element whose first button gets the focus, once the page has changed. */
+let entersAt: string | undefined;
 
 /** A region that is out of sight or still loading waits its turn, so bursts cost one request. */
 export function refreshRegions(changed: string[]): void {
@@ -99,13 +99,13 @@ export function startRegions(): void {
     if (then.toast) toast(then.toast);
     if (ctx.request.method === "GET") loading.delete(ctx.target);
     if (ctx.target?.id === "page" && !outdated.has(ctx.target)) {
-      if (returnsTo) document.getElementById(returnsTo)?.querySelector("button")?.focus();
-      returnsTo = undefined;
+      if (entersAt) document.getElementById(entersAt)?.querySelector("button")?.focus();
+      entersAt = undefined;
     }
     queueMicrotask(() => refreshRegions([]));
   });
   document.addEventListener("click", (event) => {
-    returnsTo = closest(event, "[data-returns-to]")?.dataset.returnsTo;
+    entersAt = closest(event, "[data-enters-at]")?.dataset.entersAt;
   });
   document.addEventListener("visibilitychange", () => refreshRegions([]));
 

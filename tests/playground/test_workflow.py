@@ -71,6 +71,7 @@ def test_a_tools_flow_is_inside_its_call_and_observe_says_what_it_let_through(ma
     done = run(project, "When?", flow="orchestrator")
     scored = [visit.key for visit in done.visits if visit.scores]
     assert scored == [("orchestrator/call/verify", 1), ("orchestrator/call/verify", 2)]
+    assert [visit.step for visit in done.visits if visit.scores] == [1, 2]
     (note,) = (visit.note for visit in done.visits if visit.node == "orchestrator/verify")
     assert note.startswith("No verdict, but observe lets it through.")
     assert "Nothing listens there." in note

@@ -7,7 +7,7 @@ import time
 from collections import Counter
 from collections.abc import Callable
 from contextvars import ContextVar
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 from uuid import UUID
 
@@ -33,6 +33,10 @@ class _Visit:
     ended: bool = False
     given: Any = None
     """The input of a workflow's step."""
+    last_step: int = 0
+    """Of the visits inside it."""
+    earlier_steps: dict[UUID | None, int] = field(default_factory=dict)
+    """For each run of a graph inside it, the steps that came before that run."""
 
 
 _latest: ContextVar[_Visit | None] = ContextVar("visit", default=None)
@@ -104,6 +108,7 @@ class Visits(BaseCallbackHandler):
         inputs: dict[str, Any],
         *,
         run_id: UUID,
+        parent_run_id: UUID | None = None,
         tags: list[str] | None = None,
         metadata: dict[str, Any] | None = None,
         **kwargs: Any,
@@ -114,6 +119,7 @@ class Visits(BaseCallbackHandler):
             return
         own = metadata["langgraph_checkpoint_ns"]
         task_id, inside = own.rpartition(":")[2], current_visit()
+        step = self._step(parent_run_id, metadata["langgraph_step"])
         key = self._begin(run_id, self.path_in(inside, own), task_id)
         self._journal.add(
             Began(
@@ -126,7 +132,7 @@ class Visits(BaseCallbackHandler):
                 self._journal.pack(inputs),
             )
         )
-        shown, step = self._to_json(inputs), metadata["langgraph_step"]
+        shown = self._to_json(inputs)
         note = None
         if self.tell and key[0] == f"{self.scope}/{name}":
             self._open[run_id].given, note = inputs, ""
@@ -183,6 +189,19 @@ class Visits(BaseCallbackHandler):
 
     def fail_turn(self, error: BaseException) -> None:
         self.on_chain_error(error, run_id=_TURN_RUN)
+
+    def _step(self, graph_run: UUID | None, step: int) -> int:
+        """Each run of a graph counts from 1, which would put two runs in a row side by side."""
+        if (around := _innermost_open()) is None:
+            return step
+        with self._lock:
+            if graph_run not in around.earlier_steps:
+                is_beside = any(each.inside is around for each in list(self._open.values()))
+                beside = max(around.earlier_steps.values(), default=0)
+                around.earlier_steps[graph_run] = beside if is_beside else around.last_step
+            step += around.earlier_steps[graph_run]
+            around.last_step = max(around.last_step, step)
+        return step
 
     def _begin(self, run_id: UUID, node: str, task_id: str) -> VisitKey:
         with self._lock:
