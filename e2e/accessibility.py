@@ -3,7 +3,9 @@
 from pathlib import Path
 
 AXE = Path(__file__).parents[1] / "static/node_modules/axe-core/axe.min.js"
-_FINDINGS = """async () => (await axe.run({ preload: false })).violations
+# Without resultTypes, axe also works out a selector for every element that passes.
+_FINDINGS = """async () => (await axe.run({ preload: false, resultTypes: ["violations"] }))
+    .violations
     .filter(({ impact }) => ["serious", "critical"].includes(impact))
     .flatMap(({ id, nodes }) => nodes.map((node) => `${id}: ${node.html} ${node.failureSummary}`))
 """
