@@ -12,7 +12,15 @@ NO_CLUSTER = (
     "No PostgreSQL: run scripts/test, or first "
     "export TEST_POSTGRES_URL=$(scripts/postgres start $(mktemp -d))"
 )
-_TABLES = ("tasks", "receipts", "outbox", "checkpoints", "checkpoint_blobs", "checkpoint_writes")
+_TABLES = (
+    "tasks",
+    "receipts",
+    "outbox",
+    "reviews",
+    "checkpoints",
+    "checkpoint_blobs",
+    "checkpoint_writes",
+)
 
 
 def query(url, statement, *values):

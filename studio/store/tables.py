@@ -80,6 +80,8 @@ class VisitRow(Table, table=True):
     input: JsonValue = Field(default=None, sa_type=JSON)
     note: str | None = None
     """What it did, if it is a step of a workflow."""
+    harness: JsonValue = Field(default=None, sa_type=JSON, nullable=True)
+    """A harness node's record, which states its own version."""
 
 
 class ScoreRow(Table, table=True):

@@ -1,4 +1,4 @@
-"""What a served app keeps across a restart: tasks, checkpoints and undelivered scores."""
+"""What a served app keeps across a restart: tasks, checkpoints, reviews and undelivered scores."""
 
 from studio.runtime.durable.errors import StoreError
 

@@ -2,10 +2,10 @@
 
 import os
 import re
-from importlib import import_module
 from pathlib import Path
 
 from studio.runtime.durable.errors import StoreError
+from studio.runtime.durable.extras import require_extra
 from studio.runtime.durable.store import Store
 from studio.runtime.tracing.settings import traces_stay_local
 
@@ -17,10 +17,6 @@ PLAYGROUND_PATH = Path(".studio", "playground-tasks.db")
 _POSTGRES_URL = re.compile(r"\s*postgres(ql)?(\+\w+)?://", re.IGNORECASE)
 # A mistyped URL, or a libpq string such as `host=db dbname=app`, must not become a file's name.
 _NO_FILE = re.compile(r"^(jdbc:)?postgres(ql)?(\+\w+)?:|\b(dbname|password)\s*=", re.IGNORECASE)
-_EXTRAS = {
-    "sqlite": ("serve", '"langgraph-checkpoint>=4.1,<5" "langgraph-checkpoint-sqlite>=3.0,<4"'),
-    "postgres": ("postgres", '"langgraph-checkpoint-postgres>=3.0,<4" "psycopg[binary]>=3.2,<4"'),
-}
 
 
 def configured_store(database: str | os.PathLike[str] | None) -> Store:
@@ -34,44 +30,17 @@ def configured_store(database: str | os.PathLike[str] | None) -> Store:
 
 
 def store_at(place: str, source: str, folder: Path = Path()) -> Store:
-    """`source` is the setting to blame. A file is found from `folder`, and its own is made."""
+    """`source` is the setting to blame. A file is found from `folder`. Nothing is opened."""
     if _POSTGRES_URL.match(place):
-        _require_extra("postgres")
+        require_extra("postgres", "psycopg")
         from studio.runtime.durable.postgres import PostgresStore
 
         return PostgresStore(place.strip(), source)
     name = _file_named(place, source)
-    _require_extra("sqlite")
     from studio.runtime.durable.sqlite import SqliteStore
 
     # Resolved, so that all who use the file find each other's locks beside it.
-    path = (folder / Path(name).expanduser()).resolve()
-    _make_folder(path, source)
-    return SqliteStore(path)
-
-
-def _require_extra(checkpointer: str) -> None:
-    try:
-        import_module(f"langgraph.checkpoint.{checkpointer}")
-    except ImportError:
-        extra, names = _EXTRAS[checkpointer]
-        # By the libraries' own names, as flow-eval-studio is on no package index.
-        raise StoreError(
-            f"This database needs the libraries of the `{extra}` extra. "
-            f"Install them with: python -m pip install {names}"
-        ) from None
-
-
-def _make_folder(path: Path, source: str) -> None:
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        ignore = path.with_name(".gitignore")
-        if path.parent.name == DEFAULT_PATH.parent.name and not os.path.lexists(ignore):
-            ignore.write_text("*\n", encoding="utf-8")
-    except OSError as error:
-        raise StoreError(
-            f"Can't write to {path.parent}: {error.strerror}. Name another file in {source}."
-        ) from None
+    return SqliteStore((folder / Path(name).expanduser()).resolve(), source)
 
 
 def _file_named(text: str, source: str) -> str:

@@ -10,20 +10,22 @@ import time
 import uuid
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import psycopg
-from langgraph.checkpoint.base import BaseCheckpointSaver
-from langgraph.checkpoint.postgres import PostgresSaver
-from langgraph.checkpoint.serde.base import SerializerProtocol
 from sqlalchemy import BigInteger, Connection, func, literal, select
 from sqlalchemy.exc import DBAPIError
 
 from studio.runtime.durable import tables
 from studio.runtime.durable.errors import Fenced, StoreError
-from studio.runtime.durable.postgres_checkpoints import LinkedSaver
+from studio.runtime.durable.extras import require_extra
 from studio.runtime.durable.postgres_link import SCHEMA, Address, Link
 from studio.runtime.durable.store import Session, Store, Upgrade
+
+if TYPE_CHECKING:
+    from langgraph.checkpoint.base import BaseCheckpointSaver
+    from langgraph.checkpoint.postgres import PostgresSaver
+    from langgraph.checkpoint.serde.base import SerializerProtocol
 
 _WAITING_SECONDS = 0.05
 
@@ -36,11 +38,13 @@ class PostgresStore(Store):
         super().__init__(self._address.name)
 
     def check(self) -> None:
+        _saver_class()
         with self._opened() as link:
             self._require_upgraded(link)
         link.close()
 
     def upgrade(self) -> Upgrade:
+        _saver_class()
         with self._opened() as link, link.used() as connection:
             # Not a blocking call: the holder's CREATE INDEX CONCURRENTLY would wait for it.
             while not connection.scalar(select(func.pg_try_advisory_lock(_key("upgrade")))):
@@ -50,10 +54,12 @@ class PostgresStore(Store):
                 # IF NOT EXISTS would need the right to make schemas, even for one that is there.
                 if connection.scalar(select(func.to_regnamespace(SCHEMA))) is None:
                     connection.exec_driver_sql(f"CREATE SCHEMA {SCHEMA}")
-                PostgresSaver(link.raw).setup()
-            if previous is None:
-                with link.raw.transaction():
+                _saver_class()(link.raw).setup()
+            with link.raw.transaction():
+                if previous is None:
                     tables.create(connection)
+                elif previous < tables.VERSION:
+                    tables.migrate(connection, previous)
         link.close()
         return Upgrade(previous, tables.VERSION, changed=not is_current)
 
@@ -61,6 +67,18 @@ class PostgresStore(Store):
         with self._opened() as link:
             self._require_upgraded(link)
             return PostgresSession(self, link)
+
+    @contextmanager
+    def visiting(self, *, writing: bool = False) -> Iterator[Connection | None]:
+        with self._opened() as link, link.used() as connection, link.raw.transaction():
+            yield connection if self._version(link) == tables.VERSION else None
+        link.close()
+
+    def require_tables(self) -> None:
+        with self._opened() as link:
+            if (version := self._version(link)) != tables.VERSION:
+                raise self._not_upgraded(version)
+        link.close()
 
     @contextmanager
     def _opened(self) -> Iterator[Link]:
@@ -79,25 +97,32 @@ class PostgresStore(Store):
     def _require_upgraded(self, link: Link) -> None:
         version, is_current = self._standing(link)
         if not is_current:
-            lacks = "has no tables for tasks yet" if version is None else "has older tables"
-            raise StoreError(
-                f"Can't serve from {self.name}: it {lacks}. With STUDIO_DATABASE_URL naming it, "
-                "run this in the app's environment: studio db upgrade"
-            )
+            raise self._not_upgraded(version)
+
+    def _not_upgraded(self, version: int | None) -> StoreError:
+        lacks = "has no tables for tasks yet" if version is None else "has older tables"
+        return StoreError(
+            f"Can't serve from {self.name}: it {lacks}. With STUDIO_DATABASE_URL naming it, "
+            "run this in the app's environment: studio db upgrade"
+        )
 
     def _standing(self, link: Link) -> tuple[int | None, bool]:
         """The version of our tables, and whether they and LangGraph's are all up to date."""
+        if (version := self._version(link)) != tables.VERSION:
+            return version, False
+        with link.used() as connection:
+            steps = connection.exec_driver_sql("SELECT count(*) FROM checkpoint_migrations")
+            return version, steps.scalar_one() >= len(_saver_class().MIGRATIONS)
+
+    def _version(self, link: Link) -> int | None:
         if (encoding := link.raw.info.parameter_status("server_encoding")) != "UTF8":
             raise StoreError(
                 f"Can't use {self.name}: its encoding is {encoding}. Make one with ENCODING 'UTF8'."
             )
         with link.used() as connection:
             if connection.scalar(select(func.to_regclass(f"{SCHEMA}.{tables.version}"))) is None:
-                return None, False
-            version = connection.scalar(select(tables.version.c.version))
-            self._require_readable(version)
-            steps = connection.exec_driver_sql("SELECT count(*) FROM checkpoint_migrations")
-            return version, steps.scalar_one() >= len(PostgresSaver.MIGRATIONS)
+                return None
+            return self._readable(connection.scalar(select(tables.version.c.version)))
 
 
 class PostgresSession(Session):
@@ -129,7 +154,9 @@ class PostgresSession(Session):
         with self._link.used() as connection:
             return worker == self.worker or not connection.scalar(select(is_free))
 
-    def checkpointer(self, serde: SerializerProtocol) -> BaseCheckpointSaver[Any]:
+    def checkpointer(self, serde: "SerializerProtocol") -> "BaseCheckpointSaver[Any]":
+        from studio.runtime.durable.postgres_checkpoints import LinkedSaver
+
         saver = LinkedSaver(self._link, serde)
         saver.run = self.run
         return saver
@@ -144,6 +171,14 @@ class PostgresSession(Session):
             with suppress(Fenced), self._link.used() as connection:
                 connection.execute(select(func.pg_advisory_unlock_all()))
             self._link.close()
+
+
+def _saver_class() -> "type[PostgresSaver]":
+    """Loaded on demand: whoever only reads the inbox has no use for LangGraph."""
+    require_extra("postgres", "langgraph.checkpoint.postgres")
+    from langgraph.checkpoint.postgres import PostgresSaver
+
+    return PostgresSaver
 
 
 def _key(name: str) -> Any:

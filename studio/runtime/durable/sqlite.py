@@ -1,70 +1,111 @@
 """The store as one SQLite file, which the processes of one machine may share."""
 
+import os
 import sqlite3
 import weakref
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from filelock import FileLock
-from langgraph.checkpoint.base import BaseCheckpointSaver
-from langgraph.checkpoint.serde.base import SerializerProtocol
-from langgraph.checkpoint.sqlite import SqliteSaver
 from sqlalchemy import Connection, Engine, QueuePool, create_engine, inspect, select
 from sqlalchemy.exc import DBAPIError
 
 from studio.runtime.durable import tables
-from studio.runtime.durable.checkpoints import ThreadedSaver
 from studio.runtime.durable.errors import StoreError
+from studio.runtime.durable.extras import require_extra
 from studio.runtime.durable.presence import Presence
 from studio.runtime.durable.store import Session, Store, Upgrade
 
+if TYPE_CHECKING:
+    from langgraph.checkpoint.base import BaseCheckpointSaver
+    from langgraph.checkpoint.serde.base import SerializerProtocol
+
 BUSY_TIMEOUT_SECONDS = 30
+STATE_FOLDER = ".studio"
 
 
 class SqliteStore(Store):
     kind = "sqlite"
 
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, source: str = "database") -> None:
         super().__init__(str(path))
         self.path = path
+        self._source = source
 
     def check(self) -> None:
         self.upgrade()
 
     def upgrade(self) -> Upgrade:
+        require_extra("serve", "langgraph.checkpoint.sqlite")
+        from studio.runtime.durable.sqlite_checkpoints import FileSaver
+
+        self._make_folder()
+        with self._opened() as engine, FileLock(f"{self.path}.lock"):
+            done = self._prepare(engine)
+            with closing(_connect(self.path)) as checkpoints:
+                FileSaver(checkpoints).setup()
+        return done
+
+    def require_tables(self) -> None:
+        self._make_folder()
+        with self._opened() as engine, FileLock(f"{self.path}.lock"):
+            self._prepare(engine)
+
+    def join(self) -> Session:
+        return SqliteSession(self)
+
+    @contextmanager
+    def visiting(self, *, writing: bool = False) -> Iterator[Connection | None]:
+        if not self.path.exists():
+            yield None
+            return
+        with self._opened() as engine, _writing(engine) if writing else engine.connect() as opened:
+            yield opened if self._version(opened) == tables.VERSION else None
+
+    @contextmanager
+    def _opened(self) -> Iterator[Engine]:
         engine = _engine(self.path)
         try:
-            with FileLock(f"{self.path}.lock"):
-                return self._prepare(engine)
+            yield engine
         except (DBAPIError, sqlite3.Error, OSError) as error:
             cause = getattr(error, "orig", None) or getattr(error, "strerror", None) or error
             raise StoreError(f"Can't use {self.path} for tasks: {cause}.") from None
         finally:
             engine.dispose()
 
-    def join(self) -> Session:
-        return SqliteSession(self)
+    def _make_folder(self) -> None:
+        folder = self.path.parent
+        try:
+            folder.mkdir(parents=True, exist_ok=True)
+            if folder.name == STATE_FOLDER and not os.path.lexists(folder / ".gitignore"):
+                (folder / ".gitignore").write_text("*\n", encoding="utf-8")
+        except OSError as error:
+            raise StoreError(
+                f"Can't write to {folder}: {error.strerror}. Name another file in {self._source}."
+            ) from None
 
     def _prepare(self, engine: Engine) -> Upgrade:
         if not self.path.exists():
             # It will hold what callers said.
             self.path.touch(mode=0o600)
         with _writing(engine) as connection:
-            if not (names := inspect(connection).get_table_names()):
+            if (previous := self._version(connection)) is None:
                 tables.create(connection)
-            elif tables.version.name in names:
-                self._require_readable(connection.scalar(select(tables.version.c.version)))
-            else:
-                raise StoreError(
-                    f"{self.path} is another program's database. Name a file of its own."
-                )
-        with closing(_connect(self.path)) as checkpoints:
-            # This also turns the write-ahead log on.
-            SqliteSaver(checkpoints).setup()
-        return Upgrade(tables.VERSION if names else None, tables.VERSION, changed=not names)
+            elif previous < tables.VERSION:
+                tables.migrate(connection, previous)
+        with closing(_connect(self.path)) as plain:
+            plain.execute("PRAGMA journal_mode=WAL")
+        return Upgrade(previous, tables.VERSION, changed=previous != tables.VERSION)
+
+    def _version(self, connection: Connection) -> int | None:
+        if not (names := inspect(connection).get_table_names()):
+            return None
+        if tables.version.name not in names:
+            raise StoreError(f"{self.path} is another program's database. Name a file of its own.")
+        return self._readable(connection.scalar(select(tables.version.c.version)))
 
 
 class SqliteSession(Session):
@@ -92,9 +133,11 @@ class SqliteSession(Session):
     def is_alive(self, worker: str) -> bool:
         return self._presence.is_alive(worker)
 
-    def checkpointer(self, serde: SerializerProtocol) -> BaseCheckpointSaver[Any]:
+    def checkpointer(self, serde: "SerializerProtocol") -> "BaseCheckpointSaver[Any]":
+        from studio.runtime.durable.sqlite_checkpoints import FileSaver
+
         connection = _connect(self._path)
-        saver = _Saver(connection, serde=serde)
+        saver = FileSaver(connection, serde=serde)
         saver.run, saver.is_setup = self.run, True
         self._closers.append(weakref.finalize(self, connection.close))
         return saver
@@ -109,10 +152,6 @@ class SqliteSession(Session):
         while self._closers:
             self._closers.pop()()
         self._engine.dispose()
-
-
-class _Saver(ThreadedSaver, SqliteSaver):
-    pass
 
 
 @contextmanager

@@ -52,12 +52,24 @@ class Store(ABC):
     def join(self) -> "Session":
         """Become a new worker."""
 
-    def _require_readable(self, version: int | None) -> None:
-        if version != tables.VERSION:
+    @abstractmethod
+    def visiting(self, *, writing: bool = False) -> AbstractContextManager[Connection | None]:
+        """One transaction, for someone who is no worker. None unless the tables are current.
+
+        It needs none of LangGraph, and neither does `require_tables`.
+        """
+
+    @abstractmethod
+    def require_tables(self) -> None:
+        """Make our own tables current where an app may, and else raise StoreError."""
+
+    def _readable(self, version: int | None) -> int:
+        if version is None or not 1 <= version <= tables.VERSION:
             raise StoreError(
                 f"Can't use {self.name}: it has version {version}, and this release reads version "
                 f"{tables.VERSION}. Upgrade Flow Eval Studio. Nothing was changed."
             )
+        return version
 
 
 class Session(ABC):

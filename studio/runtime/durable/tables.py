@@ -14,7 +14,7 @@ from sqlalchemy import (
     Text,
 )
 
-VERSION = 1
+VERSION = 2
 """Of these tables, and of the documents in them."""
 
 metadata = MetaData()
@@ -58,10 +58,38 @@ outbox = Table(
     Column("records", Text),
 )
 
+reviews = Table(
+    "reviews",
+    metadata,
+    Column("id", Text, primary_key=True),
+    Column("agent", Text, nullable=False),
+    Column("task_id", Text, index=True),
+    Column("run_id", Text, index=True),
+    Column("thread_id", Text),
+    Column("status", Text, nullable=False),
+    # 1 until its app has acted on the decision, or can no longer.
+    Column("is_open", Integer, nullable=False),
+    Column("held_at", BigInteger, nullable=False),
+    Column("decided_at", BigInteger),
+    Column("taken_at", BigInteger),
+    Column("decision", Text),
+    Column("document", Text, nullable=False),
+    Column("kept", LargeBinary),
+    Index("reviews_by_time", "status", "held_at"),
+    Index("reviews_to_act_on", "is_open", "agent"),
+)
+
 
 def create(connection: Connection) -> None:
     metadata.create_all(connection, checkfirst=False)
     connection.execute(version.insert().values(version=VERSION))
+
+
+def migrate(connection: Connection, previous: int) -> None:
+    """In the caller's transaction."""
+    if previous < 2:
+        reviews.create(connection)
+    connection.execute(version.update().values(version=VERSION))
 
 
 def now() -> int:

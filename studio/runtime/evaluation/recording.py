@@ -50,26 +50,7 @@ class Recording:
         for position, (attempt, policy) in enumerate(zip(attempts, self._policies, strict=True)):
             if policy.variant != attempt.spec.version:
                 policy = policy_of(attempt.spec)
-            report = self._report(attempt, policy, position)
-            stated: dict[str, JsonValue] = {
-                "policyVariant": report.policy_variant,
-                "threshold": report.threshold,
-            }
-            observation = self._observation(report, stated)
-            call_backend(self._backend, "on_observation", observation)
-            if report.score is not None and report.score_id is not None:
-                metadata = {**stated, "passStatus": report.pass_status}
-                score = Score(
-                    name=report.name,
-                    value=report.score,
-                    target=self._target,
-                    metadata=metadata,
-                    id=report.score_id,
-                    evaluation_id=report.id,
-                    comment=report.reason if captures_content(self._backend) else None,
-                )
-                call_backend(self._backend, "on_score", score)
-            call_backend(self._backend, "on_evaluation", report)
+            publish(self._backend, self._report(attempt, policy, position), self._parent)
 
     def _report(self, attempt: Attempt, policy: Policy, position: int) -> EvaluationReport:
         spec, result = attempt.spec, attempt.result
@@ -99,27 +80,51 @@ class Recording:
             score_id=None if result.score is None else new_score_id(),
         )
 
-    def _observation(self, report: EvaluationReport, stated: dict[str, JsonValue]) -> Observation:
-        output: dict[str, JsonValue] = {
-            "passStatus": report.pass_status,
-            "reason": report.reason,
-            "details": dict(report.details),
-        }
-        if report.error_code is not None:
-            output["errorCode"] = report.error_code
-        if self._target.observation_id is None:
-            evaluated = {"evaluatedTraceId": self._target.trace_id}
-        else:
-            evaluated = {"evaluatedObservationId": self._target.observation_id}
-        return Observation(
-            name=f"evaluation:{report.name}",
-            kind="evaluator",
-            trace_id=self._parent.trace_id,
-            id=report.id,
-            parent_id=self._parent.observation_id,
-            started_at=report.started_at,
-            duration_seconds=report.duration_seconds,
-            metadata={**stated, **evaluated},
-            output=output,
-            error_type=report.error_code,
+
+def publish(backend: TraceBackend, report: EvaluationReport, parent: ObservationRef) -> None:
+    """One evaluation as its observation, its score if it has one, and the report itself."""
+    stated: dict[str, JsonValue] = {
+        "policyVariant": report.policy_variant,
+        "threshold": report.threshold,
+    }
+    call_backend(backend, "on_observation", _observation(report, stated, parent))
+    if report.score is not None and report.score_id is not None:
+        score = Score(
+            name=report.name,
+            value=report.score,
+            target=report.target,
+            metadata={**stated, "passStatus": report.pass_status},
+            id=report.score_id,
+            evaluation_id=report.id,
+            comment=report.reason if captures_content(backend) else None,
         )
+        call_backend(backend, "on_score", score)
+    call_backend(backend, "on_evaluation", report)
+
+
+def _observation(
+    report: EvaluationReport, stated: dict[str, JsonValue], parent: ObservationRef
+) -> Observation:
+    output: dict[str, JsonValue] = {
+        "passStatus": report.pass_status,
+        "reason": report.reason,
+        "details": dict(report.details),
+    }
+    if report.error_code is not None:
+        output["errorCode"] = report.error_code
+    if report.target.observation_id is None:
+        evaluated = {"evaluatedTraceId": report.target.trace_id}
+    else:
+        evaluated = {"evaluatedObservationId": report.target.observation_id}
+    return Observation(
+        name=f"evaluation:{report.name}",
+        kind="evaluator",
+        trace_id=parent.trace_id,
+        id=report.id,
+        parent_id=parent.observation_id,
+        started_at=report.started_at,
+        duration_seconds=report.duration_seconds,
+        metadata={**stated, **evaluated},
+        output=output,
+        error_type=report.error_code,
+    )

@@ -7,6 +7,7 @@ import pytest
 
 from studio.runtime import create_server
 from studio.runtime.durable import StoreError, location
+from studio.runtime.durable.inbox import Inbox
 from studio.runtime.serving import agent_card
 from tests.commands import run_studio
 from tests.postgres import name_in, new_database, query
@@ -40,8 +41,8 @@ async def test_only_the_command_makes_tables_and_an_apps_own_are_left_alone(empt
     (root / ".env").write_bytes(f'\ufeff# Shared\r\nSTUDIO_DATABASE_URL="{url}"\r\n'.encode())
     first, second = upgrade(root), upgrade(root)
     assert name_in(empty) in first.pop("database")
-    assert first == {"kind": "postgresql", "previous_version": None, "version": 1, "changed": True}
-    assert (second["previous_version"], second["changed"]) == (1, False)
+    assert first == {"kind": "postgresql", "previous_version": None, "version": 2, "changed": True}
+    assert (second["previous_version"], second["changed"]) == (2, False)
     assert "hunter2" not in str(second)
     caller = Caller(await served_on(url))
     assert [text(await caller.send(contextId="c")) for _ in range(2)] == ["1", "3"]
@@ -65,11 +66,11 @@ async def test_upgrades_may_race_and_finish_an_older_one_but_refuse_a_newer(
         await served_on(None)
     assert "Upgraded" in run_studio("db", "upgrade", "--project", root)
     await served_on(None)
-    query(empty, "UPDATE flow_eval_studio.durable_version SET version = 2")
-    assert "version 2" in upgrade(root, status=1)["error"]["message"]
-    with pytest.raises(StoreError, match=r"version 2.*Upgrade"):
+    query(empty, "UPDATE flow_eval_studio.durable_version SET version = 9")
+    assert "version 9" in upgrade(root, status=1)["error"]["message"]
+    with pytest.raises(StoreError, match=r"version 9.*Upgrade"):
         await served_on(None)
-    assert query(empty, "SELECT * FROM flow_eval_studio.durable_version") == [(2,)]
+    assert query(empty, "SELECT * FROM flow_eval_studio.durable_version") == [(9,)]
 
 
 def test_a_file_is_upgraded_too_and_is_found_from_the_project(root):
@@ -79,6 +80,17 @@ def test_a_file_is_upgraded_too_and_is_found_from_the_project(root):
     assert upgrade(root)["database"] == str(root.resolve() / "data/tasks.db")
     (root / ".env").write_text("STUDIO_DATABASE_URL=x", encoding="utf-16")
     assert upgrade(root, status=1)["error"]["code"] == "bad_settings"
+
+
+async def test_a_store_from_before_reviews_keeps_its_conversations(database):
+    store = location.configured_store(database)
+    assert text(await Caller(await served_on(database)).send(contextId="c")) == "1"
+    with store.visiting(writing=True) as connection:
+        connection.exec_driver_sql("DROP TABLE reviews")
+        connection.exec_driver_sql("UPDATE durable_version SET version = 1")
+    assert Inbox(store).count(["pending"]) == 0
+    assert store.upgrade() == (1, 2, True)
+    assert text(await Caller(await served_on(database)).send(contextId="c")) == "3"
 
 
 def test_a_database_that_cannot_hold_all_text_is_refused():
@@ -105,7 +117,7 @@ async def test_an_unreachable_database_is_named_without_its_password():
 def test_a_missing_extra_is_given_with_its_install_command(place, library, extra, monkeypatch):
     monkeypatch.setitem(sys.modules, f"langgraph.checkpoint.{library}", None)
     with pytest.raises(StoreError, match=f"`{extra}` extra.*pip install") as refusal:
-        location.configured_store(place)
+        location.configured_store(place).check()
     extras = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
     assert set(str(refusal.value).split('"')[1::2]) <= set(extras["optional-dependencies"][extra])
 

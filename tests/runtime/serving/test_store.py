@@ -35,7 +35,7 @@ async def test_the_store_is_kept_out_of_git_and_can_be_moved(serve, monkeypatch,
     assert (STORE.exists(), Path(".studio/.gitignore").read_text()) == (True, "*\n")
     monkeypatch.setenv("STUDIO_DATABASE_URL", f" sqlite:///{tmp_path}/my data/a.db ")
     await serve(repr)
-    assert sql("SELECT version FROM durable_version", tmp_path / "my data/a.db") == [(1,)]
+    assert sql("SELECT version FROM durable_version", tmp_path / "my data/a.db") == [(2,)]
 
 
 @pytest.mark.parametrize(
@@ -66,7 +66,7 @@ async def test_a_mistyped_or_unknown_database_is_refused_and_not_quoted(
 @pytest.mark.parametrize(
     ("spoil", "complaint"),
     [
-        (lambda: sql("UPDATE durable_version SET version = 2"), "version 2.*Upgrade"),
+        (lambda: sql("UPDATE durable_version SET version = 9"), "version 9.*Upgrade"),
         (lambda: sql("DROP TABLE durable_version"), "another program's"),
         (lambda: STORE.write_bytes(b"words " * 1000), "not a database"),
     ],

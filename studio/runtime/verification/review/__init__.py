@@ -1,0 +1,1 @@
+"""Answers that wait for a person: what is kept of them, and where a turn leaves them."""
