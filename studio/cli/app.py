@@ -7,6 +7,7 @@ import typer
 from studio.cli import (
     database,
     history,
+    labels,
     looking,
     new,
     running,
@@ -35,6 +36,7 @@ app.command("wire")(wiring.wire)
 app.command("run")(running.run)
 app.add_typer(scores.app)
 app.add_typer(verification.app)
+app.add_typer(labels.app)
 app.add_typer(history.app)
 app.add_typer(database.app)
 

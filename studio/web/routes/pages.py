@@ -6,7 +6,7 @@ from fastapi import APIRouter
 from starlette.responses import Response
 
 from studio.web.rendering import render
-from studio.web.routes import comparison, evaluator, judge, run_list, scores, verification
+from studio.web.routes import comparison, evaluator, judge, labels, run_list, scores, verification
 from studio.web.view import Page, PageView, View
 from studio.web.workbench import Bench, Workbench
 from studio.workspace.errors import NotFound
@@ -15,12 +15,14 @@ _KINDS: dict[str, Callable[[Workbench, View, Page], Response]] = {
     "compare": comparison.show,
     "evaluator": evaluator.show,
     "judge": judge.show,
+    "labels": labels.show,
     "runs": run_list.show,
     "verification": verification.show,
 }
 
 router = APIRouter(prefix="/_ui")
 router.include_router(judge.router)
+router.include_router(labels.router)
 router.include_router(run_list.router)
 router.include_router(scores.router)
 router.include_router(verification.router)
