@@ -94,6 +94,8 @@ def _note(step: str, before: Work, work: Work, goes_to: str) -> str:
             return f"{name}: {observed[-1].error}" if observed and observed[-1].error else name
         case "verify" if goes_to == "revise":
             return "Asks for a revision"
+        case "verify" if goes_to == "hold":
+            return "Leaves it to a person"
         case "verify" if goes_to != "snapshot" and work.verification:
             if (objection := work.verification.progress.objection) is None:
                 return "Passed"
@@ -101,6 +103,6 @@ def _note(step: str, before: Work, work: Work, goes_to: str) -> str:
             return f"{found}, but observe lets it through"
         case "finalize":
             return "The gate asks for a review" if goes_to == "review" else "Writes the response"
-        case "review":
+        case "hold" | "review":
             return "Waits for a reviewer" if work.reply_at else "Approved"
     return _ALWAYS.get(step, "")

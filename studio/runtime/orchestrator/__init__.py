@@ -14,6 +14,7 @@ __all__ = [
     "HumanReviewPort",
     "OrchestratorConfigError",
     "ReviewDecision",
+    "ReviewInbox",
     "Rule",
     "RuleSource",
     "Turn",
@@ -34,6 +35,7 @@ if TYPE_CHECKING:
         HumanReviewPort,
         ReviewDecision,
     )
+    from studio.runtime.orchestrator.inbox import ReviewInbox
     from studio.runtime.orchestrator.memory import WorkMemory, WorkResult
     from studio.runtime.orchestrator.policy import VerificationLoop
     from studio.runtime.orchestrator.rules import Rule, RuleSource
@@ -53,6 +55,7 @@ else:
             "HumanReviewPort": "hooks",
             "OrchestratorConfigError": "checks",
             "ReviewDecision": "hooks",
+            "ReviewInbox": "inbox",
             "Rule": "rules",
             "RuleSource": "rules",
             "Turn": "turn",

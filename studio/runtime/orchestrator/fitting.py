@@ -45,6 +45,15 @@ def require_apart(evaluator: str, workers: Iterable[str | None]) -> None:
         )
 
 
+def require_asker(can_ask: bool) -> None:
+    """For a workflow that has a `human_review`. A policy counts in any mode, as that may change."""
+    if not can_ask:
+        raise OrchestratorConfigError(
+            'human_review would never be asked: add a result_gate that returns "review", a '
+            "verification policy or a completion gate."
+        )
+
+
 def require_fitting_policy(
     policy: VerificationLoop, rules: Sequence[Rule], aliases: Sequence[str]
 ) -> None:

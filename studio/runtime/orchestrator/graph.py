@@ -11,7 +11,7 @@ from langgraph.runtime import Runtime
 from langgraph.types import Command
 
 from studio.runtime.orchestrator.state import Step, Work, read_work, stored
-from studio.runtime.orchestrator.steps import calling, controlling, finishing, selecting
+from studio.runtime.orchestrator.steps import calling, controlling, finishing, reviewing, selecting
 from studio.runtime.orchestrator.steps.moves import Move, Run, failing, logger
 from studio.runtime.orchestrator.steps.snapshots import snapshot
 from studio.runtime.orchestrator.steps.verifying import verify
@@ -26,8 +26,9 @@ _STEPS: dict[Step, Callable[[Work, Run], Awaitable[Move]]] = {
     "snapshot": snapshot,
     "verify": verify,
     "revise": controlling.revise,
+    "hold": reviewing.hold,
     "finalize": finishing.finalize,
-    "review": finishing.review,
+    "review": reviewing.review,
     "guardrail": finishing.guardrail,
     "accept": finishing.accept,
     "rollback": finishing.rollback,
@@ -43,6 +44,8 @@ class Channels(TypedDict, total=False):
     turn: Any
     execution: Any
     verification: Any
+    attempts: Any
+    released: Any
     approved: Any
     response: Any
     reply_at: Any

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from studio.runtime.evaluation.outputs import Part
 from studio.runtime.orchestrator.memory import WorkMemory
 from studio.runtime.serving.parts import Content, checked_content
+from studio.runtime.verification.review.records import Held
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -20,6 +21,8 @@ class Candidate:
     request: str
     route: str
     memory: WorkMemory
+    held: Held | None = None
+    """For a `HumanReviewPort`: why it waits, with the attempts and the evidence."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -47,7 +50,7 @@ class ReviewDecision:
 
 
 class HumanReviewPort:
-    """The way to the people who decide what `result_gate` sends for review."""
+    """The way to the people who decide what a gate or an evaluator leaves to them."""
 
     def review(
         self, candidate: Candidate

@@ -8,6 +8,7 @@ from studio.runtime.orchestrator.config import OrchestratorConfig, placed
 from studio.runtime.orchestrator.executor import AgenticExecutor
 from studio.runtime.orchestrator.fitting import (
     require_apart,
+    require_asker,
     require_fitting_policy,
     require_own_tables,
     require_targets,
@@ -60,6 +61,8 @@ def planned(
     with placed(f"The workflow `{name}`"):
         rules = rules_or_default(workflow.rules or config.rules.get(name, ()), list(programs))
         require_targets(rules, list(programs), aliases)
+        if workflow.human_review:
+            require_asker(bool(workflow.result_gate or policy))
     if policy:
         in_toml = f"{config.source}: [verification.{name}]"
         with placed(f"The verification= of `{name}`" if workflow.verification else in_toml):

@@ -9,6 +9,7 @@ from pydantic import TypeAdapter
 from studio.runtime.orchestrator.memory import WorkMemory
 from studio.runtime.serving.parts import Content
 from studio.runtime.verification.engine import Progress
+from studio.runtime.verification.judgements import Judgement
 
 Step: TypeAlias = Literal[
     "select",
@@ -18,6 +19,7 @@ Step: TypeAlias = Literal[
     "snapshot",
     "verify",
     "revise",
+    "hold",
     "finalize",
     "review",
     "guardrail",
@@ -130,7 +132,12 @@ class Work:
     turn: TurnRecord = TurnRecord()
     execution: Execution = Execution()
     verification: VerifyCheckpoint | None = None
+    attempts: tuple[Judgement, ...] = ()
+    """Kept only where a person may come to read them."""
+    released: Content | None = None
+    """A held candidate, as a person let it go on."""
     approved: Content | None = None
+    """What `result_gate` sent for review, as a person approved it."""
     response: Content | None = None
     reply_at: Step | None = None
     """If the response is a question: where its reply goes on."""

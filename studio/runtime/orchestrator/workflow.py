@@ -60,10 +60,6 @@ def rules_workflow(
     require_function("final_response", final_response)
     for guardrail in output_guardrails:
         require_function("Each of output_guardrails", guardrail)
-    if human_review and not result_gate:
-        raise OrchestratorConfigError(
-            'human_review would never be asked: add a result_gate that returns "review".'
-        )
     return Workflow(
         name,
         source or RuleSource.request(),

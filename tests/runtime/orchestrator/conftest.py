@@ -1,6 +1,7 @@
 import pytest
 
-from tests.runtime.orchestrator.desk import Desk
+from studio.runtime.verification.review.desk import using_desk
+from tests.runtime.orchestrator.desk import Desk, Tray
 
 
 @pytest.fixture(autouse=True)
@@ -11,3 +12,10 @@ def project_folder(tmp_path, monkeypatch):
 @pytest.fixture
 def desk():
     return Desk()
+
+
+@pytest.fixture
+def tray():
+    tray = Tray()
+    with using_desk(lambda: tray):
+        yield tray

@@ -17,6 +17,8 @@ from studio.runtime.orchestrator.agent import WorkflowAgent
 from studio.runtime.orchestrator.config import OrchestratorConfig
 from studio.runtime.orchestrator.plan import planned
 from studio.runtime.serving import AgentClient, AgentRequest, InputRequired, TurnFailed
+from studio.runtime.verification.review import desk as review_desk
+from studio.runtime.verification.review.records import Decision, Owner, Review
 
 LOOKUP, REFUND = CallTool("lookup", {"order": 7}), CallTool("refund", {"order": 7})
 
@@ -50,6 +52,40 @@ class Peer(AgentClient):
         self.calls.append({"text": text, **message})
         line = next_in(self.script)
         return AgentCallResult(data_parts=[decision(line)]) if isinstance(line, str) else line
+
+
+class Tray(review_desk.Desk):
+    """An inbox in memory."""
+
+    def __init__(self):
+        super().__init__(Owner())
+        self.reviews, self.taken = {}, []
+
+    @property
+    def last(self):
+        return [*self.reviews.values()][-1]
+
+    def decide(self, approved=True, text=None):
+        status, decision = (
+            "approved" if approved else "rejected",
+            Decision(approved=approved, text=text),
+        )
+        self.reviews[self.last.id] = replace(self.last, status=status, decision=decision)
+
+    async def hold(self, review_id, held, **options):
+        self.reviews.setdefault(
+            review_id, Review(id=review_id, owner=self.owner, held=held, held_at=0)
+        )
+
+    async def find(self, review_id):
+        return self.reviews.get(review_id)
+
+    async def kept(self, review_id):
+        return None
+
+    async def take(self, review_id):
+        self.taken.append(review_id)
+        return self.taken.count(review_id) == 1
 
 
 class Desk:

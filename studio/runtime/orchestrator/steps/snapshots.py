@@ -58,7 +58,7 @@ def require_still_accepted(work: Work, plan: Plan) -> None:
     if candidate is None or content_digest(candidate) != progress.candidate_digest:
         raise _drift("CANDIDATE", "The stored answer")
     is_enforced = plan.policy and plan.policy.rules.blocking and awaits_verification(work, plan)
-    if progress.objection and is_enforced:
+    if progress.objection and is_enforced and not progress.is_decided:
         raise _drift("POLICY", "The verification policy")
 
 

@@ -7,6 +7,7 @@ from datetime import UTC, datetime
 from typing import Literal
 
 from studio.runtime.orchestrator.state import Work
+from studio.runtime.orchestrator.steps.candidates import candidate_in
 from studio.runtime.orchestrator.steps.moves import HOW_TO_RETRY, Move, Run, failing
 from studio.runtime.orchestrator.steps.snapshots import present_target, reconciled
 from studio.runtime.orchestrator.steps.verdicts import (
@@ -15,10 +16,12 @@ from studio.runtime.orchestrator.steps.verdicts import (
     evidence_in,
     verdict_of,
 )
+from studio.runtime.orchestrator.tools import without_bytes
 from studio.runtime.serving.turns import TurnFailed
 from studio.runtime.verification.decision import VerificationDecision
 from studio.runtime.verification.engine import Judged, Objection, Progress, Unjudged, transition
 from studio.runtime.verification.event import VerificationEvent
+from studio.runtime.verification.judgements import CriterionScore, Judgement, Verdict
 from studio.runtime.verification.projection import project_request
 from studio.runtime.verification.recording import verification_span
 
@@ -36,6 +39,8 @@ _REFUSALS: dict[Objection | None, tuple[str, str]] = {
         "effects, and those stand.",
     ),
 }
+_FOR_A_PERSON: frozenset[Objection] = frozenset({"review", "unseen"})
+_VERDICTS: dict[str, Verdict] = {"pass": "passed", "revise": "failed", "review": "review"}
 
 
 async def verify(work: Work, run: Run) -> Move:
@@ -63,7 +68,9 @@ async def verify(work: Work, run: Run) -> Move:
             if decision
             else Unjudged(retryable=verdict in RETRYABLE)
         )
-        progress = transition(policy.rules, checkpoint.progress, finding)
+        has_port = run.plan.workflow.human_review is not None
+        rules = replace(policy.rules, holds=_FOR_A_PERSON) if has_port else policy.rules
+        progress = transition(rules, checkpoint.progress, finding)
         enforced = transition(replace(policy.rules, blocking=True), checkpoint.progress, finding)
         failure = _failure(enforced, verdict)
         record(
@@ -95,13 +102,44 @@ async def verify(work: Work, run: Run) -> Move:
             )
         )
     work = replace(work, verification=replace(checkpoint, progress=progress))
-    if progress.stage == "accept":
-        return Move("finalize", work)
+    if has_port:
+        judgement = _judgement(work, policy.policy_id, verdict, progress)
+        work = replace(work, attempts=(*work.attempts[: progress.revisions], judgement))
+    if progress.stage in ("accept", "hold"):
+        return Move("finalize" if progress.stage == "accept" else "hold", work)
     if failure:
         return failing(work, failure, "snapshot")
     assert decision, "only a decision asks for a revision"
     execution = replace(execution, feedback=decision.feedback_part())
     return Move("revise", replace(work, execution=execution))
+
+
+def _judgement(
+    work: Work,
+    policy_id: str,
+    verdict: VerificationDecision | EvaluatorError,
+    progress: Progress,
+) -> Judgement:
+    unjudged = Judgement(
+        attempt=progress.revisions + 1,
+        candidate_digest=progress.candidate_digest,
+        verdict="error",
+        policy_id=policy_id,
+        candidate=without_bytes(candidate_in(work)),
+    )
+    if isinstance(verdict, str):
+        return replace(unjudged, code=f"VERIFICATION_EVALUATOR_{verdict}")
+    missed = [each.feedback for each in verdict.criteria if not each.passed and each.feedback]
+    return replace(
+        unjudged,
+        verdict=_VERDICTS[verdict.decision],
+        reason=verdict.summary,
+        criteria=tuple(
+            CriterionScore(name=each.id, passed=each.passed, reason=each.feedback)
+            for each in verdict.criteria
+        ),
+        corrections=tuple(missed) if progress.stage == "revise" else (),
+    )
 
 
 def _action(progress: Progress) -> Literal["accept", "revise", "fail", "retry"]:
