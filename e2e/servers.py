@@ -5,16 +5,19 @@ import os
 import subprocess
 import sys
 
+from tests.forks import fork_server, forking_workers
+
 _forks = multiprocessing.get_context("forkserver")
 _forks.set_forkserver_preload(["e2e.loaded"])
 
 
 class Forked:
-    """The command, in a copy of a process that has Studio imported."""
+    """The command, in a copy of a process that has Studio imported. So are its workers."""
 
     def __init__(self, arguments, environment):
         printed, out = _forks.Pipe(duplex=False)
-        self._process = _forks.Process(target=_main, args=(arguments, environment, out))
+        given = (arguments, environment, out, fork_server())
+        self._process = _forks.Process(target=_main, args=given)
         with printed, out:
             self._process.start()
             self.stdout = os.fdopen(os.dup(printed.fileno()))
@@ -30,11 +33,12 @@ def started_afresh(arguments, environment):
     return subprocess.Popen(command, stdout=subprocess.PIPE, text=True, env=environment)
 
 
-def _main(arguments, environment, out):
+def _main(arguments, environment, out, workers):
     from studio.cli import main
 
     os.dup2(out.fileno(), sys.stdout.fileno())
     os.environ.clear()
     os.environ.update(environment)
     sys.argv[1:] = arguments
-    main()
+    with forking_workers(lambda: workers):
+        main()

@@ -1,10 +1,11 @@
-import gc
 import os
-from contextlib import ExitStack
+from contextlib import ExitStack, nullcontext
 
 import pytest
 
+from studio.playground.importing import lasting_imports
 from studio.workspace.project import Project
+from tests.forks import forking_workers
 from tests.postgres import NO_CLUSTER, database, postgres, upgraded_postgres  # noqa: F401
 from tests.projects import PLAIN, write_files
 
@@ -14,16 +15,35 @@ for name in list(os.environ):
     if name.startswith((*MODELS, "LANGFUSE_", "OTEL_", "STUDIO_", "TRACE_")):
         del os.environ[name]
 
+# Each holds a test of ten seconds or more, which would leave the other cores idle if it came last.
+SLOW = ("test_matrix.py", "test_killed.py", "test_verified.py", "test_crashes.py", "test_spare.py")
 
-def pytest_collection_finish():
-    # Each full collection would otherwise walk all that the tests have imported.
-    gc.freeze()
+
+@pytest.hookimpl(wrapper=True)
+def pytest_collection():
+    with lasting_imports():
+        return (yield)
+
+
+def pytest_collection_modifyitems(items):
+    items.sort(key=lambda item: item.path.name not in SLOW)
 
 
 def pytest_terminal_summary(terminalreporter):
     skipped = terminalreporter.stats.get("skipped", [])
     if count := sum(NO_CLUSTER in str(report.longrepr) for report in skipped):
         terminalreporter.write_line(f"{count} tests were skipped. {NO_CLUSTER}", yellow=True)
+
+
+@pytest.fixture
+def cold_workers():
+    """Ask for this to have a flow's workers start as they do for a user, and not as forks."""
+
+
+@pytest.fixture(autouse=True)
+def _workers(request):
+    with nullcontext() if "cold_workers" in request.fixturenames else forking_workers():
+        yield
 
 
 @pytest.fixture

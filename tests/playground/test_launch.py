@@ -72,6 +72,7 @@ def test_what_cannot_be_run_is_explained(make_project, run, source, typed, code)
     assert run(make_project(entry(source)), typed).failure.code == code
 
 
+@pytest.mark.usefixtures("cold_workers")
 def test_the_worker_gets_the_projects_variables_and_not_studios(make_project, run, monkeypatch):
     names = ["GREETING", "FROM_SHELL", "STUDIO_TOKEN", "LANGSMITH_TRACING"]
     source = f"import os\ndef work(state): print([os.environ.get(name) for name in {names}])\n"

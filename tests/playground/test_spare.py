@@ -8,6 +8,8 @@ from studio.playground.spare import Spare
 from tests.projects import one_node, write_files
 from tests.waiting import eventually
 
+pytestmark = pytest.mark.usefixtures("cold_workers")
+
 LIBRARY = """\
 import os, pathlib, sys
 NAME, MODE = "first", os.environ.get("MODE")

@@ -1,4 +1,8 @@
+import pytest
+
 from tests.projects import one_node
+
+pytestmark = pytest.mark.usefixtures("cold_workers")
 
 NODES = """\
 import atexit, subprocess, sys
