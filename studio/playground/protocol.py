@@ -6,6 +6,7 @@ worker can't do raises `LEVEL`, and isn't asked of it. Any other change raises `
 """
 
 import json
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from typing import Annotated, ClassVar, Literal
 
@@ -302,6 +303,14 @@ class Verified:
 
 
 @dataclass(frozen=True, slots=True)
+class Harnessed:
+    visit: VisitKey
+    record: JsonValue
+    """A harness's record of the visit so far, which states its own version."""
+    kind: Literal["harnessed"] = "harnessed"
+
+
+@dataclass(frozen=True, slots=True)
 class Tried:
     sample: int
     """Its place in the trial."""
@@ -326,6 +335,8 @@ class Question:
     node: str
     id: str | None = None
     value: JsonValue = None
+    review_id: str | None = None
+    """Set if it waits for a person's review, which no answer to it can stand in for."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -347,6 +358,10 @@ class Ended:
     kind: Literal["ended"] = "ended"
 
 
+def waiting_status(questions: Sequence[Question]) -> Literal["held", "interrupted"]:
+    return "held" if all(question.review_id for question in questions) else "interrupted"
+
+
 Event = (
     Hello
     | Unusable
@@ -360,6 +375,7 @@ Event = (
     | Routed
     | Scored
     | Verified
+    | Harnessed
     | Tried
     | Busy
     | Ended

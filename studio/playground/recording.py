@@ -13,6 +13,7 @@ from studio.playground.protocol import (
     Changed,
     Ended,
     Event,
+    Harnessed,
     Loaded,
     Printed,
     Rerun,
@@ -43,6 +44,7 @@ class Recording:
         self._visits: dict[VisitKey, int] = {}
         self._enclosing: set[VisitKey] = set()
         self._waited = 0.0
+        self._waited_as = "interrupted"
         with self._database.session() as session:
             goes_on = isinstance(start, Resume | Retry)
             self._run = self._reopen(session, launch) if goes_on else _new_run(launch)
@@ -70,7 +72,7 @@ class Recording:
             session.add(run)
             if self._resume and ended.failure:
                 # No node ran, so mending the code is all that it takes to answer again.
-                run.status, run.ended_at, run.position = "interrupted", now, None
+                run.status, run.ended_at, run.position = self._waited_as, now, None
                 run.failure = asdict(ended.failure)
             else:
                 self._settle_answers()
@@ -81,8 +83,9 @@ class Recording:
         if self._is_retry_ahead:
             if run is None or not (isinstance(run.failure, dict) and run.failure.get("retryable")):
                 raise Conflict("This run has been retried already.")
-        elif run is None or run.status != "interrupted":
+        elif run is None or run.status not in ("interrupted", "held"):
             raise Conflict("This run no longer waits for an answer.")
+        self._waited_as = run.status
         self._waited = time.time() - (run.ended_at or run.started_at)
         run.status, run.ended_at, run.failure = "running", None, None
         visits = select(VisitRow.node, VisitRow.visit, VisitRow.id, col(VisitRow.inside))
@@ -95,9 +98,8 @@ class Recording:
     def _settle_answers(self) -> None:
         if self._resume:
             given, run = self._resume.answers, self._run
-            answered = [
-                q | {"answer": given[id]} for q in run.questions if (id := q["id"]) in given
-            ]
+            asked = (question for question in run.questions if not question.get("review_id"))
+            answered = [q | {"answer": given[id]} for q in asked if (id := q["id"]) in given]
             run.answers, run.questions, self._resume = [*run.answers, *answered], [], None
 
     def _add(self, session: Session, event: Event) -> None:
@@ -133,6 +135,8 @@ class Recording:
             case Changed():
                 changes = [asdict(change) for change in event.changes]
                 session.exec(self._visit(event.visit).values(changes=changes))
+            case Harnessed():
+                session.exec(self._visit(event.visit).values(harness=event.record))
             case Printed():
                 session.exec(self._visit(event.visit).values(prints=VisitRow.prints + event.text))
 

@@ -28,6 +28,8 @@ class JournalSaver(InMemorySaver):
         super().__init__(serde=_ByReference())
         self._journal = journal
         self._steps = steps
+        self.lasting_serde = _Pickled(journal)
+        """Tells a harness that these checkpoints outlive the process, and how to keep its own."""
 
     def restore(self, thread: str, entries: Iterable[Entry]) -> None:
         for entry in entries:
@@ -124,6 +126,19 @@ class _ByReference:
 
     def loads_typed(self, data: tuple[str, bytes]) -> Any:
         return _needed(self._values[data[1]])
+
+
+class _Pickled:
+    def __init__(self, journal: Journal) -> None:
+        self._journal = journal
+
+    def dumps_typed(self, obj: Any) -> tuple[str, bytes]:
+        if isinstance(packed := self._journal.pack(obj), str):
+            raise ValueError(f"It {packed}.")
+        return "playground", packed
+
+    def loads_typed(self, data: tuple[str, bytes]) -> Any:
+        return _needed(unpack("held answer", data[1]))
 
 
 def _needed(value: Any) -> Any:

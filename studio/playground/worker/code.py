@@ -10,10 +10,12 @@ from importlib.machinery import SourceFileLoader
 from importlib.util import decode_source
 from pathlib import Path
 from types import CodeType
+from typing import Any
 
 from studio.playground.places import project_file
 from studio.playground.protocol import Failure, Loaded, Place
 from studio.playground.worker.channel import Send
+from studio.runtime.langchain_run import loaded_instance
 
 MAX_MESSAGE = 2_000
 MAX_TRACEBACK = 20_000
@@ -65,6 +67,8 @@ class ProjectCode:
     def failure(self, error: BaseException) -> Failure:
         if isinstance(error, RunProblem):
             return error.failure
+        if loaded_instance(error, "studio.runtime.flow.harness.record", "HarnessStopped"):
+            return self._of_a_harness(error)
         report = traceback.TracebackException.from_exception(error)
         frames = [(frame.filename, frame.lineno) for frame in report.stack]
         text = str(report)
@@ -81,4 +85,14 @@ class ProjectCode:
             message[:MAX_MESSAGE],
             self.place(frames),
             "".join(report.format())[-MAX_TRACEBACK:],
+        )
+
+    def _of_a_harness(self, stopped: Any) -> Failure:
+        """It keeps a cause's text from the flow's caller. Here that is the flow's own author."""
+        cause = stopped.__cause__
+        if cause is None or isinstance(cause, type(stopped)):
+            return Failure(stopped.code, stopped.message)
+        raised = self.failure(cause)
+        return Failure(
+            stopped.code, stopped.message, raised.place, raised.traceback, raised.message
         )

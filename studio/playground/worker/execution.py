@@ -12,7 +12,16 @@ from langchain_core.runnables import RunnableConfig
 from langgraph.store.memory import InMemoryStore
 from langgraph.types import Command, StateSnapshot
 
-from studio.playground.protocol import Ended, Question, Request, Rerun, Resume, Scored
+from studio.playground.protocol import (
+    Ended,
+    Question,
+    Request,
+    Rerun,
+    Resume,
+    Scored,
+    VisitKey,
+    waiting_status,
+)
 from studio.playground.worker import chat
 from studio.playground.worker.capture import serving
 from studio.playground.worker.channel import Send
@@ -24,6 +33,7 @@ from studio.playground.worker.history import inherit
 from studio.playground.worker.journal import Began, Journal, Saved
 from studio.playground.worker.listening import listening, score_of
 from studio.playground.worker.loading import Runnable, compiled
+from studio.playground.worker.reviews import local_desk
 from studio.playground.worker.served import ServedTurn
 from studio.playground.worker.steps import Steps
 from studio.playground.worker.values import to_json
@@ -32,6 +42,7 @@ from studio.runtime.serving.flows.agent import default_context
 from studio.runtime.serving.flows.inputs import InvalidInput, graph_input
 from studio.runtime.serving.turns import TurnFailed
 from studio.runtime.tracing import EvaluationReport
+from studio.runtime.verification.review.desk import awaited_review, using_desk
 
 
 class Execution:
@@ -46,7 +57,10 @@ class Execution:
         self._saver = JournalSaver(self._journal, Steps(self._visits, send))
 
     def run(self, entry: object, loop: asyncio.AbstractEventLoop) -> Ended:
-        with listening(self._scored, self._send):
+        with (
+            listening(self._scored, self._send, self._visit_at),
+            using_desk(partial(local_desk, self._request)),
+        ):
             work = self._serve(entry) if self._request.served else self._run(entry)
             return loop.run_until_complete(work)
 
@@ -85,7 +99,7 @@ class Execution:
         questions = tuple(self._questions(state, ""))
         turn = self._request.turn
         return Ended(
-            "interrupted" if questions else "completed",
+            waiting_status(questions) if questions else "completed",
             to_json(output),
             chat.answer_in(output),
             questions=questions,
@@ -159,7 +173,10 @@ class Execution:
             asked = [i for i in task.interrupts if i.id in self._visits.askers]
             if asked:
                 questions += [
-                    Question(self._visits.askers[i.id], i.id, to_json(i.value)) for i in asked
+                    Question(
+                        self._visits.askers[i.id], i.id, to_json(i.value), awaited_review(i.value)
+                    )
+                    for i in asked
                 ]
             elif task.name in state.next and task.result is None:
                 found = self._questions(inner, f"{prefix}{task.name}/") if inner else []
@@ -167,7 +184,9 @@ class Execution:
         return questions
 
     def _scored(self, report: EvaluationReport) -> None:
-        namespace, visits = report.langgraph_checkpoint_ns or "", self._visits
-        visit = visits.of_task(namespace.rpartition(":")[2])
-        visit = visit or (visits.path_in(current_visit(), namespace), 1)
+        visit = self._visit_at(report.langgraph_checkpoint_ns or "")
         self._send(Scored(score_of(report, visit, self._code)))
+
+    def _visit_at(self, namespace: str) -> VisitKey:
+        visit = self._visits.of_task(namespace.rpartition(":")[2])
+        return visit or (self._visits.path_in(current_visit(), namespace), 1)

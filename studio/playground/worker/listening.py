@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
-from studio.playground.protocol import Failure, Score, Verified, VisitKey
+from studio.playground.protocol import Failure, Harnessed, Score, Verified, VisitKey
 from studio.playground.worker.channel import Send
 from studio.playground.worker.code import MAX_MESSAGE, ProjectCode
 from studio.playground.worker.values import to_json
@@ -18,12 +18,17 @@ from studio.runtime.tracing import (
     use_trace_backend,
 )
 
-# The runtime's own constant would cost every run the import of its module.
+# The runtime's own constants would cost every run the import of their modules.
 VERIFICATION_SPAN = "orchestrator.verification"
+HARNESS_SPAN = "harness"
 
 
 @contextmanager
-def listening(hear: Callable[[EvaluationReport], None], send: Send | None = None) -> Iterator[None]:
+def listening(
+    hear: Callable[[EvaluationReport], None],
+    send: Send | None = None,
+    visit_at: Callable[[str], VisitKey] | None = None,
+) -> Iterator[None]:
     class Listener(TraceBackend):
         local = True
 
@@ -34,6 +39,10 @@ def listening(hear: Callable[[EvaluationReport], None], send: Send | None = None
             output = observation.output
             if send and observation.name == VERIFICATION_SPAN and isinstance(output, dict):
                 send(Verified(output.get("event"), to_json(observation.input)))
+            elif send and visit_at and observation.name == HARNESS_SPAN:
+                namespace = observation.metadata.get("langgraph_checkpoint_ns")
+                if isinstance(namespace, str) and isinstance(output, dict):
+                    send(Harnessed(visit_at(namespace), output))
 
     listener = Listener()
     score_everything()

@@ -21,6 +21,7 @@ from studio.playground.protocol import (
     Routed,
     Said,
     Streamed,
+    waiting_status,
 )
 from studio.playground.worker.channel import Send
 from studio.playground.worker.chat import MAX_TEXT
@@ -47,6 +48,7 @@ from studio.runtime.serving.turns import (
     TurnFailed,
     evaluated_input,
 )
+from studio.runtime.verification.review.desk import awaited_review
 
 
 def node_of(served: ServedAgent) -> str:
@@ -195,8 +197,9 @@ class ServedTurn:
         self.visits.pause_turn({"messages": messages, "state": end.state})
         fields = as_fields(end.question)
         value = to_json(fields if len(fields) > 1 else end.question.text)
-        question = Question(self.visits.scope, f"question-{len(messages)}", value)
-        return Ended("interrupted", questions=(question,))
+        review_id = next(filter(None, map(awaited_review, end.question.data)), None)
+        question = Question(self.visits.scope, f"question-{len(messages)}", value, review_id)
+        return Ended(waiting_status([question]), questions=(question,))
 
 
 def _messages(request: AgentRequest) -> list[dict[str, Any]]:

@@ -5,7 +5,7 @@ from dataclasses import asdict
 from typing import Any
 
 from pydantic import TypeAdapter
-from sqlalchemy import ColumnElement, Connection, func, select
+from sqlalchemy import ColumnElement, Connection, case, func, select
 
 from studio.runtime.durable.tables import now, reviews, tasks
 from studio.runtime.verification.review.records import Decision, Held, Owner, Review, Status
@@ -82,8 +82,9 @@ class ReviewRows:
     def withdraw(self, *, task_id: str | None = None, run_id: str | None = None) -> None:
         """Their owner has ended, so no decision could change anything."""
         theirs = reviews.c.task_id == task_id if task_id else reviews.c.run_id == (run_id or "")
-        self._changed([theirs, reviews.c.status == "pending"], status="withdrawn")
-        self._changed([theirs, reviews.c.is_open == 1], is_open=0, kept=None)
+        status = case((reviews.c.status == "pending", "withdrawn"), else_=reviews.c.status)
+        closing = reviews.update().where(theirs).values(status=status, is_open=0, kept=None)
+        self._connection.execute(closing)
 
     def delete(self, *, task_ids: Collection[str] = (), run_ids: Collection[str] = ()) -> None:
         theirs = reviews.c.task_id.in_(task_ids) | reviews.c.run_id.in_(run_ids)

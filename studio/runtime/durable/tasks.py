@@ -39,7 +39,7 @@ class TaskQuery:
 
 class TaskRows:
     def __init__(self, connection: Connection, agent: str) -> None:
-        self._connection = connection
+        self.connection = connection
         self._agent = agent
         self._ours = tasks.c.agent == agent
 
@@ -57,7 +57,7 @@ class TaskRows:
         """The id, state and worker of each task that has a worker."""
         # Not IS NOT NULL, for which SQLite would read all of the agent's tasks.
         query = select(tasks.c.id, tasks.c.state, tasks.c.worker, tasks.c.agent)
-        rows = self._connection.execute(query.where(tasks.c.worker > ""))
+        rows = self.connection.execute(query.where(tasks.c.worker > ""))
         return [(row.id, row.state, row.worker) for row in rows if row.agent == self._agent]
 
     def page(self, query: TaskQuery) -> tuple[list[TaskRow], int]:
@@ -69,48 +69,48 @@ class TaskRows:
             matches.append(tasks.c.state.in_(query.states))
         if query.since is not None:
             matches.append(tasks.c.updated_at >= query.since)
-        total = self._connection.scalar(select(func.count()).where(*matches)) or 0
+        total = self.connection.scalar(select(func.count()).where(*matches)) or 0
         if query.after is not None:
             matches.append(tuple_(tasks.c.updated_at, tasks.c.id) < query.after)
         ordered = self._select(*matches).order_by(tasks.c.updated_at.desc(), tasks.c.id.desc())
         return self._rows(ordered.limit(query.limit)), total
 
     def add(self, row: TaskRow) -> None:
-        self._connection.execute(tasks.insert(), {"agent": self._agent, **asdict(row)})
+        self.connection.execute(tasks.insert(), {"agent": self._agent, **asdict(row)})
 
     def save(self, row: TaskRow) -> None:
-        self._connection.execute(tasks.update().where(tasks.c.id == row.id), asdict(row))
+        self.connection.execute(tasks.update().where(tasks.c.id == row.id), asdict(row))
 
     def receipt(self, message_id: str) -> Receipt | None:
         query = select(receipts.c.task_id, receipts.c.digest).where(
             receipts.c.agent == self._agent, receipts.c.message_id == message_id
         )
-        row = self._connection.execute(query).first()
+        row = self.connection.execute(query).first()
         return Receipt(*row) if row else None
 
     def add_receipt(self, message_id: str, receipt: Receipt) -> None:
         values = {"agent": self._agent, "message_id": message_id, **receipt._asdict()}
-        self._connection.execute(receipts.insert(), values)
+        self.connection.execute(receipts.insert(), values)
 
     def old(self, states: Sequence[str], before: int, limit: int) -> dict[str, str]:
         """The context of each, by its id."""
         old = select(tasks.c.id, tasks.c.context_id).where(
             self._ours, tasks.c.updated_at < before, tasks.c.state.in_(states)
         )
-        return {row.id: row.context_id for row in self._connection.execute(old.limit(limit))}
+        return {row.id: row.context_id for row in self.connection.execute(old.limit(limit))}
 
     def delete(self, contexts: Mapping[str, str]) -> set[str]:
         """Delete what `old` found, and return the contexts that are left with no task."""
-        self._connection.execute(receipts.delete().where(receipts.c.task_id.in_(contexts)))
-        self._connection.execute(tasks.delete().where(tasks.c.id.in_(contexts)))
+        self.connection.execute(receipts.delete().where(receipts.c.task_id.in_(contexts)))
+        self.connection.execute(tasks.delete().where(tasks.c.id.in_(contexts)))
         used = select(tasks.c.context_id).where(
             self._ours, tasks.c.context_id.in_(contexts.values())
         )
-        return set(contexts.values()) - set(self._connection.scalars(used))
+        return set(contexts.values()) - set(self.connection.scalars(used))
 
     def _select(self, *conditions: ColumnElement[bool]) -> "Select[Any]":
         columns = [column for column in tasks.c if column is not tasks.c.agent]
         return select(*columns).where(self._ours, *conditions)
 
     def _rows(self, query: "Select[Any]") -> list[TaskRow]:
-        return [TaskRow(**row) for row in self._connection.execute(query).mappings()]
+        return [TaskRow(**row) for row in self.connection.execute(query).mappings()]

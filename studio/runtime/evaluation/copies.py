@@ -30,6 +30,19 @@ def detached_context(shared: EvaluationContext) -> EvaluationContext:
     return EvaluationContext(**_deep_copy(vars(shared), {}))
 
 
+def detached(value: Any) -> Any:
+    """A copy that shares only what can't be copied."""
+    return _deep_copy(value, {})
+
+
+def with_fields(holder: Any, changes: Mapping[str, object]) -> Any:
+    """A shallow copy of a mapping, dataclass or model, with these fields set."""
+    twin = dict(holder) if isinstance(holder, Mapping) else copy.copy(holder)
+    for name, value in changes.items():
+        _assign(twin, name, value)
+    return twin
+
+
 def snapshot(state: Any) -> Any:
     """A state as it is now, safe from a node that assigns its fields or appends to them."""
     try:

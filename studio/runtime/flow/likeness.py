@@ -36,4 +36,6 @@ def _source_of_hints(action: Any) -> object:
         return action
     if not inspect.ismethod(action.__call__):
         return None
+    if getattr(action.__call__, "__no_type_check__", False):
+        return action
     return action.__call__ if getattr(action.__call__, "__annotations__", None) else action

@@ -49,16 +49,19 @@ def evaluated(
 
 def _scored(action: Any, scoring: Scoring) -> object:
     if isinstance(action, Runnable):
+        # A harness has its generator's input schema and edges, and they must carry over.
+        if callable(action) and hasattr(action, "__wrapped__"):
+            return ScoredCallable(action, scoring, action, _scored_function(action, scoring))
         return ScoredRunnable(action, scoring)
     if isinstance(action, dict):
-        return ScoredRunnable(_as_runnable(action), scoring)
+        return ScoredRunnable(as_runnable(action), scoring)
     if not callable(action):
         raise TypeError(f"A node is a callable or a Runnable, not {type(action).__name__}.")
     if is_async_callable(action):
         return _scored_coroutine_function(action, scoring)
     # Called by hand, a generator hands back no output to score.
     call = action if _yields(action) else _scored_function(action, scoring)
-    return ScoredCallable(_as_runnable(action), scoring, action, call)
+    return ScoredCallable(as_runnable(action), scoring, action, call)
 
 
 def _scored_function(action: Callable[..., Any], scoring: Scoring) -> Callable[..., Any]:
@@ -104,7 +107,7 @@ class _NoState(TypedDict):
     pass
 
 
-def _as_runnable(action: Any) -> Runnable[Any, Any]:
+def as_runnable(action: Any) -> Runnable[Any, Any]:
     """Let LangGraph convert the action, so that it injects arguments by its own rules."""
     graph = StateGraph(_NoState).add_node("node", action, input_schema=_NoState)
     runnable = cast("Runnable[Any, Any]", graph.nodes["node"].runnable)

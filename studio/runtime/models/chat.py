@@ -164,6 +164,7 @@ class _Question:
                 if (pause := pause_before_retry(tries, response.headers, self._deadline)) is None:
                     return response
             await asyncio.sleep(pause)
+            self.progress.retries += 1
 
     async def _send(self, form: _Format) -> Response:
         options: dict[str, Any] = dict(self._options)

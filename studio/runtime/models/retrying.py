@@ -2,6 +2,7 @@
 
 import math
 import os
+import re
 import time
 from collections.abc import Mapping
 from contextlib import suppress
@@ -12,10 +13,17 @@ FIRST_PAUSE_SECONDS = 0.5
 LONGEST_PAUSE_SECONDS = 300.0
 
 _PASSING = (408, 409, 425, 429, 500, 502, 503, 504, 529)
+# HTTP and database clients have such errors of their own, with no base class in common.
+_CUT_OFF = re.compile("Timeout|Connect|Transport|Disconnect")
 
 
 def may_pass(status: int) -> bool:
     return status in _PASSING
+
+
+def is_cut_off(error: BaseException) -> bool:
+    """Whether another library's error is one of the connection, and not of what was sent."""
+    return any(_CUT_OFF.search(kind.__name__) for kind in type(error).__mro__)
 
 
 def pause_before_retry(tries: int, headers: Mapping[str, str], deadline: float) -> float | None:

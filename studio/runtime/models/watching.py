@@ -18,6 +18,8 @@ class CallInProgress:
         self._call = call
         self._began = time.perf_counter()
         self._ended: float | None = None
+        self.retries = 0
+        """After a fault on the way. Trying another response format is not one."""
 
     def update(self, **fields: Any) -> None:
         self._call = replace(self._call, **fields)
@@ -43,6 +45,11 @@ class Watch:
         """Watch the current context, along with whoever already does."""
         _watches.set((*_watches.get(), self))
 
+    def hear(self, progress: CallInProgress) -> None:
+        """Before the call is sent, which raising prevents."""
+        if len(self.calls) < MAX_CALLS:
+            self.calls.append(progress)
+
 
 _watches: ContextVar[tuple[Watch, ...]] = ContextVar("watches", default=())
 
@@ -50,8 +57,7 @@ _watches: ContextVar[tuple[Watch, ...]] = ContextVar("watches", default=())
 def announce(call: JudgeCall) -> CallInProgress:
     progress = CallInProgress(call)
     for watch in _watches.get():
-        if len(watch.calls) < MAX_CALLS:
-            watch.calls.append(progress)
+        watch.hear(progress)
     return progress
 
 

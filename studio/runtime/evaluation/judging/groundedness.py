@@ -35,6 +35,7 @@ GROUNDEDNESS = Task(
     f'- "answer_mode": one of {", ".join(_MODES)}.\n'
     '- "evidence_sufficient": true or false.\n'
     '- "reason": why, in one or two sentences.',
+    is_only_recorded=True,
 )
 
 

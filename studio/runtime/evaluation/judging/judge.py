@@ -33,6 +33,8 @@ class Task(NamedTuple):
     name: str
     instructions: str
     shape: str
+    is_only_recorded: bool = False
+    """Whether its verdict decides nothing, and so is wasted where no backend listens."""
 
 
 SCORING = Task(
@@ -41,6 +43,7 @@ SCORING = Task(
     '- "reason": why, in one or two sentences.\n'
     '- "details": an object. Leave it as {} unless the criteria ask you to note something.\n'
     '- "score": a number from 0 to 1.',
+    is_only_recorded=True,
 )
 _SCORE_SCHEMA = verdicts.closed_object(
     reason=verdicts.TEXT, details={"type": "object"}, score=verdicts.SCORE
@@ -88,7 +91,8 @@ class EvaluationJudge(Judged):
         language = self.reason_language
         messages = messages_for(task.instructions, task.shape, criteria, material, language)
         config = await self.prepare()
-        _warn_if_unheard()
+        if task.is_only_recorded:
+            _warn_if_unheard()
         form = {"name": task.name, "strict": strict, "schema": schema}
         return verdicts.read_object((await complete(config, messages, json_schema=form)).text)
 

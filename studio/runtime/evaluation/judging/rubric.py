@@ -3,13 +3,14 @@
 import statistics
 from collections.abc import Mapping
 from fractions import Fraction
+from typing import NamedTuple
 
 from studio.runtime.bounded_json import bounded_text
 from studio.runtime.config import LLMConfig
 from studio.runtime.evaluation.context import EvaluationContext
 from studio.runtime.evaluation.judging import verdicts
 from studio.runtime.evaluation.judging.errors import IdsMissingError
-from studio.runtime.evaluation.judging.judge import Task
+from studio.runtime.evaluation.judging.judge import EvaluationJudge, Task
 from studio.runtime.evaluation.judging.judged import JudgedEvaluator
 from studio.runtime.evaluation.judging.prompts import SCALE, channels, note_on_input, require_read
 from studio.runtime.evaluation.result import EvaluationResult
@@ -24,6 +25,7 @@ RUBRIC = Task(
     '- "scores": an object with one field for each criterion, named by its id. Each holds an '
     'object with "reason", which says why in one sentence, and "score", a number from 0 to 1.\n'
     '- "reason": your view of the whole, in one or two sentences.',
+    is_only_recorded=True,
 )
 
 
@@ -49,28 +51,40 @@ class RubricEvaluator(JudgedEvaluator):
 
     async def _judge(self, context: EvaluationContext) -> EvaluationResult:
         require_read(context)
-        # By id and not as a list, in which a model that is held to the schema can repeat an id.
-        item = verdicts.closed_object(reason=verdicts.TEXT, score=verdicts.SCORE)
-        every = verdicts.closed_object(**dict.fromkeys(self.rubric, item))
-        schema = verdicts.closed_object(scores=every, reason=verdicts.TEXT)
         material = {side: channels(context, side) for side in ("input", "output")}
-        verdict = await self.judge.ask(RUBRIC, schema, self.rubric, material)
-
-        named = verdicts.field(verdict, "scores", dict)
-        verdicts.require_known_once(list(named), self.rubric, "a criterion")
-        if missing := [id for id in self.rubric if id not in named]:
-            raise IdsMissingError(f"The reply leaves out {', '.join(missing)}.")
-        by_id = {id: named[id] for id in self.rubric}
-        reasons = {id: verdicts.field(each, "reason", str) for id, each in by_id.items()}
-        scores = {id: verdicts.score_in(each) for id, each in by_id.items()}
+        scores, reasons, reason = await ask_for_scores(self.judge, RUBRIC, self.rubric, material)
         # In decimals, or 0.7 and 0.9 would come to just under a threshold of 0.8.
         mean = statistics.mean(Fraction(repr(score)) for score in scores.values())
         details = {
             "scores": scores,
             "reasons": {i: bounded_text(r, 500) for i, r in reasons.items()},
         }
-        reason = verdicts.field(verdict, "reason", str)
         return EvaluationResult(float(mean), reason, {**note_on_input(context), **details})
+
+
+class Marked(NamedTuple):
+    scores: dict[str, float]
+    reasons: dict[str, str]
+    reason: str
+
+
+async def ask_for_scores(
+    judge: EvaluationJudge, task: Task, rubric: Mapping[str, str], material: object
+) -> Marked:
+    """A score and a reason for every criterion, or a `ModelError`."""
+    # By id and not as a list, in which a model that is held to the schema can repeat an id.
+    item = verdicts.closed_object(reason=verdicts.TEXT, score=verdicts.SCORE)
+    every = verdicts.closed_object(**dict.fromkeys(rubric, item))
+    schema = verdicts.closed_object(scores=every, reason=verdicts.TEXT)
+    verdict = await judge.ask(task, schema, rubric, material)
+
+    named = verdicts.field(verdict, "scores", dict)
+    verdicts.require_known_once(list(named), rubric, "a criterion")
+    if missing := [id for id in rubric if id not in named]:
+        raise IdsMissingError(f"The reply leaves out {', '.join(missing)}.")
+    reasons = {id: verdicts.field(named[id], "reason", str) for id in rubric}
+    scores = {id: verdicts.score_in(named[id]) for id in rubric}
+    return Marked(scores, reasons, verdicts.field(verdict, "reason", str))
 
 
 def _checked_rubric(rubric: object) -> dict[str, str]:

@@ -7,9 +7,11 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from pydantic import TypeAdapter
+from sqlalchemy import Connection
 
 from studio.runtime.durable.errors import Fenced
 from studio.runtime.durable.outbox import OutboxRows
+from studio.runtime.durable.reviews import ReviewRows
 from studio.runtime.durable.store import Session
 from studio.runtime.durable.tables import now
 from studio.runtime.durable.tasks import Receipt, TaskQuery, TaskRow, TaskRows
@@ -39,8 +41,8 @@ class Arrival(NamedTuple):
 
 
 class Sweep(NamedTuple):
-    orphans: list[str]
-    """The tasks whose turn nothing runs any more."""
+    unattended: list[str]
+    """The tasks whose turn nothing runs any more, or whose review has been decided."""
     cancelled: list[str]
     """Those that still run here, though they were cancelled."""
 
@@ -78,19 +80,38 @@ class Ledger:
             if (receipt := rows.receipt(message.id)) and (first := rows.get(receipt.task_id)):
                 return self._repeated(rows, first, arrival, digest == receipt.digest), False
             waiting = self._addressed(rows, arrival)
-            task = (waiting or Task(new_id(), arrival.context_id or new_id())).given(message)
-            row = self._row(task, running=True)
-            (rows.save if waiting else rows.add)(row)
-            rows.add_receipt(message.id, Receipt(task.id, digest))
-        task = self._active[task.id] = _task(row)
-        return task, True
+            if waiting and _only_asks_after(connection, waiting):
+                rows.add_receipt(message.id, Receipt(waiting.id, digest))
+                task, is_ours = self._attended(rows, waiting, wakes=True, is_heard=True)
+            else:
+                task = (waiting or Task(new_id(), arrival.context_id or new_id())).given(message)
+                row = self._row(task, running=True)
+                (rows.save if waiting else rows.add)(row)
+                rows.add_receipt(message.id, Receipt(task.id, digest))
+                task, is_ours = _task(row), True
+        if is_ours:
+            self._active[task.id] = task
+        return task, is_ours
 
-    def look(self, task_id: str, *, adopting: bool) -> tuple[Task, bool]:
-        """The task, and whether this worker has just adopted its turn from one that is gone."""
+    def look(self, task_id: str, *, adopting: bool, for_caller: bool) -> tuple[Task, bool]:
+        """The task, and whether its turn is now this worker's: its own is gone, or it was woken."""
         with self._session.reading() as connection:
             row = _existing(TaskRows(connection, self._agent).peek(task_id))
+            task = _task(row)
+            # A turn that was woken and waits for the same review would be woken for ever.
+            wakes = adopting and task.woken_by != task.awaited_review
+            wakes = wakes and _is_decided(connection, task)
+        is_heard = for_caller and task.is_unheard and task.state == "input_required"
+        if wakes or is_heard:
+            with self._session.writing() as connection:
+                rows = TaskRows(connection, self._agent)
+                task = _task(_existing(rows.get(task_id)))
+                task, is_ours = self._attended(rows, task, wakes=wakes, is_heard=is_heard)
+            if is_ours:
+                self._active[task_id] = task
+            return task, is_ours
         if not self._is_orphan(row.id, row.worker):
-            return _task(row), False
+            return task, False
         with self._session.writing() as connection:
             rows = TaskRows(connection, self._agent)
             row = _existing(rows.get(task_id))
@@ -149,11 +170,13 @@ class Ledger:
             # Its worker keeps the conversation until the turn has really stopped.
             row = self._row(task.canceled(), running=False)
             rows.save(replace(row, worker=held.worker, holds=held.holds if held.worker else None))
+            ReviewRows(connection).withdraw(task_id=task_id)
             return _task(row)
 
     def sweep(self) -> Sweep:
         with self._session.reading() as connection:
             running = TaskRows(connection, self._agent).running()
+            decided = ReviewRows(connection).tasks_to_wake(self._agent)
         own = self._session.worker
         dead = {each for each in {row[2] for row in running} if not self._session.is_alive(each)}
         return Sweep(
@@ -161,7 +184,8 @@ class Ledger:
                 task_id
                 for task_id, _, worker in running
                 if worker in dead or (worker == own and task_id not in self._active)
-            ],
+            ]
+            + decided,
             [each for each, state, _ in running if state == "canceled" and each in self._active],
         )
 
@@ -175,8 +199,22 @@ class Ledger:
             self._session.lock(connection, *map(self._thread, set(old.values())))
             for context_id in rows.delete(old):
                 self._session.delete_checkpoints(connection, self._thread(context_id))
+            ReviewRows(connection).delete(task_ids=old)
             OutboxRows(connection, self._agent, self._session.worker).delete_old(before)
         return len(old) == PRUNED_AT_ONCE
+
+    def _attended(
+        self, rows: TaskRows, task: Task, *, wakes: bool, is_heard: bool
+    ) -> tuple[Task, bool]:
+        """Wake a task whose review is decided, and note that its caller has had news of it."""
+        is_woken = wakes and _is_decided(rows.connection, task)
+        task = task.woken() if is_woken else task
+        was_unheard, task = task.is_unheard, task.heard() if is_heard else task
+        if is_woken:
+            return self._save(rows, task, running=True), True
+        if was_unheard and is_heard and (row := rows.get(task.id)):
+            rows.save(replace(row, document=_TASK.dump_json(task).decode()))
+        return task, False
 
     def _repeated(self, rows: TaskRows, row: TaskRow, arrival: Arrival, is_same: bool) -> Task:
         task = self._present(rows, row)
@@ -189,11 +227,13 @@ class Ledger:
         return task
 
     def _addressed(self, rows: TaskRows, arrival: Arrival) -> Task | None:
-        """The task that the message resumes. None if it starts one."""
+        """The task that the message resumes, or asks after. None if it starts one."""
         if arrival.task_id:
             task = self._present(rows, _existing(rows.get(arrival.task_id)))
             if arrival.context_id not in ("", task.context_id):
                 raise InvalidMessage("The task belongs to another contextId.")
+            if task.woken_by:
+                return task
             if task.state in FINISHED:
                 raise NotNow(f"The task is {task.state}. Send a message with no taskId.")
         else:
@@ -239,6 +279,8 @@ class Ledger:
     def _save(self, rows: TaskRows, task: Task, *, running: bool = False) -> Task:
         row = self._row(task, running=running)
         rows.save(row)
+        if task.state in FINISHED:
+            ReviewRows(rows.connection).withdraw(task_id=task.id)
         return replace(task, updated_at=row.updated_at)
 
     def _row(self, task: Task, *, running: bool) -> TaskRow:
@@ -256,6 +298,23 @@ class Ledger:
 
     def _thread(self, context_id: str) -> str:
         return self._prefix + context_id
+
+
+def _only_asks_after(connection: Connection, task: Task) -> bool:
+    """Whether a message to it starts nothing. So no caller can release their own held answer."""
+    if task.woken_by and (task.is_unheard or task.state != "input_required"):
+        return True
+    return _review_status(connection, task) is not None
+
+
+def _is_decided(connection: Connection, task: Task) -> bool:
+    return _review_status(connection, task) in ("approved", "rejected")
+
+
+def _review_status(connection: Connection, task: Task) -> str | None:
+    """None also if the task only passes on the notice of a child's review."""
+    review_id = task.awaited_review
+    return ReviewRows(connection).status(review_id, task.id) if review_id else None
 
 
 def _existing(row: TaskRow | None) -> TaskRow:

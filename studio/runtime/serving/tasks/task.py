@@ -7,6 +7,7 @@ from typing import Any, Literal, TypeAlias
 
 from studio.runtime.serving.parts import Content
 from studio.runtime.serving.turns import AgentRequest, InputRequired, TurnFailed
+from studio.runtime.verification.review.desk import awaited_review
 
 State: TypeAlias = Literal[
     "working", "scoring", "input_required", "completed", "failed", "canceled"
@@ -40,19 +41,34 @@ class Task:
     answer: Content | None = None
     recoveries: int = 0
     """How often its latest turn was cut off and taken again."""
+    woken_by: str | None = None
+    """The review whose decision started its latest turn, in place of a message."""
+    is_unheard: bool = False
+    """Whether its caller may still take it for held, and so knows of no later question."""
+
+    @property
+    def awaited_review(self) -> str | None:
+        asked = self.remark.content.data if self.remark and self.state == "input_required" else ()
+        return next(filter(None, map(awaited_review, asked)), None)
 
     @property
     def request(self) -> AgentRequest:
         """The latest message, as the agent gets it."""
         *earlier, latest = [self._request(said) for said in self.history if said.role == "user"]
-        return replace(latest, resumed=bool(earlier), state=self.kept, earlier=tuple(earlier))
+        if self.woken_by:
+            latest = replace(latest, message_id=f"review-{self.woken_by}")
+        resumed = bool(earlier or self.woken_by)
+        return replace(latest, resumed=resumed, state=self.kept, earlier=tuple(earlier))
 
     def given(self, message: Said) -> "Task":
         history = (*self.history, *filter(None, [self.remark]), message)
-        trace_id = os.urandom(16).hex()
-        return replace(
-            self, state="working", history=history, remark=None, trace_id=trace_id, recoveries=0
-        )
+        return replace(self._working(), history=history, woken_by=None, is_unheard=False)
+
+    def woken(self) -> "Task":
+        return replace(self._working(), woken_by=self.awaited_review, is_unheard=True)
+
+    def heard(self) -> "Task":
+        return replace(self, is_unheard=False)
 
     def recovered(self) -> "Task":
         return replace(self, recoveries=self.recoveries + 1)
@@ -76,6 +92,10 @@ class Task:
 
     def canceled(self) -> "Task":
         return replace(self, state="canceled", remark=None, kept=None)
+
+    def _working(self) -> "Task":
+        trace_id = os.urandom(16).hex()
+        return replace(self, state="working", remark=None, trace_id=trace_id, recoveries=0)
 
     def _request(self, said: Said) -> AgentRequest:
         return AgentRequest(

@@ -8,6 +8,7 @@ from copy import deepcopy
 from functools import partial
 from typing import NamedTuple, TypeAlias
 
+from studio.runtime.durable.desks import StoreDesk
 from studio.runtime.durable.errors import Fenced
 from studio.runtime.durable.store import Session
 from studio.runtime.evaluation.automatic import scoring_is_off
@@ -22,6 +23,8 @@ from studio.runtime.serving.tasks.task import RUNNING, Task
 from studio.runtime.serving.turns import AgentRequest, Completed, InputRequired, TurnFailed
 from studio.runtime.tracing.backend import current_backend
 from studio.runtime.tracing.spans import record_output, trace
+from studio.runtime.verification.review.desk import using_desk
+from studio.runtime.verification.review.records import Owner
 
 logger = logging.getLogger("studio.runtime.serving")
 
@@ -69,16 +72,17 @@ class Worker:
                 await self.sweep()
             raise
 
-    async def get(self, task_id: str) -> Task:
-        """If the task's worker is gone, this one ends its turn or goes on with it."""
-        return await self._claim(partial(self._ledger.look, task_id, adopting=not self._draining))
+    async def get(self, task_id: str, *, for_caller: bool = True) -> Task:
+        """If the task's worker is gone, or its review decided, this one goes on with it."""
+        look = partial(self._ledger.look, task_id, for_caller=for_caller)
+        return await self._claim(partial(look, adopting=not self._draining))
 
     async def sweep(self) -> None:
         """See to the turns of dead workers, and stop our own that were cancelled elsewhere."""
         found = await self._session.run(self._ledger.sweep)
-        for task_id in found.orphans:
+        for task_id in found.unattended:
             with suppress(UnknownTask):
-                await self.get(task_id)
+                await self.get(task_id, for_caller=False)
         await self.stop(found.cancelled)
 
     def follow(self, task: Task) -> AsyncIterator[Piece | Task]:
@@ -175,7 +179,11 @@ class Worker:
         metadata = {**self._trace_metadata, **ids}
         if task.recoveries:
             metadata["recovered"] = True
-        with trace(self._served.name, metadata=metadata, input=asked, trace_id=task.trace_id):
+        owner = Owner(agent=self._served.name, task_id=task.id, thread_id=task.context_id)
+        with (
+            using_desk(partial(StoreDesk, owner, self._session.writing, self._session.run)),
+            trace(self._served.name, metadata=metadata, input=asked, trace_id=task.trace_id),
+        ):
             end = await self._agent.take_turn(own, draft.add if draft else None)
             record_output(_shown(end.question if isinstance(end, InputRequired) else end.answer))
             if isinstance(end, Completed):
