@@ -28,6 +28,7 @@ def test_every_public_name_and_error_code_is_documented():
     modules = list(map(import_module, PACKAGES))
     import_module("studio.runtime.evaluation.judging.errors")
     names = [name for module in modules for name in module.__all__] + codes_of(EvaluationError)
-    for source in (DOCS.parent / "studio/runtime/orchestrator").rglob("*.py"):
+    runtime = DOCS.parent / "studio/runtime"
+    for source in [*runtime.glob("orchestrator/**/*.py"), *runtime.glob("flow/harness/*.py")]:
         names += re.findall(r'code="([A-Z_]+)"', source.read_text("utf-8"))
     assert [name for name in names if not re.search(rf"\b{name}\b", manual)] == []

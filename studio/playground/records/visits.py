@@ -2,10 +2,11 @@
 
 from dataclasses import dataclass
 
-from pydantic import JsonValue, TypeAdapter
+from pydantic import JsonValue, TypeAdapter, ValidationError
 from sqlmodel import col, select
 
 from studio.playground.protocol import Change, VisitKey
+from studio.runtime.flow.harness.record import RECORDS, HarnessRecord
 from studio.runtime.tracing.records import JudgeCall
 from studio.store.tables import RunRow, ScoreRow, VisitRow
 from studio.workspace.errors import NotFound
@@ -21,6 +22,7 @@ class VisitDetail:
     prints: str
     judge_calls: tuple[tuple[JudgeCall, ...] | None, ...]
     """For each of its scores, in their order."""
+    harness: HarnessRecord | None = None
 
 
 _DETAILS = TypeAdapter(VisitDetail)
@@ -36,4 +38,13 @@ def read_visit(project: Project, run_id: str, visit: VisitKey) -> VisitDetail:
         judged = session.exec(calls.order_by(col(ScoreRow.position), col(ScoreRow.id))).all()
     if row is None:
         raise NotFound(f"The run has no visit {number} to {node}.")
-    return _DETAILS.validate_python(row.model_dump() | {"judge_calls": judged})
+    stated = {"judge_calls": judged, "harness": _harness_record(row.harness)}
+    return _DETAILS.validate_python(row.model_dump() | stated)
+
+
+def _harness_record(stored: JsonValue) -> HarnessRecord | None:
+    """None also for a newer worker's, as the rest of the visit can still be read."""
+    try:
+        return RECORDS.validate_python(stored)
+    except ValidationError:
+        return None
