@@ -17,7 +17,8 @@ class State(TypedDict):
     record: dict
 
 def answer(state):
-    return {"answer": "Friday" if "Corrections" in state["question"] else str(1 / int(state["question"]))}
+    asked = state["question"]
+    return {"answer": "Friday" if "Corrections" in asked else str(1 / int(asked))}
 
 node = harnessed(
     answer, criteria=[Criterion("day", "It names a day.")], on_exhausted="fail", on_bypassed="fail",
@@ -48,5 +49,5 @@ def test_a_harness_makes_the_same_transitions_in_the_playground_and_alone(make_p
     with pytest.raises(HarnessStopped) as raised:
         graph.invoke({"question": "0"})
     failure = run(project, "0").failure
-    assert (failure.code, failure.place.line) == (raised.value.code, 11)
+    assert (failure.code, failure.place.line) == (raised.value.code, 12)
     assert failure.cause == "ZeroDivisionError: division by zero"
