@@ -2,6 +2,7 @@
 import { find, fromTemplate, isTyping } from "./dom";
 import type { EditorTabs } from "./editor/editor-tabs";
 import { focusNextArea, toggleArea } from "./frame";
+import { pressInInbox, stepInInbox } from "./inbox";
 import { stepInAnyList, stepInList, stepInTabs } from "./lists";
 import { toggleSplit } from "./navigation";
 import type { CommandPalette } from "./palette/command-palette";
@@ -12,7 +13,7 @@ interface Binding {
   keys: string[];
   does: string;
   /** Without it, the part that the key belongs to handles it. `false` leaves it to the browser. */
-  run?: (key: string) => unknown;
+  run?: (key: string, event?: KeyboardEvent) => unknown;
   /** Whether the palette offers it. */
   command?: true;
 }
@@ -66,7 +67,7 @@ export const KEYS: Record<string, Binding[]> = {
     {
       keys: ["j", "k"],
       does: "Move down or up a list",
-      run: (key) => stepInAnyList(key === "j" ? 1 : -1),
+      run: (key) => stepInInbox(key === "j" ? 1 : -1) || stepInAnyList(key === "j" ? 1 : -1),
     },
     {
       keys: ["Down", "Up"],
@@ -91,6 +92,13 @@ export const KEYS: Record<string, Binding[]> = {
     { keys: ["c"], does: "Compare the two selected" },
     { keys: ["Delete"], does: "Delete the selected" },
     { keys: ["/"], does: "Search" },
+  ],
+  "The inbox": [
+    { keys: ["j", "k"], does: "Show the next or previous review" },
+    { keys: ["a", "r"], does: "Approve or reject, and move on", run: pressInInbox },
+    { keys: ["e", "c"], does: "Edit the answer, write a comment", run: pressInInbox },
+    { keys: ["Ctrl+Enter"], does: "Approve the edit" },
+    { keys: ["Esc"], does: "Leave the field, and keep its text" },
   ],
   "A file": [
     { keys: ["Ctrl+Space"], does: "Complete" },
@@ -147,7 +155,7 @@ function press(event: KeyboardEvent): void {
   // Even when a chord does nothing here, the browser's own meaning of it is unwanted.
   if (isChord) event.preventDefault();
   if (isBlocked || (isChord && event.repeat)) return;
-  if (binding.run?.(key) !== false) event.preventDefault();
+  if (binding.run?.(key, event) !== false) event.preventDefault();
 }
 
 /** As the table spells it. Under a layout such as Korean, a key goes by its place. */

@@ -14,6 +14,7 @@ interface Then {
   go?: Destination;
   remember?: Partial<View>;
   toast?: string;
+  warning?: string;
 }
 
 const HEADER = "Studio-View";
@@ -97,6 +98,7 @@ export function startRegions(): void {
     if (then.flow && view.flow === null) nameFlow(then.flow);
     if (then.go) go(then.go);
     if (then.toast) toast(then.toast);
+    if (then.warning) toast(then.warning, "warning");
     if (ctx.request.method === "GET") loading.delete(ctx.target);
     if (ctx.target?.id === "page" && !outdated.has(ctx.target)) {
       if (entersAt) document.getElementById(entersAt)?.querySelector("button")?.focus();

@@ -10,6 +10,7 @@ from studio.cli import (
     labels,
     looking,
     new,
+    review,
     running,
     scores,
     serving,
@@ -36,6 +37,7 @@ app.command("wire")(wiring.wire)
 app.command("run")(running.run)
 app.add_typer(scores.app)
 app.add_typer(verification.app)
+app.add_typer(review.app)
 app.add_typer(labels.app)
 app.add_typer(history.app)
 app.add_typer(database.app)

@@ -4,20 +4,17 @@ import typer
 
 from studio.cli import output
 from studio.cli.options import HERE, JsonOption, ProjectOption
-from studio.workspace.errors import BadSettings, Refused
+from studio.workspace.errors import BadSettings
 
 app = typer.Typer(
     name="db", help="The database of a served app's tasks and checkpoints.", no_args_is_help=True
 )
 
 
-class Unusable(Refused):
-    code = "store_error"
-
-
 @app.command()
 def upgrade(project: ProjectOption = HERE, as_json: JsonOption = False) -> None:
     """Make or migrate the tables in STUDIO_DATABASE_URL, as the shell or .env sets it."""
+    from studio.playground.reviews.sources import Unusable
     from studio.runtime.config import resolve_env_override
     from studio.runtime.durable import StoreError
     from studio.runtime.durable.location import DEFAULT_PATH, URL_VARIABLE, store_at

@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import signal
 import sys
+from contextlib import suppress
 from dataclasses import asdict
 from typing import TYPE_CHECKING, Annotated
 
@@ -20,12 +21,16 @@ from studio.cli.options import (
     PythonOption,
 )
 from studio.playground.records.figures import shown_score
+from studio.workspace.errors import Refused
 from studio.workspace.survey import survey_project
 
 if TYPE_CHECKING:
-    from studio.playground.protocol import Failure, Score
+    from studio.playground.launch import Launch
+    from studio.playground.protocol import Failure, Question, Score
     from studio.playground.records.runs import Run
     from studio.playground.records.verification.turns import Attempt
+    from studio.runtime.verification.review.records import Review
+    from studio.workspace.project import Project
 
 _EXIT_CODES = {"completed": 0, "interrupted": output.WAITING, "held": output.WAITING}
 
@@ -47,8 +52,6 @@ def run(
     from studio.playground.interpreter import named_interpreter
     from studio.playground.launch import MAX_INPUT_BYTES, prepare_launch
     from studio.playground.records.runs import read_run
-    from studio.playground.records.verification.turns import attempts_of_run
-    from studio.playground.running import ActiveRun
 
     if typed == "-":
         typed = sys.stdin.buffer.read(MAX_INPUT_BYTES + 1).decode(errors="surrogateescape")
@@ -60,27 +63,39 @@ def run(
             # A graph that is built on the way to its server can be reached only through that.
             flow = survey.server_of(flow) or flow
         launch = prepare_launch(opened, survey.settings, flow, typed, interpreter)
-        active = ActiveRun(opened, launch)
-        stops = (signal.SIGINT, signal.SIGTERM)
-        handlers = {stop: signal.signal(stop, lambda *_: active.cancel()) for stop in stops}
-        try:
-            active.wait()
-        finally:
-            for stop, handler in handlers.items():
-                signal.signal(stop, handler)
-        record = read_run(opened, active.id)
-        attempts = attempts_of_run(opened, active.id)
-    if record.log:
-        output.say(record.log.removesuffix("\n"), to_stderr=True)
-    if as_json:
-        events = [attempt.event.to_dict() for attempt in attempts]
-        output.print_json(_run_json(record) | {"verification": events})
-    else:
-        _print_run(record, attempts)
-    raise typer.Exit(_EXIT_CODES.get(record.status, output.FAILED))
+        see_through(opened, launch)
+        record = read_run(opened, launch.request.run_id)
+        if record.log:
+            output.say(record.log.removesuffix("\n"), to_stderr=True)
+        if as_json:
+            output.print_json(run_json(opened, record))
+        else:
+            print_run(opened, record)
+    raise typer.Exit(exit_status(record))
 
 
-def _run_json(run: Run) -> dict[str, object]:
+def see_through(project: Project, launch: Launch) -> None:
+    """Ctrl+C cancels the run."""
+    from studio.playground.running import ActiveRun
+
+    active = ActiveRun(project, launch)
+    stops = (signal.SIGINT, signal.SIGTERM)
+    handlers = {stop: signal.signal(stop, lambda *_: active.cancel()) for stop in stops}
+    try:
+        active.wait()
+    finally:
+        for stop, handler in handlers.items():
+            signal.signal(stop, handler)
+
+
+def exit_status(run: Run) -> int:
+    return _EXIT_CODES.get(run.status, output.FAILED)
+
+
+def run_json(project: Project, run: Run) -> dict[str, object]:
+    from studio.playground.records.verification.turns import attempts_of_run
+
+    reviews = _awaited_reviews(project, run)
     return {
         "run_id": run.id,
         "graph": run.graph,
@@ -89,14 +104,30 @@ def _run_json(run: Run) -> dict[str, object]:
         "error": _failure_json(run.failure),
         "error_code": run.failure.code if run.failure else None,
         "retryable": bool(run.failure and run.failure.retryable),
-        "questions": [{"node": each.node, "value": each.value} for each in run.questions],
+        "questions": [_question_json(question) for question in run.questions],
+        "reviews": [{"id": each.id, "reason": each.held.reason} for each in reviews],
         "scores": [_score_json(run.graph, score) for score in run.scores],
         "visits": [
             {"node": v.node, "visit": v.visit, "status": v.status, "duration_seconds": v.seconds}
             for v in run.visits
         ],
         "digests": run.digests,
+        "verification": [attempt.event.to_dict() for attempt in attempts_of_run(project, run.id)],
     }
+
+
+def _question_json(question: Question) -> dict[str, object]:
+    held = {"review_id": question.review_id} if question.review_id else {}
+    return {"node": question.node, "value": question.value, **held}
+
+
+def _awaited_reviews(project: Project, run: Run) -> list[Review]:
+    from studio.playground.reviews.held_runs import reviews_of_run
+
+    if awaited := {question.review_id for question in run.questions} - {None}:
+        with suppress(Refused):
+            return [each for each in reviews_of_run(project, run.id) if each.id in awaited]
+    return []
 
 
 def _score_json(graph: str, score: Score) -> dict[str, object]:
@@ -113,8 +144,13 @@ def _failure_json(failure: Failure | None) -> dict[str, object] | None:
     return {"code": failure.code, "message": failure.message, **place}
 
 
-def _print_run(run: Run, attempts: list[Attempt]) -> None:
-    if run.answer or run.output is not None:
+def print_run(project: Project, run: Run) -> None:
+    from studio.playground.records.verification.turns import attempts_of_run
+
+    # A judge's summary may quote the candidate, and a state so far could pass for the answer.
+    is_holding = any(question.review_id for question in run.questions)
+    attempts = [] if is_holding else attempts_of_run(project, run.id)
+    if (run.answer or run.output is not None) and not is_holding:
         output.say((run.answer or json.dumps(run.output, ensure_ascii=False, indent=2)) + "\n")
     if run.scores:
         output.print_table(
@@ -129,7 +165,10 @@ def _print_run(run: Run, attempts: list[Attempt]) -> None:
         headings = ["Attempt", "Policy", "Mode", "Decision", "Action", "Under enforce", "Summary"]
         output.print_table(headings, map(_attempt_row, attempts))
         output.say("")
-    for question in (each for each in run.questions if each.id):
+    for review in _awaited_reviews(project, run):
+        if review.status == "pending":
+            _print_hold(review)
+    for question in (each for each in run.questions if each.id and not each.review_id):
         value = question.value
         words = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
         output.say(f"{question.node} asks: {words}\nAnswer it in `studio open`.", to_stderr=True)
@@ -140,6 +179,15 @@ def _print_run(run: Run, attempts: list[Attempt]) -> None:
     elif run.failure:
         output.say(run.failure.traceback + _located(run.failure), to_stderr=True)
     output.say(f"Run {run.id} {run.status}.")
+
+
+def _print_hold(review: Review) -> None:
+    held = review.held
+    what = "a tool call" if held.kind == "tool_call" else "its answer"
+    output.say(f"{held.place} holds {what} for review {review.id}: {held.reason}.")
+    for verb in ("show", "approve", "reject"):
+        output.say(f"  studio review {verb} {review.id}")
+    output.say("")
 
 
 def _attempt_row(attempt: Attempt) -> list[str]:

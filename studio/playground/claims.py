@@ -6,6 +6,9 @@ from filelock import FileLock, Timeout
 
 from studio.workspace.project import Project
 
+CLAIM_SECONDS = 1.0
+"""Whoever only asks whether a run is claimed holds its claim for a moment."""
+
 
 class Claim:
     """A lock held for the life of a run. The system frees it if Studio dies."""

@@ -4,10 +4,13 @@ import threading
 from collections.abc import Callable
 from contextlib import suppress
 
+from studio.playground import starts
 from studio.playground.interpreter import Interpreter
 from studio.playground.judges import ActiveJudgeTest
 from studio.playground.launch import Launch, prepare_launch, prepare_setup
 from studio.playground.protocol import Streamed
+from studio.playground.records.runs import Run
+from studio.playground.reviews.releasing import NoRoom, Releases
 from studio.playground.running import ActiveRun
 from studio.playground.spare import Spare
 from studio.playground.trial import ActiveOrder, ActiveTrial
@@ -27,6 +30,7 @@ class Runner:
     ) -> None:
         self.trial: ActiveTrial | None = None
         self.judge_test: ActiveJudgeTest | None = None
+        self.releases = Releases(project, self.release)
         self._project = project
         self._python = python
         self._publish = publish
@@ -46,10 +50,13 @@ class Runner:
         with self._starting:
             self._runs = [run for run in self._runs if not run.done]
             if len(self._runs) >= MAX_ACTIVE_RUNS:
-                raise Refused(f"{MAX_ACTIVE_RUNS} runs are under way. Wait for one, or cancel it.")
+                raise NoRoom(f"{MAX_ACTIVE_RUNS} runs are under way. Wait for one, or cancel it.")
             self._runs.append(ActiveRun(self._project, launch, recorded, spoke, self._spare))
         recorded()
         return launch.request.run_id
+
+    def release(self, run: Run) -> None:
+        self.start(starts.release(self._project, self.prepare(run.graph, run.input), run))
 
     def streamed(self, run_id: str) -> list[Streamed]:
         active = (run for run in self._runs if run.id == run_id and not run.done)
@@ -80,6 +87,7 @@ class Runner:
         progressed()
 
     def stop(self) -> None:
+        self.releases.stop()
         self._spare.close()
         _end(self.trial)
         _end(self.judge_test)

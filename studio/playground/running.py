@@ -6,10 +6,11 @@ from dataclasses import replace
 
 from filelock import Timeout
 
-from studio.playground.claims import Claim, request_cancel
+from studio.playground.claims import CLAIM_SECONDS, Claim, request_cancel
 from studio.playground.launch import Launch
 from studio.playground.protocol import Event, Streamed
 from studio.playground.recording import Recording
+from studio.playground.reviews.held_runs import can_go_on, withdraw_reviews
 from studio.playground.spare import Spare
 from studio.playground.supervision import Supervision
 from studio.workspace.errors import Conflict
@@ -17,7 +18,6 @@ from studio.workspace.project import Project
 
 MAX_STREAMED_MESSAGES = 50
 MAX_STREAMED_CHARACTERS = 100_000
-_CLAIM_SECONDS = 1.0
 
 
 class ActiveRun:
@@ -39,8 +39,7 @@ class ActiveRun:
         self._on_change = on_change
         self._on_tokens = on_tokens
         try:
-            # Whoever only asks whether a run is claimed holds its claim for a moment.
-            self._claim = Claim(project, self.id, _CLAIM_SECONDS)
+            self._claim = Claim(project, self.id, CLAIM_SECONDS)
         except Timeout:
             raise Conflict("This run has been resumed already.") from None
         try:
@@ -74,6 +73,8 @@ class ActiveRun:
             if ended.failure and self.streamed:
                 ended = replace(ended, answer=[*self.streamed.values()][-1].text)
             self._recording.end(ended)
+            if not can_go_on(self._project, self.id):
+                withdraw_reviews(self._project, self.id)
         except Exception as error:
             self._error = error
         finally:

@@ -14,6 +14,7 @@ from studio.playground.protocol import Edit, Reply, Rerun, Resume, Retry, Turn, 
 from studio.playground.records.runs import Run
 from studio.playground.records.threads import ChatTurn, read_thread, turns_until
 from studio.playground.records.visits import read_visit
+from studio.playground.reviews.held_runs import decided_questions
 from studio.workspace.errors import Conflict, InvalidInput, NotRunnable
 from studio.workspace.project import Project
 
@@ -52,7 +53,9 @@ def repeat(project: Project, launch: Launch, run: Run) -> Launch:
 
 def resume(project: Project, launch: Launch, run: Run, typed: Mapping[str, str]) -> Launch:
     """`typed` holds answers by the interrupt's id. One that is blank goes on waiting."""
-    asked = [question.id for question in run.questions if question.id]
+    if run.status == "held":
+        raise Conflict("This run is held for review. Decide that in the inbox.")
+    asked = [question.id for question in run.questions if question.id and not question.review_id]
     if run.status != "interrupted" or not typed.keys() <= set(asked):
         raise Conflict("This run no longer waits for that answer.")
     # An agent is answered with a message, in which 42 is a text like any other.
@@ -61,6 +64,20 @@ def resume(project: Project, launch: Launch, run: Run, typed: Mapping[str, str])
     if asked and not answers:
         advice = "" if launch.request.served else ' For an empty text, type "".'
         raise InvalidInput(f"The answer is empty.{advice}")
+    return _resumed(project, launch, run, answers)
+
+
+def release(project: Project, launch: Launch, run: Run) -> Launch:
+    """Go on with a held run. Its flow reads the decisions from the store, and is told none."""
+    if run.status != "held":
+        raise Conflict("This run is no longer held.")
+    if len(decided_questions(project, run.id, run.questions)) < len(run.questions):
+        raise Conflict("This run still waits for a review. Decide that in the inbox.")
+    return _resumed(project, launch, run, {})
+
+
+def _resumed(project: Project, launch: Launch, run: Run, answers: dict[str, JsonValue]) -> Launch:
+    answers = answers | dict.fromkeys(decided_questions(project, run.id, run.questions), "")
     journal = _states_of(project, run)
     start = Resume(journal, answers, tuple(question.node for question in run.questions))
     turn = _turn(run.thread, run.previous)
@@ -86,6 +103,8 @@ def next_turn(project: Project, launch: Launch, thread: str | None) -> Launch:
     turns = read_thread(project, launch.setup.graph, thread) if thread else []
     if turns and turns[-1].status == "running":
         raise Conflict("The last turn is still under way. Wait for it, or cancel it.")
+    if turns and any(question.review_id for question in turns[-1].questions):
+        raise Conflict("The last turn is held for review. Decide it in the inbox, or cancel it.")
     return _after(project, launch, thread if thread and turns else secrets.token_hex(6), turns)
 
 

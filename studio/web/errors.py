@@ -10,6 +10,7 @@ from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
 
 from graph_ir import Diagnostic
+from studio.playground.reviews.queue import AlreadyDecided
 from studio.store.errors import StoreError
 from studio.web.rendering import render
 from studio.workspace import errors
@@ -24,6 +25,7 @@ _STATUSES: dict[type[Exception], int] = {
     errors.NotFound: 404,
     errors.FileAccessFailed: 409,
     errors.UnsafeEdit: 409,
+    AlreadyDecided: 409,
     errors.Conflict: 412,
     errors.TooLarge: 413,
     ChecksumRequired: 428,

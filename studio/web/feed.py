@@ -25,6 +25,10 @@ class Feed:
                 with suppress(RuntimeError):  # Its loop has closed.
                     listener.loop.call_soon_threadsafe(listener.add, changes)
 
+    @property
+    def is_heard(self) -> bool:
+        return bool(self._listeners)
+
     async def listen(self) -> AsyncIterator[dict[str, str]]:
         """The first event says that anything may have changed, as it may while a page was away."""
         listener = _Listener()
@@ -44,7 +48,7 @@ class Feed:
 class _Listener:
     def __init__(self) -> None:
         self.loop = asyncio.get_running_loop()
-        self._pending = Changes(None, records=True, trial=True)
+        self._pending = Changes(None, records=True, trial=True, reviews=True)
         self._ready = asyncio.Event()
         self._ready.set()
 
@@ -52,7 +56,11 @@ class _Listener:
         old = self._pending
         files = None if old.files is None or new.files is None else old.files | new.files
         self._pending = Changes(
-            files, old.records or new.records, old.tokens or new.tokens, old.trial or new.trial
+            files,
+            old.records or new.records,
+            old.tokens or new.tokens,
+            old.trial or new.trial,
+            old.reviews or new.reviews,
         )
         self._ready.set()
 

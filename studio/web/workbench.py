@@ -7,6 +7,7 @@ from fastapi import Depends, Request
 
 from graph_ir import Catalog
 from studio.playground.interpreter import Interpreter, project_interpreter
+from studio.playground.reviews.watch import InboxWatch
 from studio.playground.runner import Runner
 from studio.web.feed import Feed
 from studio.workspace.flow import Flow
@@ -25,18 +26,22 @@ class Workbench:
         self.survey = LiveSurvey(project)
         self.feed = Feed()
         self.runner = Runner(project, python, self.feed.publish)
+        self.inbox = InboxWatch(project, self._reviews_changed)
         self.watch_error: str | None = None
         self._python = python
         self._stopping = threading.Event()
         self._watcher = threading.Thread(target=self._watch, name="watcher", daemon=True)
+        self._inbox_watcher = threading.Thread(target=self._watch_inbox, name="inbox", daemon=True)
 
     def start(self) -> None:
         self._watcher.start()
+        self._inbox_watcher.start()
 
     def stop(self) -> None:
         self._stopping.set()
         self.runner.stop()
         self._watcher.join()
+        self._inbox_watcher.join()
 
     def flow(self, name: str | None) -> Flow | None:
         """The flow of this name or, if a page remembers one that is gone, the first.
@@ -68,6 +73,12 @@ class Workbench:
         if changes.files is None or changes.files:
             self.survey.changed(changes.files)
         self.feed.publish(changes)
+
+    def _reviews_changed(self) -> None:
+        self.feed.publish(Changes(frozenset(), reviews=True))
+
+    def _watch_inbox(self) -> None:
+        self.inbox.follow(lambda: self.feed.is_heard, self._stopping)
 
     def _watch(self) -> None:
         try:

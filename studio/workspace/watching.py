@@ -21,6 +21,8 @@ class Changes:
     """Whether a chat's reply has grown."""
     trial: bool = False
     """Whether the trial of a draft policy has got further."""
+    reviews: bool = False
+    """Whether anything in the review inbox has changed."""
 
 
 def watch_project(project: Project, stop: threading.Event) -> Iterator[Changes]:

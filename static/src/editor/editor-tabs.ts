@@ -9,6 +9,8 @@ import { draftedPaths } from "./draft";
 /** Each kind of page's icon, and its title if that isn't its subject. */
 const PAGES: Record<string, [icon: string, title?: string]> = {
   judge: ["law", "Judge"],
+  inbox: ["inbox", "Inbox"],
+  labels: ["tag", "Labels"],
   runs: ["list-unordered", "Runs"],
   compare: ["diff", "Compare runs"],
   evaluator: ["graph"],

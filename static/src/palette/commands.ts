@@ -51,6 +51,7 @@ function shellCommands(): Command[] {
     ...bound,
     { name: "Show the canvas", run: () => enter({ file: null }) },
     { name: "Show all runs", run: () => enter({ page: { kind: "runs" } }) },
+    { name: "Label scores and verdicts", run: () => enter({ page: { kind: "labels" } }) },
     { name: "Maximise or restore the panel", run: () => maximisePanel() },
     ...panels,
     ...sides,

@@ -1,4 +1,4 @@
-"""Deleting runs, with their visits, scores and saved states. A run that is running always stays."""
+"""Deleting runs, with their visits, scores, reviews and states. A run that is running stays."""
 
 from collections.abc import Iterable
 from contextlib import ExitStack, suppress
@@ -10,6 +10,7 @@ from sqlmodel import Session, col, delete, select, update
 
 from studio.playground.claims import Claim, journal_path
 from studio.playground.records.run_list import RunFilter, matching_numbers
+from studio.playground.reviews.held_runs import delete_reviews
 from studio.store.tables import RunRow
 from studio.workspace.project import Project
 
@@ -50,6 +51,7 @@ def _delete(project: Project, batches: Iterable[ColumnElement[bool]]) -> Deletio
                 held = [run_id for run_id in found if _hold(claims, project, run_id)]
                 _close_chats(session, held)
                 session.exec(delete(RunRow).where(col(RunRow.id).in_(held)))
+            delete_reviews(project, held)
             for run_id in held:
                 journal_path(project, run_id).unlink(missing_ok=True)
         deleted += held

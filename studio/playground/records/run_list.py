@@ -104,6 +104,15 @@ def list_runs(project: Project, graph: str | None, limit: int) -> list[RunBrief]
         return _briefs(session, session.scalars(newest_runs(select(_NUMBER), graph, limit)).all())
 
 
+def stalled_runs(project: Project, limit: int) -> list[RunBrief]:
+    """Those that are still held as their project failed when they were to go on. Newest first."""
+    if not project.has_records:
+        return []
+    stalled = select(_NUMBER).where(col(RunRow.status) == "held", _ERROR.is_not(None))
+    with project.database.session() as session:
+        return _briefs(session, session.scalars(newest_runs(stalled, None, limit)).all())
+
+
 def find_runs(project: Project, wanted: RunFilter, page: int = 1) -> FoundRuns:
     if not project.has_records:
         return FoundRuns((), Paging(0, PAGE_SIZE))

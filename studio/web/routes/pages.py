@@ -6,7 +6,16 @@ from fastapi import APIRouter
 from starlette.responses import Response
 
 from studio.web.rendering import render
-from studio.web.routes import comparison, evaluator, judge, labels, run_list, scores, verification
+from studio.web.routes import (
+    comparison,
+    evaluator,
+    judge,
+    labels,
+    review,
+    run_list,
+    scores,
+    verification,
+)
 from studio.web.view import Page, PageView, View
 from studio.web.workbench import Bench, Workbench
 from studio.workspace.errors import NotFound
@@ -14,6 +23,7 @@ from studio.workspace.errors import NotFound
 _KINDS: dict[str, Callable[[Workbench, View, Page], Response]] = {
     "compare": comparison.show,
     "evaluator": evaluator.show,
+    "inbox": review.show,
     "judge": judge.show,
     "labels": labels.show,
     "runs": run_list.show,
@@ -23,6 +33,7 @@ _KINDS: dict[str, Callable[[Workbench, View, Page], Response]] = {
 router = APIRouter(prefix="/_ui")
 router.include_router(judge.router)
 router.include_router(labels.router)
+router.include_router(review.router)
 router.include_router(run_list.router)
 router.include_router(scores.router)
 router.include_router(verification.router)

@@ -49,6 +49,8 @@ def places(bench: Bench, view: PageView) -> list[Place]:
         icon = _SERVER_ICONS.get(flow.graph.kind, "type-hierarchy-sub")
         found.append(Place("flow", icon, flow.name, flow.graph.location.file, go))
     found.append(Place("page", "verified", "Verification", "", {"page": {"kind": "verification"}}))
+    found.append(Place("page", "inbox", "Inbox", "Held answers", {"page": {"kind": "inbox"}}))
+    found.append(Place("page", "tag", "Labels", "", {"page": {"kind": "labels"}}))
     own = shown.files if shown else frozenset()
     for path in sorted(bench.survey.listing().files, key=lambda path: path not in own)[
         :LISTED_FILES

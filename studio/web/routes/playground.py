@@ -81,7 +81,8 @@ def send_message(bench: Bench, view: PageView, form: Form) -> Response:
     """A message to a flow that waits for an answer is that answer."""
     flow, text, project = bench.flow(view.flow), str(form.get("message", "")), bench.project
     turns = read_thread(project, flow.name, view.thread) if flow and view.thread else []
-    asked = [question.id for question in turns[-1].questions if question.id] if turns else []
+    questions = turns[-1].questions if turns else ()
+    asked = [question.id for question in questions if question.id and not question.review_id]
     if asked and turns[-1].status == "interrupted":
         if len(asked) > 1:
             raise InvalidInput(

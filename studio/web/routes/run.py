@@ -1,20 +1,25 @@
 """One run and its visits: looking at them, and going on from them."""
 
+from typing import Any
+
 from fastapi import APIRouter
 from starlette.responses import Response
 
 from studio.playground import starts
-from studio.playground.claims import request_cancel
 from studio.playground.launch import Launch
 from studio.playground.protocol import VisitKey
-from studio.playground.records.runs import read_run
+from studio.playground.records.runs import Run, read_run
 from studio.playground.records.verification.turns import attempts_of_run
 from studio.playground.records.visits import read_visit
+from studio.playground.reviews.held_runs import reviews_of_run
+from studio.playground.reviews.releasing import cancel_run, is_releasable
+from studio.playground.reviews.sources import Unusable
 from studio.web.overlay import changed_since, earlier_policy, shown_run
 from studio.web.rendering import render
 from studio.web.timeline import timeline
 from studio.web.view import Form, PageView, View
 from studio.web.workbench import Bench, Workbench
+from studio.workspace.watching import Changes
 
 _ANSWER = "answer:"
 
@@ -37,7 +42,17 @@ def run(bench: Bench, view: PageView) -> Response:
         attempts=attempts_of_run(bench.project, run.id) if run and run.is_workflow else (),
         can_retry=bool(run and starts.can_retry(bench.project, run)),
         has_states=bool(run and starts.has_states(bench.project, run.id)),
+        **(_reviews(bench, run) if run else {}),
     )
+
+
+def _reviews(bench: Workbench, run: Run) -> dict[str, Any]:
+    try:
+        reviews = {review.id: review for review in reviews_of_run(bench.project, run.id)}
+        can_continue = is_releasable(bench.project, run)
+    except Unusable as error:
+        return {"reviews": {}, "reviews_problem": error.message, "can_continue": False}
+    return {"reviews": reviews, "reviews_problem": "", "can_continue": can_continue}
 
 
 @router.get("/visit")
@@ -65,8 +80,15 @@ def show_visit(bench: Workbench, view: View, template: str) -> Response:
 
 @router.post("/runs/{run_id}/cancel")
 def cancel(bench: Bench, run_id: str) -> Response:
-    request_cancel(bench.project, read_run(bench.project, run_id).id)
+    cancel_run(bench.project, read_run(bench.project, run_id))
+    bench.changed(Changes(frozenset(), records=True))
     return Response(status_code=204)
+
+
+@router.post("/runs/{run_id}/release")
+def release(bench: Bench, run_id: str) -> Response:
+    bench.runner.release(read_run(bench.project, run_id))
+    return render("nothing.html")
 
 
 @router.post("/runs/{run_id}/resume")

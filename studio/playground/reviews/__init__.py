@@ -1,0 +1,1 @@
+"""The review inbox: held answers from every store of a project, and deciding them."""
