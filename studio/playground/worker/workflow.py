@@ -11,7 +11,7 @@ from langgraph.types import Command
 from studio.playground.protocol import Failure
 from studio.playground.worker.code import MAX_MESSAGE, ProjectCode
 from studio.runtime.bounded_json import bounded_text
-from studio.runtime.orchestrator.state import Work, read_work
+from studio.runtime.orchestrator.state import GateCheckpoint, Work, read_work
 from studio.runtime.orchestrator.steps.moves import HOW_TO_RETRY, logger
 
 _NOTE_CHARACTERS = 400
@@ -23,6 +23,7 @@ _ALWAYS = {
     "accept": "Commits it to memory",
     "rollback": "Quarantines this turn's results",
 }
+_OF_THE_GATE = ("pre_verify", "judge", "post_verify", "stop")
 
 
 class Narrator:
@@ -56,8 +57,10 @@ class Narrator:
             )
             return stated.code, self.failure
         note = _note(step, before, work, str(returned.goto))
-        if step == "verify" and logged:
+        if logged and (step == "verify" or step in _OF_THE_GATE):
             note += f". {logged.getMessage()}"
+            if raised := logged.exc_info and logged.exc_info[1]:
+                note += f" {self._code.failure(raised).message}"
         return bounded_text(note, _NOTE_CHARACTERS), None
 
     def _hear(self, record: logging.LogRecord) -> bool:
@@ -78,6 +81,8 @@ class Narrator:
 def _note(step: str, before: Work, work: Work, goes_to: str) -> str:
     execution = work.execution
     observed = execution.observations[len(before.execution.observations) :]
+    if work.gate and step in _OF_THE_GATE:
+        return _gate_note(step, work.gate, goes_to)
     match step:
         case "select" if work.turn.id == before.turn.id:
             return f"Goes on at {goes_to}"
@@ -85,6 +90,8 @@ def _note(step: str, before: Work, work: Work, goes_to: str) -> str:
             return work.turn.route
         case "control" if execution.pending:
             return f"Asks for {execution.pending.name}"
+        case "control" if work.gate and work.gate.termination:
+            return f"Proposes to stop: {work.gate.termination}"
         case "control":
             return (observed[-1].error or "") if observed else "Answers"
         case "call" if call := before.execution.pending:
@@ -101,8 +108,33 @@ def _note(step: str, before: Work, work: Work, goes_to: str) -> str:
                 return "Passed"
             found = "No verdict" if objection == "unjudged" else "Not passed"
             return f"{found}, but observe lets it through"
+        case "finalize" if goes_to == "pre_verify":
+            return "Sends it to the completion gate"
         case "finalize":
             return "The gate asks for a review" if goes_to == "review" else "Writes the response"
         case "hold" | "review":
             return "Waits for a reviewer" if work.reply_at else "Approved"
     return _ALWAYS.get(step, "")
+
+
+def _gate_note(step: str, gate: GateCheckpoint, goes_to: str) -> str:
+    verdict = gate.verdict
+    if goes_to == "hold":
+        return f"Leaves it to a person: {gate.escalation}"
+    if step == "pre_verify":
+        faults = ", ".join(dict.fromkeys(each.code for each in gate.faults))
+        if goes_to != "judge":
+            return f"Skips the judge: {faults}"
+        return f"Fails whatever the judge says: {faults}" if faults else "Finds no structural fault"
+    if step == "judge" and verdict:
+        if verdict.error:
+            return f"No verdict: {verdict.error}"
+        misses = ", ".join(verdict.rubric_misses)
+        return "Passed" if verdict.passed else f"Not passed: {misses}"
+    if step == "post_verify":
+        return "Calls for a revision" if gate.progress.objection else "Accepts it"
+    if goes_to == "control":
+        return ": ".join(
+            [f"Starts revision {gate.progress.revisions + 1}", *gate.instructions[-1:]]
+        )
+    return "Lets it stop"

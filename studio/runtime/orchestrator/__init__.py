@@ -8,6 +8,10 @@ __all__ = [
     "AgenticExecutor",
     "CallTool",
     "Candidate",
+    "Completion",
+    "CompletionGate",
+    "CompletionVerdict",
+    "Continue",
     "ControllerState",
     "FinalResponse",
     "Finish",
@@ -15,18 +19,32 @@ __all__ = [
     "OrchestratorConfigError",
     "ReviewDecision",
     "ReviewInbox",
+    "Revise",
     "Rule",
     "RuleSource",
+    "Strengthen",
+    "TerminationReason",
     "Turn",
     "VerificationLoop",
     "WorkMemory",
     "WorkResult",
     "build_orchestrator_app",
+    "control_run",
     "rules_workflow",
 ]
 
 if TYPE_CHECKING:
     from studio.runtime.orchestrator.checks import OrchestratorConfigError
+    from studio.runtime.orchestrator.completion.control_runs import control_run
+    from studio.runtime.orchestrator.completion.gate import CompletionGate
+    from studio.runtime.orchestrator.completion.hooks import (
+        Completion,
+        CompletionVerdict,
+        Continue,
+        Revise,
+        Strengthen,
+    )
+    from studio.runtime.orchestrator.completion.termination import TerminationReason
     from studio.runtime.orchestrator.controller import CallTool, ControllerState, Finish
     from studio.runtime.orchestrator.executor import AgenticExecutor
     from studio.runtime.orchestrator.hooks import (
@@ -49,6 +67,10 @@ else:
             "AgenticExecutor": "executor",
             "CallTool": "controller",
             "Candidate": "hooks",
+            "Completion": "completion.hooks",
+            "CompletionGate": "completion.gate",
+            "CompletionVerdict": "completion.hooks",
+            "Continue": "completion.hooks",
             "ControllerState": "controller",
             "FinalResponse": "hooks",
             "Finish": "controller",
@@ -56,13 +78,17 @@ else:
             "OrchestratorConfigError": "checks",
             "ReviewDecision": "hooks",
             "ReviewInbox": "inbox",
+            "Revise": "completion.hooks",
             "Rule": "rules",
             "RuleSource": "rules",
+            "Strengthen": "completion.hooks",
+            "TerminationReason": "completion.termination",
             "Turn": "turn",
             "VerificationLoop": "policy",
             "WorkMemory": "memory",
             "WorkResult": "memory",
             "build_orchestrator_app": "server",
+            "control_run": "completion.control_runs",
             "rules_workflow": "workflow",
         },
     )

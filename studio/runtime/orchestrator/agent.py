@@ -1,7 +1,9 @@
 """A workflow as an agent. A turn that was cut off goes on from its last checkpoint."""
 
+import asyncio
 import copy
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
@@ -9,6 +11,8 @@ from langchain_core.runnables import RunnableConfig
 from langgraph.checkpoint.base import BaseCheckpointSaver
 
 from studio.runtime.evaluation.outputs import RuntimeOutput
+from studio.runtime.orchestrator.completion.gate import MOST_REVISIONS
+from studio.runtime.orchestrator.completion.records import record_session_end
 from studio.runtime.orchestrator.executor import MOST_STEPS
 from studio.runtime.orchestrator.graph import workflow_graph
 from studio.runtime.orchestrator.plan import Plan
@@ -25,8 +29,8 @@ from studio.runtime.serving.turns import (
     TurnFailed,
 )
 
-# A controller's step and its call are two of the graph's, and the rest of a turn is under 50.
-_MOST_GRAPH_STEPS = 2 * MOST_STEPS + 50
+# A controller's step and its call are two of the graph's, and the rest of an attempt is under 50.
+_MOST_GRAPH_STEPS = (2 * MOST_STEPS + 50) * (1 + MOST_REVISIONS)
 
 
 class WorkflowAgent(Agent):
@@ -55,8 +59,14 @@ class WorkflowAgent(Agent):
         if is_recovery and before.execution.pending:
             run = replace(run, cut_off=before.execution.pending.id)
         given: dict[str, Any] | None = None if is_recovery else {}
-        values = await self.graph.ainvoke(given, config, context=run, durability="sync")
-        return _end_of(read_work(values))
+        try:
+            values = await self.graph.ainvoke(given, config, context=run, durability="sync")
+        except asyncio.CancelledError:
+            await self._record_cancellation(run)
+            raise
+        work = read_work(values)
+        record_session_end(work)
+        return _end_of(work)
 
     async def work_in(self, context_id: str) -> Work:
         """As of the last whole checkpoint: a step that came after it has not begun its call."""
@@ -64,6 +74,13 @@ class WorkflowAgent(Agent):
         assert isinstance(checkpointer, BaseCheckpointSaver), "a server gives it one"
         saved = await checkpointer.aget_tuple(self._config(context_id))
         return _readable(saved.checkpoint["channel_values"] if saved else {})
+
+    async def _record_cancellation(self, run: Run) -> None:
+        if any(each.executor.completion_gate for each in self.plan.programs.values()):
+            with suppress(Exception):
+                work = await self.work_in(run.request.context_id)
+                if work.message == run.message:
+                    record_session_end(work, is_cancelled=True)
 
     def _config(self, context_id: str) -> RunnableConfig:
         thread = {"thread_id": self._thread_prefix + context_id}

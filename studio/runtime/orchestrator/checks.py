@@ -1,5 +1,6 @@
 """Checking a workflow's settings, whether they come from code or from TOML."""
 
+import sys
 from collections.abc import Callable, Sequence
 from difflib import get_close_matches
 from typing import TypeVar
@@ -36,6 +37,13 @@ def checked_count(setting: str, value: object, least: int, most: int) -> int:
     if type(value) is not int or not least <= value <= most:
         raise OrchestratorConfigError(f"{setting} must be a whole number from {least} to {most}.")
     return value
+
+
+def require_amount(setting: str, value: object, *, may_be_zero: bool = False) -> None:
+    amount = value if isinstance(value, int | float) and not isinstance(value, bool) else -1
+    if not 0 <= amount <= sys.float_info.max or (amount == 0 and not may_be_zero):
+        least = "from 0 up" if may_be_zero else "above 0"
+        raise OrchestratorConfigError(f"{setting} must be a number {least}.")
 
 
 def checked_choice(setting: str, value: object, choices: Sequence[_Word]) -> _Word:

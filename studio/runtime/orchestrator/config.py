@@ -15,6 +15,7 @@ from studio.runtime.orchestrator.checks import (
     checked_names,
     require_known,
 )
+from studio.runtime.orchestrator.completion.gate import CompletionGate
 from studio.runtime.orchestrator.executor import AgenticExecutor
 from studio.runtime.orchestrator.policy import VerificationLoop
 from studio.runtime.orchestrator.rules import Rule
@@ -26,7 +27,7 @@ VERSION = 1
 MAX_BYTES = 2**20
 
 _TOP_KEYS = ("version", "agents", "agentic", "rules", "verification")
-_ONLY_IN_CODE = ("name", "llm", "controller", "when")
+_ONLY_IN_CODE = ("name", "llm", "controller", "when", "judge_llm")
 
 _T = TypeVar("_T")
 
@@ -126,13 +127,27 @@ def child_agents(
 def _program(name: str, table: object) -> AgenticExecutor:
     settings = _settings(table, AgenticExecutor, "model", "model_env")
     checked_names("tools", settings.get("tools", ()))
+    if "completion_gate" in settings:
+        with placed("completion_gate"):
+            settings["completion_gate"] = _gate(settings["completion_gate"])
+    llm = _taken_model(settings)
+    return AgenticExecutor(name, llm=llm, **settings)
+
+
+def _gate(table: object) -> CompletionGate:
+    settings = _settings(table, CompletionGate, "model", "model_env")
+    llm = _taken_model(settings)
+    return CompletionGate(judge_llm=llm, **settings)
+
+
+def _taken_model(settings: dict[str, Any]) -> LLMConfig | None:
     if "model" in settings and "model_env" in settings:
         raise OrchestratorConfigError("Give model or model_env, and not both.")
     if "model" in settings:
-        settings["llm"] = LLMConfig(id=checked_name("model", settings.pop("model"), 256))
-    elif "model_env" in settings:
-        settings["llm"] = LLMConfig(env_prefix=checked_name("model_env", settings.pop("model_env")))
-    return AgenticExecutor(name, **settings)
+        return LLMConfig(id=checked_name("model", settings.pop("model"), 256))
+    if "model_env" in settings:
+        return LLMConfig(env_prefix=checked_name("model_env", settings.pop("model_env")))
+    return None
 
 
 def _rules(workflow: str, tables: object) -> list[Rule]:

@@ -34,6 +34,12 @@ Reply with one JSON object and nothing else. To call a tool, its fields are "act
 "tool"; "tool", the tool's name; and "arguments", an object that fits the tool's parameters. To \
 answer, its fields are "action", which is "final", and "text", your answer in the request's \
 language."""
+_UNDER_A_GATE = """\
+Your answer is checked against your observations before anyone sees it. If you could do only part \
+of the request, say what is done and what is left, and add the field "partial", which is true. A \
+"feedback" has the "rubric_misses" of your last answer, a "reflection" on it, and "requirements" \
+and "instructions" to follow. You may call tools before you answer again, but what your earlier \
+calls did is done."""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -64,6 +70,13 @@ class Finish:
     text: str = ""
     data: Part | Sequence[Part] = ()
     files: Part | Sequence[Part] = ()
+    partial: bool = False
+    """Tells a completion gate that this is a usable part of what was asked."""
+
+
+def generator_of(program: AgenticExecutor) -> LLMConfig | None:
+    """None for a controller in code."""
+    return None if program.controller else program.llm or LLMConfig(env_prefix=MODEL_VARIABLES)
 
 
 async def next_action(program: AgenticExecutor, state: ControllerState) -> CallTool | Finish:
@@ -94,33 +107,41 @@ async def _ask_with_memory_that_fits(
 
 async def _ask_model(program: AgenticExecutor, state: ControllerState) -> CallTool | Finish:
     instructions = await resolve_prompt(program.prompt) if program.prompt else program.instructions
+    is_gated = program.completion_gate is not None
+    protocol = f"{_PROTOCOL}\n\n{_UNDER_A_GATE}" if is_gated else _PROTOCOL
     messages = [
-        {"role": "system", "content": f"{instructions}\n\n{_PROTOCOL}".strip()},
+        {"role": "system", "content": f"{instructions}\n\n{protocol}".strip()},
         {"role": "user", "content": element("material", asdict(state))},
     ]
-    llm = program.llm or LLMConfig(env_prefix=MODEL_VARIABLES)
-    reply = await complete(llm, messages, json_schema=_reply_schema(state))
-    return _read_action(reply.text)
+    llm = generator_of(program)
+    assert llm, "there is no controller"
+    reply = await complete(llm, messages, json_schema=_reply_schema(state, is_gated))
+    return _read_action(reply.text, is_gated)
 
 
-def _reply_schema(state: ControllerState) -> dict[str, Any]:
+def _reply_schema(state: ControllerState, is_gated: bool) -> dict[str, Any]:
     names = [tool["name"] for tool in state.available_tools]
     fields: dict[str, Any] = {"action": {"enum": ["tool", "final"] if names else ["final"]}}
     if names:
         arguments = {"type": "object", "additionalProperties": True}
         fields |= {"tool": {"enum": names}, "arguments": arguments}
     fields["text"] = {"type": "string"}
+    if is_gated:
+        fields["partial"] = {"type": "boolean"}
     required = ["action"] if names else ["action", "text"]
     schema = {"type": "object", "properties": fields, "required": required}
     return {"name": "controller_action", "schema": schema}
 
 
-def _read_action(reply: str) -> CallTool | Finish:
+def _read_action(reply: str, is_gated: bool) -> CallTool | Finish:
     found = verdicts.read_object(reply)
     if verdicts.choice(found, "action", ("tool", "final")) == "tool":
         has_none = found.get("arguments") is None
         arguments = {} if has_none else verdicts.field(found, "arguments", dict)
         return CallTool(verdicts.field(found, "tool", str), arguments)
-    if not (text := verdicts.field(found, "text", str)).strip():
+    text = verdicts.field(found, "text", str)
+    if is_gated:
+        return Finish(text, partial=found.get("partial") is True)
+    if not text.strip():
         raise InvalidReplyError("The answer's text is empty.")
     return Finish(text)

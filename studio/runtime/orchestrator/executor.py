@@ -10,8 +10,10 @@ from studio.runtime.orchestrator.checks import (
     checked_count,
     checked_name,
     checked_names,
+    require_amount,
     require_function,
 )
+from studio.runtime.orchestrator.completion.gate import CompletionGate
 from studio.runtime.serving.settings import require_positive
 
 if TYPE_CHECKING:
@@ -42,6 +44,15 @@ class AgenticExecutor:
     max_tool_calls: int = 6
     timeout_seconds: float = 120.0
     """For each call of the controller or of a local tool."""
+    max_seconds: float | None = None
+    """For the whole turn, without the time that it waits for a person."""
+    max_cost: float | None = None
+    """For the whole turn, in the currency of the prices."""
+    input_price: float = 0.0
+    """Of a million tokens, as `output_price` is."""
+    output_price: float = 0.0
+    max_repeated_failures: int | None = None
+    completion_gate: CompletionGate | None = None
 
     def __post_init__(self) -> None:
         checked_name("A program's name", self.name)
@@ -59,10 +70,33 @@ class AgenticExecutor:
         except (TypeError, ValueError) as error:
             raise OrchestratorConfigError(str(error)) from None
         self._require_one_controller()
+        self._require_usable_limits()
+        if not isinstance(self.completion_gate, CompletionGate | None):
+            raise OrchestratorConfigError("completion_gate must be a CompletionGate.")
+        if self.completion_gate and self.completion_gate.required_actions:
+            needed = len(self.completion_gate.required_actions)
+            if needed > min(self.max_tool_calls, self.max_steps - 1):
+                raise OrchestratorConfigError(
+                    "The completion_gate has more required_actions than max_steps and "
+                    "max_tool_calls leave room for."
+                )
 
     @property
     def children(self) -> Mapping[str, str]:
         return self.agents if isinstance(self.agents, Mapping) else dict.fromkeys(self.agents, "")
+
+    def _require_usable_limits(self) -> None:
+        for name in ("input_price", "output_price"):
+            require_amount(name, getattr(self, name), may_be_zero=True)
+        for name in ("max_seconds", "max_cost"):
+            if (limit := getattr(self, name)) is not None:
+                require_amount(name, limit)
+        if self.max_cost and not (self.input_price or self.output_price):
+            raise OrchestratorConfigError(
+                "max_cost would never be reached. Set input_price and output_price too."
+            )
+        if self.max_repeated_failures is not None:
+            checked_count("max_repeated_failures", self.max_repeated_failures, 1, MOST_STEPS)
 
     def _require_one_controller(self) -> None:
         require_function("controller", self.controller)

@@ -1,6 +1,6 @@
 """Whether a workflow's rules, policy and tables name things that exist. It needs only names."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 
 from studio.runtime.orchestrator.checks import OrchestratorConfigError, require_known
 from studio.runtime.orchestrator.config import OrchestratorConfig, placed
@@ -52,6 +52,16 @@ def require_asker(can_ask: bool) -> None:
             'human_review would never be asked: add a result_gate that returns "review", a '
             "verification policy or a completion gate."
         )
+
+
+def require_ungated(covered: Iterable[str], gated: Collection[str | None]) -> None:
+    """In any mode. Two loops would each revise what the other had passed."""
+    for program in covered:
+        if program in gated:
+            raise OrchestratorConfigError(
+                f"The program `{program}` has a completion gate, and is in agentic_programs too. "
+                "Keep one of them."
+            )
 
 
 def require_fitting_policy(

@@ -11,7 +11,16 @@ from langgraph.runtime import Runtime
 from langgraph.types import Command
 
 from studio.runtime.orchestrator.state import Step, Work, read_work, stored
-from studio.runtime.orchestrator.steps import calling, controlling, finishing, reviewing, selecting
+from studio.runtime.orchestrator.steps import (
+    calling,
+    controlling,
+    finishing,
+    gating,
+    reviewing,
+    selecting,
+)
+from studio.runtime.orchestrator.steps.ending import with_termination
+from studio.runtime.orchestrator.steps.limits import metered
 from studio.runtime.orchestrator.steps.moves import Move, Run, failing, logger
 from studio.runtime.orchestrator.steps.snapshots import snapshot
 from studio.runtime.orchestrator.steps.verifying import verify
@@ -26,6 +35,10 @@ _STEPS: dict[Step, Callable[[Work, Run], Awaitable[Move]]] = {
     "snapshot": snapshot,
     "verify": verify,
     "revise": controlling.revise,
+    "pre_verify": gating.pre_verify,
+    "judge": gating.judge,
+    "post_verify": gating.post_verify,
+    "stop": gating.stop,
     "hold": reviewing.hold,
     "finalize": finishing.finalize,
     "review": reviewing.review,
@@ -44,6 +57,7 @@ class Channels(TypedDict, total=False):
     turn: Any
     execution: Any
     verification: Any
+    gate: Any
     attempts: Any
     released: Any
     approved: Any
@@ -81,9 +95,13 @@ def _node(name: Step) -> Any:
 
 
 async def _taken(name: Step, work: Work, run: Run) -> Move:
-    """Whatever goes wrong in a step is stored as the turn's end, after a rollback."""
     if name == "select":
         work = selecting.begun(work, run)
+    return with_termination(name, await metered(name, work, run, _tried(name, work, run)), run)
+
+
+async def _tried(name: Step, work: Work, run: Run) -> Move:
+    """Whatever goes wrong in a step is stored as the turn's end, after a rollback."""
     try:
         return await _STEPS[name](work, run)
     except TurnFailed as failure:

@@ -1,9 +1,13 @@
 """A workflow joined with its TOML and its agents. What doesn't fit is refused here, at start-up."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Any
 
+from studio.runtime.evaluation.fingerprint import Fingerprint
+from studio.runtime.evaluation.policy import digest_text
 from studio.runtime.orchestrator.checks import OrchestratorConfigError, require_known
+from studio.runtime.orchestrator.completion.gate import HOOKS
 from studio.runtime.orchestrator.config import OrchestratorConfig, placed
 from studio.runtime.orchestrator.executor import AgenticExecutor
 from studio.runtime.orchestrator.fitting import (
@@ -12,6 +16,7 @@ from studio.runtime.orchestrator.fitting import (
     require_fitting_policy,
     require_own_tables,
     require_targets,
+    require_ungated,
     rules_or_default,
 )
 from studio.runtime.orchestrator.policy import VerificationLoop
@@ -25,6 +30,8 @@ from studio.runtime.serving.client import AgentClient
 class Program:
     executor: AgenticExecutor
     tools: Mapping[str, Tool]
+    hooks_digest: str = ""
+    """Of its gate's hooks, read before a call can change what they hold."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -56,17 +63,19 @@ def planned(
         with placed(f"The program `{executor.name}`"):
             if executor.name in programs:
                 raise OrchestratorConfigError("It is defined twice. Keep one definition.")
-            programs[executor.name] = _program(executor, shared, aliases)
+            programs[executor.name] = _program(_with_hooks(executor, workflow), shared, aliases)
+    gated = [name for name, each in programs.items() if each.executor.completion_gate]
     policy = workflow.verification or config.verification.get(name)
     with placed(f"The workflow `{name}`"):
         rules = rules_or_default(workflow.rules or config.rules.get(name, ()), list(programs))
         require_targets(rules, list(programs), aliases)
         if workflow.human_review:
-            require_asker(bool(workflow.result_gate or policy))
+            require_asker(bool(workflow.result_gate or policy or gated))
     if policy:
         in_toml = f"{config.source}: [verification.{name}]"
         with placed(f"The verification= of `{name}`" if workflow.verification else in_toml):
             require_fitting_policy(policy, rules, aliases)
+            require_ungated(policy.agentic_programs, gated)
             children = (alias for each in programs.values() for alias in each.executor.children)
             require_apart(policy.evaluator, [*children, *(rule.agent for rule in rules)])
     return Plan(workflow, rules, programs, policy, agents)
@@ -84,7 +93,26 @@ def _program(executor: AgenticExecutor, shared: Mapping[str, Tool], aliases: lis
     tools = _by_name(listed)
     for name in executor.read_only:
         require_known("The read_only name", name, list(tools), "one of its tools or agents")
-    return Program(executor, tools)
+    if (gate := executor.completion_gate) is None:
+        return Program(executor, tools)
+    for setting in ("required_actions", "personal_sources"):
+        for name in getattr(gate, setting):
+            require_known(f"The {setting} name", name, list(tools), "one of its tools or agents")
+    hooks = Fingerprint().of([getattr(gate, name) for name in HOOKS])
+    return Program(executor, tools, digest_text(hooks))
+
+
+def _with_hooks(executor: AgenticExecutor, workflow: Workflow) -> AgenticExecutor:
+    """With a function for each hook that its gate gives by name."""
+    if (gate := executor.completion_gate) is None:
+        return executor
+    known = {hook.__name__: hook for hook in workflow.hooks}
+    found: dict[str, Any] = {}
+    for setting in HOOKS:
+        if isinstance(name := getattr(gate, setting), str):
+            require_known("The hook", name, list(known), "in the workflow's hooks=")
+            found[setting] = known[name]
+    return replace(executor, completion_gate=replace(gate, **found))
 
 
 def _by_name(tools: Iterable[Tool]) -> dict[str, Tool]:

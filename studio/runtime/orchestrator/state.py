@@ -6,6 +6,8 @@ from typing import Any, Literal, TypeAlias
 
 from pydantic import TypeAdapter
 
+from studio.runtime.orchestrator.completion.hooks import CompletionVerdict
+from studio.runtime.orchestrator.completion.termination import TerminationReason
 from studio.runtime.orchestrator.memory import WorkMemory
 from studio.runtime.serving.parts import Content
 from studio.runtime.verification.engine import Progress
@@ -19,6 +21,10 @@ Step: TypeAlias = Literal[
     "snapshot",
     "verify",
     "revise",
+    "pre_verify",
+    "judge",
+    "post_verify",
+    "stop",
     "hold",
     "finalize",
     "review",
@@ -85,12 +91,29 @@ class Execution:
     candidate: Content | None = None
     feedback: dict[str, Any] | None = None
     revisions: int = 0
+    inherited: int = 0
+    """How many of the observations come from a gate's earlier attempts."""
+    seconds: float = 0.0
+    """Counted only under a limit, as `cost` is."""
+    cost: float = 0.0
 
     def observe(self, observed: Observed) -> "Execution":
         return replace(self, pending=None, observations=(*self.observations, observed))
 
     def complete(self, candidate: Content) -> "Execution":
         return replace(self, status="completed", pending=None, candidate=candidate)
+
+    def again(self, feedback: dict[str, Any]) -> "Execution":
+        """Another attempt, with new rounds and all that the earlier ones have learnt."""
+        return replace(
+            self,
+            status="running",
+            steps=0,
+            tool_calls=0,
+            feedback=feedback,
+            revisions=self.revisions + 1,
+            inherited=len(self.observations),
+        )
 
     def accept_completed(self) -> "Execution":
         return replace(self, status="accepted")
@@ -113,6 +136,36 @@ class VerifyCheckpoint:
 
 
 @dataclass(frozen=True, slots=True)
+class Fault:
+    """Found by a structural check, or by PreVerify."""
+
+    code: str
+    explanation: str = ""
+    is_repairable: bool = True
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class GateCheckpoint:
+    """How a gated program's latest attempt ended, and how far its verification has come."""
+
+    version: Literal[1] = 1
+    termination: TerminationReason | None = None
+    """None while the loop goes on. See `Work.termination`."""
+    is_control_run: bool = False
+    was_skipped: bool = False
+    digest: str = ""
+    """Of the gate's settings, once a candidate has come before it."""
+    progress: Progress = field(default_factory=Progress)
+    requirements: tuple[str, ...] = ()
+    faults: tuple[Fault, ...] = ()
+    verdict: CompletionVerdict | None = None
+    instructions: tuple[str, ...] = ()
+    """From hooks, for the next attempt."""
+    escalation: str | None = None
+    pending_text: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
 class Failure:
     code: str
     message: str
@@ -132,6 +185,7 @@ class Work:
     turn: TurnRecord = TurnRecord()
     execution: Execution = Execution()
     verification: VerifyCheckpoint | None = None
+    gate: GateCheckpoint | None = None
     attempts: tuple[Judgement, ...] = ()
     """Kept only where a person may come to read them."""
     released: Content | None = None
@@ -143,6 +197,13 @@ class Work:
     """If the response is a question: where its reply goes on."""
     failure: Failure | None = None
     memory: WorkMemory = field(default_factory=WorkMemory)
+
+    @property
+    def termination(self) -> TerminationReason | None:
+        """Of a gated turn that nothing is running. A cancelled step can write nothing more."""
+        if self.gate and self.next != "__end__" and self.failure is None:
+            return TerminationReason.CANCELLED
+        return self.gate.termination if self.gate else None
 
 
 _WORK = TypeAdapter(Work)

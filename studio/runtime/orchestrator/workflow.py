@@ -8,6 +8,7 @@ from studio.runtime.orchestrator.checks import (
     checked_name,
     require_function,
 )
+from studio.runtime.orchestrator.completion.hooks import Completion
 from studio.runtime.orchestrator.executor import AgenticExecutor
 from studio.runtime.orchestrator.hooks import Candidate, FinalResponse, HumanReviewPort
 from studio.runtime.orchestrator.policy import VerificationLoop
@@ -26,6 +27,7 @@ class Workflow:
     human_review: HumanReviewPort | None
     final_response: Callable[[Candidate], object] | None
     output_guardrails: Sequence[Callable[[FinalResponse], object]]
+    hooks: Sequence[Callable[[Completion], object]] = ()
 
 
 def rules_workflow(
@@ -40,6 +42,7 @@ def rules_workflow(
     human_review: HumanReviewPort | None = None,
     final_response: Callable[[Candidate], object] | None = None,
     output_guardrails: Sequence[Callable[[FinalResponse], object]] = (),
+    hooks: Sequence[Callable[[Completion], object]] = (),
 ) -> Workflow:
     """Pass the result as `run_turn`. Rules, programs and the policy may be in the TOML instead."""
     checked_name("A workflow's name", name)
@@ -48,6 +51,7 @@ def rules_workflow(
         ("programs", programs),
         ("tools", tools),
         ("output_guardrails", output_guardrails),
+        ("hooks", hooks),
     ):
         if not isinstance(values, list | tuple):
             raise OrchestratorConfigError(f"{setting} must be a list.")
@@ -60,6 +64,11 @@ def rules_workflow(
     require_function("final_response", final_response)
     for guardrail in output_guardrails:
         require_function("Each of output_guardrails", guardrail)
+    for hook in hooks:
+        if not callable(hook) or not getattr(hook, "__name__", "").isidentifier():
+            raise OrchestratorConfigError("Each of hooks must be a function that has a name.")
+    if len({hook.__name__ for hook in hooks}) < len(hooks):
+        raise OrchestratorConfigError("Two of hooks have the same name.")
     return Workflow(
         name,
         source or RuleSource.request(),
@@ -71,6 +80,7 @@ def rules_workflow(
         human_review,
         final_response,
         tuple(output_guardrails),
+        tuple(hooks),
     )
 
 

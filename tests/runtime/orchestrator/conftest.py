@@ -2,6 +2,7 @@ import pytest
 
 from studio.runtime.verification.review.desk import using_desk
 from tests.runtime.orchestrator.desk import Desk, Tray
+from tests.runtime.orchestrator.gated import GatedDesk
 
 
 @pytest.fixture(autouse=True)
@@ -19,3 +20,10 @@ def tray():
     tray = Tray()
     with using_desk(lambda: tray):
         yield tray
+
+
+@pytest.fixture
+def gated(monkeypatch, tray):
+    desk = GatedDesk()
+    monkeypatch.setattr("studio.runtime.evaluation.judging.judge.complete", desk.complete)
+    return desk

@@ -132,7 +132,7 @@ class Desk:
         self.script += says
         self.judge.script += verdicts
         ids = {"task_id": uuid.uuid4().hex, "message_id": uuid.uuid4().hex}
-        self.request = AgentRequest(text, context_id="c", **ids, **fields)
+        self.request = AgentRequest(text, **{"context_id": "c"} | ids | fields)
         return await self.recover()
 
     async def recover(self):

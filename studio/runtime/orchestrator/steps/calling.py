@@ -11,6 +11,7 @@ from typing import Any
 from studio.runtime.evaluation.outputs import AgentCallResult
 from studio.runtime.models.errors import RegistryError
 from studio.runtime.orchestrator.state import Call, Observed, Work
+from studio.runtime.orchestrator.steps.limits import require_within_limits
 from studio.runtime.orchestrator.steps.moves import (
     HOW_TO_RETRY,
     Move,
@@ -36,6 +37,8 @@ async def call(work: Work, run: Run) -> Move:
     assert pending, "the step before stored it"
     if pending.id == run.cut_off and not pending.read_only:
         raise unconfirmed(work, pending)
+    if program := run.plan.programs.get(work.turn.program or ""):
+        require_within_limits(program.executor, work.execution)
     try:
         if pending.is_child:
             return await _call_child(work, run, pending)

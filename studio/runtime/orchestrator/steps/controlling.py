@@ -2,11 +2,13 @@
 
 import asyncio
 import uuid
+from copy import deepcopy
 from dataclasses import asdict, replace
 from typing import Any
 
 from studio.runtime.bounded_json import bounded_text
 from studio.runtime.models.errors import (
+    ContextExceededError,
     InvalidReplyError,
     ModelError,
     NotConfiguredError,
@@ -15,9 +17,15 @@ from studio.runtime.models.errors import (
     UnavailableError,
     UnreachableError,
 )
+from studio.runtime.orchestrator.completion.termination import reason_of_answer
 from studio.runtime.orchestrator.controller import CallTool, ControllerState, Finish, next_action
 from studio.runtime.orchestrator.plan import Program
-from studio.runtime.orchestrator.state import Call, Execution, Observed, Work
+from studio.runtime.orchestrator.state import Call, Execution, GateCheckpoint, Observed, Work
+from studio.runtime.orchestrator.steps.limits import (
+    out_of_time,
+    require_within_limits,
+    seconds_left,
+)
 from studio.runtime.orchestrator.steps.moves import HOW_TO_RETRY, Move, Run, logger
 from studio.runtime.orchestrator.steps.snapshots import reconciled
 from studio.runtime.orchestrator.tools import without_bytes
@@ -43,7 +51,11 @@ async def control(work: Work, run: Run) -> Move:
         execution = execution.observe(Observed(None, error=f"Your reply was unusable. {error}"))
         return Move("control", replace(work, execution=execution))
     if isinstance(action, Finish):
-        return Move("provisional", replace(work, execution=execution.complete(_answer(action))))
+        if bounds.completion_gate:
+            reason = reason_of_answer(is_partial=bool(action.partial), is_last_round=is_last)
+            work = replace(work, gate=replace(work.gate or GateCheckpoint(), termination=reason))
+        answer = _answer(action, may_be_empty=bounds.completion_gate is not None)
+        return Move("provisional", replace(work, execution=execution.complete(answer)))
     if not has_calls_left:
         raise _past_limit("TOOL", f"{bounds.max_tool_calls} tool calls")
     if is_last:
@@ -70,15 +82,24 @@ async def revise(work: Work, run: Run) -> Move:
 
 
 async def _asked(program: Program, work: Work, *, tools_enabled: bool) -> CallTool | Finish:
+    bounds = program.executor
+    require_within_limits(bounds, work.execution)
+    left = seconds_left(bounds, work.execution)
     state = _state(program, work, tools_enabled=tools_enabled and bool(program.tools))
     metadata = {"agentic_program": program.executor.name, "tools_enabled": state.tools_enabled}
+    timeout = asyncio.timeout(min(bounds.timeout_seconds, left))
     try:
         with observe("controller", metadata=metadata):
-            async with asyncio.timeout(program.executor.timeout_seconds):
+            async with timeout:
                 return await next_action(program.executor, state)
     except InvalidReplyError:
         raise
     except (ModelError, TimeoutError) as error:
+        if timeout.expired() and left <= bounds.timeout_seconds:
+            raise out_of_time(bounds) from error
+        if bounds.completion_gate and isinstance(error, ContextExceededError):
+            message = "The request and what the agent has found don't fit its model's context."
+            raise TurnFailed(message, code="AGENTIC_CONTEXT_LIMIT") from error
         raise _controller_failure(work, error) from error
 
 
@@ -92,7 +113,7 @@ def _state(program: Program, work: Work, *, tools_enabled: bool) -> ControllerSt
     return ControllerState(
         request=_as_json(work.turn.request),
         memory=[result.as_json() for result in work.memory.committed],
-        observations=list(map(_shown, execution.observations)),
+        observations=observations_of(execution),
         available_tools=tools if tools_enabled else [],
         tools_enabled=tools_enabled,
         previous_answer=None if previous is None else _as_json(without_bytes(previous)),
@@ -100,9 +121,13 @@ def _state(program: Program, work: Work, *, tools_enabled: bool) -> ControllerSt
     )
 
 
+def observations_of(execution: Execution) -> list[dict[str, Any]]:
+    return list(map(_shown, execution.observations))
+
+
 def _shown(observed: Observed) -> dict[str, Any]:
     call = observed.call
-    asked = {"tool": call.name, "arguments": call.arguments} if call else {}
+    asked = {"tool": call.name, "arguments": deepcopy(call.arguments)} if call else {}
     if observed.result is None:
         return {**asked, "error": observed.error}
     return {**asked, **_as_json(observed.result)}
@@ -125,10 +150,12 @@ def _intending(execution: Execution, program: Program, action: CallTool) -> Exec
         objection = "Its arguments are not plain JSON, or are nested too deeply."
     if any(it.is_in_doubt and it.call and it.call.name == name for it in execution.observations):
         objection = "It failed before, and may have taken effect all the same. Say so."
+    read_only = name in program.executor.read_only
+    if not (objection or read_only) and _is_done(execution, name, arguments):
+        objection = "An earlier attempt made this very call, and its effect stands."
     if objection:
         error = bounded_text(f"{name} was not called. {objection}")
         return execution.observe(Observed(None, error=error))
-    read_only = name in program.executor.read_only
     call = Call(uuid.uuid4().hex, name, arguments, tool.local is None, read_only)
     return replace(
         execution,
@@ -138,8 +165,16 @@ def _intending(execution: Execution, program: Program, action: CallTool) -> Exec
     )
 
 
-def _answer(action: Finish) -> Content:
-    if not (answer := checked_content(action.text, action.data, action.files)):
+def _is_done(execution: Execution, name: str, arguments: dict[str, Any]) -> bool:
+    return any(
+        it.call and it.result is not None and (it.call.name, it.call.arguments) == (name, arguments)
+        for it in execution.observations[: execution.inherited]
+    )
+
+
+def _answer(action: Finish, *, may_be_empty: bool = False) -> Content:
+    answer = checked_content(action.text, action.data, action.files)
+    if not (answer or may_be_empty):
         raise ValueError("The controller's Finish is empty.")
     return answer
 

@@ -7,6 +7,7 @@ from studio.runtime.orchestrator.hooks import FinalResponse
 from studio.runtime.orchestrator.memory import ANSWER, WorkResult
 from studio.runtime.orchestrator.state import Work
 from studio.runtime.orchestrator.steps.candidates import candidate_in, misbehaved, shown
+from studio.runtime.orchestrator.steps.ending import toward_the_gate
 from studio.runtime.orchestrator.steps.moves import Move, Run
 from studio.runtime.orchestrator.steps.snapshots import awaits_verification, require_still_accepted
 from studio.runtime.serving.parts import Content
@@ -17,22 +18,28 @@ from studio.runtime.serving.turns import TurnFailed
 async def provisional(work: Work, run: Run) -> Move:
     execution, asked = work.execution, work.turn.request.text
     results = [WorkResult.of(ANSWER, asked, candidate_in(work))]
-    if not execution.revisions:
+    # An evaluator's revision calls nothing, and a gate's may.
+    if work.gate or not execution.revisions:
         results[:0] = (
             WorkResult.of(each.call.source, asked, each.result)
-            for each in execution.observations
+            for each in execution.observations[execution.inherited :]
             if each.call and each.result
         )
     work = replace(work, memory=work.memory.withdraw_answer().propose(results))
+    if not work.verification and (move := toward_the_gate(work, run)):
+        return move
     is_verified = work.verification or awaits_verification(work, run.plan)
     return Move("snapshot" if is_verified else "finalize", work)
 
 
 async def finalize(work: Work, run: Run) -> Move:
     # A restart may have brought another policy since the last step.
+    is_decided = work.approved is not None or work.released is not None
+    if not is_decided and (move := toward_the_gate(work, run)):
+        return move
     if work.verification:
         require_still_accepted(work, run.plan)
-    elif work.approved is None and awaits_verification(work, run.plan):
+    elif not is_decided and awaits_verification(work, run.plan):
         return Move("snapshot", work)
     if work.approved is None:
         if await _wants_review(work, run):

@@ -4,6 +4,7 @@ import logging
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
+from studio.runtime.orchestrator.completion.gate import CompletionGate
 from studio.runtime.orchestrator.plan import Plan, Program
 from studio.runtime.orchestrator.state import Call, Failure, Step, Work
 from studio.runtime.serving.turns import AgentRequest, TurnFailed
@@ -30,6 +31,10 @@ class Run:
         if (program := self.plan.programs.get(work.turn.program or "")) is None:
             raise changed(f"program {work.turn.program}")
         return program
+
+    def gate(self, work: Work) -> CompletionGate | None:
+        program = self.plan.programs.get(work.turn.program or "")
+        return program.executor.completion_gate if program else None
 
 
 class Move(NamedTuple):

@@ -1,12 +1,13 @@
 """Waiting for a person. Nothing here makes an answer again, or changes a verdict."""
 
-import json
 from dataclasses import replace
 
+from studio.runtime.orchestrator.completion.verdict import EXPLANATIONS
 from studio.runtime.orchestrator.hooks import HumanReviewPort, ReviewDecision
 from studio.runtime.orchestrator.inbox import ReviewInbox
-from studio.runtime.orchestrator.state import Step, Work
+from studio.runtime.orchestrator.state import GateCheckpoint, Step, Work
 from studio.runtime.orchestrator.steps.candidates import candidate_in, misbehaved, shown
+from studio.runtime.orchestrator.steps.evidence import evidence_texts
 from studio.runtime.orchestrator.steps.moves import Move, Run, failing
 from studio.runtime.orchestrator.tools import without_bytes
 from studio.runtime.serving.parts import Content, checked_content
@@ -14,14 +15,16 @@ from studio.runtime.serving.threads import called
 from studio.runtime.serving.turns import TurnFailed
 from studio.runtime.verification.engine import Decided, Rules, transition
 from studio.runtime.verification.review.desk import held_notice
-from studio.runtime.verification.review.records import Held, HeldEvidence, Source
+from studio.runtime.verification.review.records import Held, Source
 
 _PENDING = "REVIEW_PENDING"
 _WAITING = "The answer is waiting for a person's review."
 
 
 async def hold(work: Work, run: Run) -> Move:
-    """For a candidate that the evaluator left to a person."""
+    """For a candidate that the evaluator or the completion gate left to a person."""
+    if work.gate and work.gate.progress.stage == "hold":
+        return await _hold_escalated(work, run, work.gate)
     checkpoint = work.verification
     assert checkpoint, "its verdict led here"
     if (port := run.plan.workflow.human_review) is None:
@@ -56,31 +59,17 @@ async def review(work: Work, run: Run) -> Move:
     return Move("finalize", replace(work, approved=_as_approved(work, decision)))
 
 
-def evidence_texts(work: Work) -> tuple[HeldEvidence, ...]:
-    """This turn's calls in their order, and then what earlier turns left."""
-    calls = (
-        HeldEvidence(
-            f"{each.call.source}#{number}",
-            f"Called with {_spelled(each.call.arguments)}\n"
-            + (each.error or "" if each.result is None else in_words(each.result)),
-        )
-        for number, each in enumerate(work.execution.observations, 1)
-        if each.call
-    )
-    earlier = (
-        HeldEvidence(f"earlier:{each.source}#{number}", in_words(Content(each.text, each.data)))
-        for number, each in enumerate(work.memory.committed, 1)
-    )
-    return (*calls, *earlier)
-
-
-def in_words(content: Content) -> str:
-    parts = [*content.data, *without_bytes(content).files]
-    return "\n".join(filter(None, [content.text, *map(_spelled, parts)]))
-
-
-def _spelled(value: object) -> str:
-    return json.dumps(value, ensure_ascii=False)
+async def _hold_escalated(work: Work, run: Run, state: GateCheckpoint) -> Move:
+    reason = state.escalation or ""
+    held = _held(work, "completion_gate", reason, EXPLANATIONS[reason], work.attempts[-1].policy_id)
+    decision = await _asked(run.plan.workflow.human_review or ReviewInbox(), work, held, "hold")
+    if isinstance(decision, Move):
+        return decision
+    progress = transition(Rules(), state.progress, Decided(decision.approved))
+    work = replace(work, gate=replace(state, progress=progress, pending_text=None))
+    if progress.stage != "accept":
+        return _rejected(work)
+    return Move("finalize", replace(work, released=_as_approved(work, decision)))
 
 
 def _held(work: Work, source: Source, reason: str, explanation: str, policy_id: str) -> Held:
@@ -107,8 +96,11 @@ async def _asked(port: HumanReviewPort, work: Work, held: Held, at: Step) -> Rev
     if decision is not None:
         raise misbehaved("A HumanReviewPort", "a ReviewDecision or None", decision)
     review_id = port.review_id(candidate) if isinstance(port, ReviewInbox) else None
-    text = _WAITING if review_id else f"{_WAITING} Send any message to ask again."
-    waiting = Content(text, (held_notice(review_id, _PENDING),))
+    if held.source == "completion_gate":
+        waiting = Content("", (held_notice(review_id),))
+    else:
+        text = _WAITING if review_id else f"{_WAITING} Send any message to ask again."
+        waiting = Content(text, (held_notice(review_id, _PENDING),))
     return Move("__end__", replace(work, response=waiting, reply_at=at))
 
 
