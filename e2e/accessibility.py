@@ -4,11 +4,14 @@ from pathlib import Path
 
 AXE = Path(__file__).parents[1] / "static/node_modules/axe-core/axe.min.js"
 # Without resultTypes, axe also works out a selector for every element that passes.
-_FINDINGS = """async () => (await axe.run({ preload: false, resultTypes: ["violations"] }))
+_FINDINGS = """async (rules) =>
+    (await axe.run({ preload: false, resultTypes: ["violations"], ...rules }))
     .violations
     .filter(({ impact }) => ["serious", "critical"].includes(impact))
     .flatMap(({ id, nodes }) => nodes.map((node) => `${id}: ${node.html} ${node.failureSummary}`))
 """
+# A theme changes nothing but colours.
+_RULES = {"light": {}, "dark": {"runOnly": ["color-contrast", "link-in-text-block"]}}
 
 
 def serious_findings(page):
@@ -16,9 +19,9 @@ def serious_findings(page):
     if not page.evaluate("'axe' in window"):
         page.evaluate(AXE.read_text())
     found = []
-    for theme in ("light", "dark"):
+    for theme, rules in _RULES.items():
         page.emulate_media(color_scheme=theme)
-        found += [f"{theme} {finding}" for finding in page.evaluate(_FINDINGS)]
+        found += [f"{theme} {finding}" for finding in page.evaluate(_FINDINGS, rules)]
     return found
 
 

@@ -12,6 +12,13 @@ from tests.projects import write_files
 
 expect.set_options(timeout=20_000)
 
+# Their journeys are the longest, and would leave the other core idle if they came last.
+SLOW = ("test_wheel.py", "test_records.py", "test_code_help.py", "test_run_view.py")
+
+
+def pytest_collection_modifyitems(items):
+    items.sort(key=lambda item: item.path.name not in SLOW)
+
 
 @pytest.fixture(scope="session")
 def base_url():
@@ -23,12 +30,16 @@ def browser_type_launch_args(browser_type_launch_args):
     # The shell has no window around the page, which would take a second to draw for each journey.
     names = ("chromium-headless-shell", "chromium", "chromium-browser", "google-chrome")
     found = next(filter(None, map(shutil.which, names)), None)
-    return browser_type_launch_args | {"executable_path": found}
+    # No page lives long enough to repay the optimising compiler's work.
+    flags = ["--js-flags=--max-optimized-bytecode-size=0"]
+    return browser_type_launch_args | {"executable_path": found, "args": flags}
 
 
 @pytest.fixture(scope="session")
 def browser_context_args(browser_context_args):
-    return browser_context_args | {"viewport": {"width": 1520, "height": 900}}
+    # With no GPU, a spinner that turns takes a good part of a core.
+    viewport = {"width": 1520, "height": 900}
+    return browser_context_args | {"viewport": viewport, "reduced_motion": "reduce"}
 
 
 @pytest.fixture

@@ -1,13 +1,25 @@
 """What each journey's server would otherwise load for itself, for two seconds a time."""
 
-import gc
+import importlib
 
-import alembic.command  # noqa: F401
+from studio.playground.importing import lasting_imports
 
-import studio.cli.app
-import studio.web.server  # noqa: F401
-from studio.web.rendering import _templates
+MODULES = (
+    "alembic.command",
+    "anyio._backends._asyncio",
+    "studio.cli.app",
+    "studio.web.server",
+    "studio.workspace.orchestration.reading",
+    "uvicorn.protocols.http.auto",
+)
 
-for name in _templates.list_templates():
-    _templates.get_template(name)
-gc.freeze()
+with lasting_imports():
+    import graph_ir
+    from studio.web.rendering import _templates
+
+    for name in MODULES:
+        importlib.import_module(name)
+    for name in graph_ir.__all__:
+        getattr(graph_ir, name)
+    for name in _templates.list_templates():
+        _templates.get_template(name)
