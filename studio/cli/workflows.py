@@ -1,7 +1,7 @@
 """An orchestrator's workflow, as `studio graph` prints it."""
 
 from graph_ir import Location
-from studio.workspace.orchestration.facts import Policy, Program, Route, Workflow
+from studio.workspace.orchestration.facts import Gate, Policy, Program, Route, Workflow
 
 _EFFECTS = {True: "read-only", False: "side-effecting", None: "effects unknown"}
 
@@ -33,6 +33,11 @@ def workflow_lines(workflow: Workflow) -> list[str]:
     for program in workflow.programs:
         calls = (f"{it.name or '?'} ({_EFFECTS[it.read_only]})" for it in program.capabilities)
         lines.append(f"  program {program.name or '?'}: {', '.join(calls) or 'no tools'}")
+        if gate := program.gate:
+            budget = "?" if gate.max_revisions is None else gate.max_revisions
+            hooks = "".join(f", {it.point} {it.name or '?'}" for it in gate.hooks)
+            engine = gate.judgment_engine or "?"
+            lines.append(f"    completion gate: {engine} judge, max_revisions {budget}{hooks}")
     if workflow.unknown:
         lines.append(f"  not statically known: {', '.join(workflow.unknown)}")
     return lines
@@ -68,7 +73,21 @@ def _program_json(program: Program) -> dict[str, object]:
         "agents": calls("agent"),
         "max_steps": program.max_steps,
         "max_tool_calls": program.max_tool_calls,
+        "limits": dict(program.limits),
+        "completion_gate": _gate_json(program.gate) if program.gate else None,
         **_place(program.location),
+    }
+
+
+def _gate_json(gate: Gate) -> dict[str, object]:
+    return {
+        "judgment_engine": gate.judgment_engine,
+        "max_revisions": gate.max_revisions,
+        "requirements": gate.requirements,
+        "required_actions": gate.required_actions,
+        "personal_sources": gate.personal_sources,
+        "hooks": {it.point: {"name": it.name, **_place(it.location)} for it in gate.hooks},
+        **_place(gate.location),
     }
 
 

@@ -54,6 +54,7 @@ def test_graph_gives_the_workflow_and_runs_none_of_it(make_project, prefix):
                 ],
                 "agents": [{"name": "orders", "read_only": False, **at(5)}],
                 **{"max_steps": 8, "max_tool_calls": 6, **at(7)},
+                **{"limits": {}, "completion_gate": None},
             }
         ],
         "agents": [
@@ -252,3 +253,48 @@ def test_an_adapted_agent_leads_to_its_own_code_and_takes_evaluators(make_projec
 
     write_files(root, {"main.py": main.replace("card=", "upstream_parts_policy='append', card=")})
     assert [each.code for each in survey_project(project).diagnostics] == ["invalid_server"]
+
+
+GATE = """\
+[agentic.support.completion_gate]
+judgment_engine = "off"
+requirements = ["Name a day."]
+required_actions = ["lookup"]
+stop = "refund"
+"""
+
+
+def gated(old="", new="", rest=WITHOUT_POLICY):
+    return orchestrator(GATE.replace(old, new) + rest.removeprefix("version = 1"), "hooks=[refund]")
+
+
+def test_a_completion_gate_is_described_with_its_hooks(make_project):
+    project = make_project(gated())
+    printed = run_studio("graph", "--json", "--project", project.root)
+    assert printed["diagnostics"] == []
+    assert printed["graphs"][0]["workflow"]["programs"][0]["completion_gate"] == {
+        **{"judgment_engine": "llm", "max_revisions": 2, "requirements": ["Name a day."]},
+        **{"required_actions": ["lookup"], "personal_sources": [], "file": FILE, "line": 1},
+        "hooks": {"stop": {"name": "refund", "file": CODE, "line": 8}},
+    }
+
+
+@pytest.mark.parametrize(
+    ("files", "line", "words"),
+    [
+        (gated("requirements", "requirments"), 3, "Did you mean `requirements`?"),
+        (gated('"off"', '"none"'), 2, 'judgment_engine must be "llm" or "jev"'),
+        (gated('"lookup"', '"look"'), 4, "The required_actions name `look`"),
+        (gated('"refund"', '"signed"'), 5, "The hook `signed` is not"),
+        (gated(rest=TOML), 32, "has a completion gate, and is in agentic_programs"),
+    ],
+)
+def test_a_gates_fault_is_reported_at_its_line(make_project, files, line, words):
+    (found,) = survey(make_project, files).diagnostics
+    assert (found.file, found.line, words in found.message) == (FILE, line, True)
+
+
+def test_a_gate_that_cannot_be_read_is_not_taken_for_none(make_project):
+    keywords = "programs=[AgenticExecutor('support', completion_gate=load())]"
+    workflow = survey(make_project, orchestrator(None, keywords, MAIN.replace(CONFIG, "None")))
+    assert workflow.flows[0].workflow.unknown == ("completion_gate",)

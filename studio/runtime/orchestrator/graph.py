@@ -4,7 +4,7 @@ from collections.abc import Awaitable, Callable
 from dataclasses import replace
 from typing import Any, TypedDict
 
-from langchain_core.runnables.config import var_child_runnable_config
+from langchain_core.runnables.config import RunnableConfig, var_child_runnable_config
 from langgraph.graph import START, StateGraph
 from langgraph.graph.state import CompiledStateGraph
 from langgraph.runtime import Runtime
@@ -46,6 +46,9 @@ _STEPS: dict[Step, Callable[[Work, Run], Awaitable[Move]]] = {
     "accept": finishing.accept,
     "rollback": finishing.rollback,
 }
+# A score says which visit of which step made it.
+_SCORING: tuple[Step, ...] = ("pre_verify", "judge")
+_PLACE = ("langgraph_node", "langgraph_checkpoint_ns")
 
 
 class Channels(TypedDict, total=False):
@@ -78,8 +81,11 @@ def _node(name: Step) -> Any:
     async def node(state: Channels, runtime: Runtime[Run]) -> Any:
         # A graph that a tool or a hook runs would otherwise become our subgraph, and be stored.
         # Whoever listens to the step still hears that graph.
-        callbacks = (var_child_runnable_config.get() or {}).get("callbacks")
-        ours = var_child_runnable_config.set({"callbacks": callbacks})
+        config = var_child_runnable_config.get() or {}
+        kept: RunnableConfig = {"callbacks": config.get("callbacks")}
+        if name in _SCORING:
+            kept["metadata"] = {key: config.get("metadata", {}).get(key) for key in _PLACE}
+        ours = var_child_runnable_config.set(kept)
         try:
             move = await _taken(name, read_work(state), runtime.context)
         finally:

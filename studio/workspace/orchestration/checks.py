@@ -9,16 +9,19 @@ from contextlib import contextmanager
 from typing import Any
 
 from graph_ir import Diagnostic, Location
-from graph_ir.declarations import Declaration, is_known
+from graph_ir.declarations import Code, Declaration, is_known
 from graph_ir.errors import error
 from studio.runtime.orchestrator.checks import checked_name, require_known
+from studio.runtime.orchestrator.completion.gate import HOOKS, CompletionGate
 from studio.runtime.orchestrator.config import OrchestratorConfig, placed
 from studio.runtime.orchestrator.executor import AgenticExecutor
 from studio.runtime.orchestrator.fitting import (
     require_apart,
+    require_asker,
     require_fitting_policy,
     require_own_tables,
     require_targets,
+    require_ungated,
     rules_or_default,
 )
 from studio.runtime.orchestrator.policy import VerificationLoop
@@ -26,19 +29,28 @@ from studio.runtime.orchestrator.rules import Rule
 from studio.runtime.orchestrator.workflow import rules_workflow
 from studio.workspace.orchestration.config_file import CODE, ConfigFile, first_named
 from studio.workspace.orchestration.facts import Route, Workflow
-from studio.workspace.orchestration.parts import Parts, children_of, declarations, listed, name_of
+from studio.workspace.orchestration.parts import (
+    Parts,
+    children_of,
+    declarations,
+    gate_of,
+    hooks_of,
+    listed,
+    name_of,
+)
 
 _CALLS: dict[str, Callable[..., object]] = {
     "rules_workflow": rules_workflow,
     "Rule": Rule,
     "AgenticExecutor": AgenticExecutor,
     "VerificationLoop": VerificationLoop,
+    "CompletionGate": CompletionGate,
 }
 # For what a call needs, and is given by code that can't be read.
 _STAND_INS: dict[str, object] = {
     **dict.fromkeys(["name", "evaluator", "policy_id", "agentic", "agent"], "?"),
     "agentic_programs": ["?"],
-    "result_gate": print,
+    **dict.fromkeys(["input_price", "output_price"], 1),
 }
 
 
@@ -57,6 +69,7 @@ class Checks:
 
     def workflow(self, parts: Parts, shown: Workflow) -> None:
         in_code = [parts.call, *parts.rules.code, *parts.policies.code, *parts.programs]
+        in_code += filter(None, map(gate_of, declarations(parts.programs)))
         for each in declarations(in_code):
             if each.location.file != self._config.path:
                 self._call(each)
@@ -65,6 +78,7 @@ class Checks:
             self._one_home(parts)
         aliases = _names(list(parts.agents))
         self._programs(parts, aliases)
+        self._gates(parts, shown)
         before = len(self.found)
         self._routes(parts, shown, aliases)
         self._policy(shown, aliases, routes_are_sound=len(self.found) == before)
@@ -132,6 +146,30 @@ class Checks:
                     if isinstance(value, str) and known is not None:
                         with self._at(program.place(setting)):
                             require_known(what, value, known, holder)
+
+    def _gates(self, parts: Parts, shown: Workflow) -> None:
+        hooks = _names(hooks_of(parts))
+        for program in declarations(parts.programs):
+            if not isinstance(gate := gate_of(program), Declaration):
+                continue
+            own = _names([*listed(program.get("tools", [])), *children_of(program)])
+            for setting in ("required_actions", "personal_sources"):
+                for name in listed(gate.get(setting, [])):
+                    if isinstance(name, str) and own is not None:
+                        with self._at(gate.place(setting)):
+                            what = f"The {setting} name"
+                            require_known(what, name, own, "one of its tools or agents")
+            for point in HOOKS:
+                if isinstance(name := gate.get(point), str) and hooks is not None:
+                    with self._at(gate.place(point)):
+                        require_known("The hook", name, hooks, "in the workflow's hooks=")
+        if policy := shown.policy:
+            with self._at(policy.place("agentic_programs")):
+                require_ungated(policy.agentic_programs or (), [it.name for it in shown.gated])
+        elif isinstance(parts.call.get("human_review"), Code | Declaration):
+            may_ask = {"programs", "verification", "completion_gate"} & {*shown.unknown}
+            with self._at(parts.call.place("human_review")):
+                require_asker(bool(parts.call.get("result_gate") or shown.gated or may_ask))
 
     def _routes(self, parts: Parts, shown: Workflow, aliases: list[str] | None) -> None:
         programs, stated = _names(parts.programs), parts.rules.in_force

@@ -133,6 +133,8 @@ def _blamed(entry: object, detail: str) -> KeyPath:
         index = int(rule[1]) - 1
         return (index, *_blamed(entry[index], detail[rule.end() :]))
     key = first_named(entry, detail) if isinstance(entry, dict) else None
+    if isinstance(entry, dict) and key and detail.startswith(f"{key}: "):
+        return (key, *_blamed(entry[key], detail.removeprefix(f"{key}: ")))
     return () if key is None else (key,)
 
 

@@ -11,12 +11,31 @@ from graph_ir.declarations import UNREAD, Code, Declaration, is_known
 from graph_ir.errors import warning
 from studio.runtime.credentials import shown_url
 from studio.runtime.orchestrator.checks import OrchestratorConfigError, checked_choice
+from studio.runtime.orchestrator.completion.gate import HOOKS, CompletionGate, engine_named
 from studio.runtime.orchestrator.executor import AgenticExecutor
 from studio.runtime.orchestrator.policy import MODES, VerificationLoop
-from studio.workspace.orchestration.facts import Capability, Child, Policy, Program, Route, Workflow
-from studio.workspace.orchestration.parts import Parts, children_of, declarations, listed, name_of
+from studio.workspace.orchestration.facts import (
+    Capability,
+    Child,
+    Gate,
+    Hook,
+    Policy,
+    Program,
+    Route,
+    Workflow,
+)
+from studio.workspace.orchestration.parts import (
+    Parts,
+    children_of,
+    declarations,
+    gate_of,
+    hooks_of,
+    listed,
+    name_of,
+)
 
 _T = TypeVar("_T")
+_LIMITS = ("max_seconds", "max_cost", "max_repeated_failures")
 _DEFAULTS = {
     each.name: each.default for kind in (AgenticExecutor, VerificationLoop) for each in fields(kind)
 }
@@ -34,6 +53,7 @@ def describe(parts: Parts) -> Workflow:
         "programs": UNREAD in parts.programs,
         "agents": UNREAD in parts.agents,
         "verification": UNREAD in policies or parts.policies.clashes,
+        "completion_gate": UNREAD in map(gate_of, declarations(parts.programs)),
     }
     stated = None if gaps["verification"] else next(iter(declarations(policies)), None)
     return Workflow(
@@ -118,6 +138,40 @@ def _program(program: Declaration, parts: Parts) -> Program:
         tuple(found),
         _setting(program, "max_steps", int),
         _setting(program, "max_tool_calls", int),
+        tuple(
+            (name, limit if isinstance(limit, int | float) else None)
+            for name in _LIMITS
+            if (limit := program.settings.get(name)) is not None
+        ),
+        _gate(gate, parts) if isinstance(gate := gate_of(program), Declaration) else None,
+    )
+
+
+def _gate(gate: Declaration, parts: Parts) -> Gate:
+    shared = {each.name: each.location for each in hooks_of(parts) if isinstance(each, Code)}
+
+    def texts(setting: str) -> tuple[str, ...] | None:
+        values = listed(gate.get(setting, []))
+        found = tuple(each for each in values if isinstance(each, str))
+        return found if len(found) == len(values) else None
+
+    def hook(point: str, given: object) -> Hook:
+        at = shared.get(given) if isinstance(given, str) else getattr(given, "location", None)
+        name = name_of(given)
+        return Hook(point, name and name.replace("<lambda>", "a lambda"), at or gate.place(point))
+
+    engine, budget = None, gate.get("max_revisions", CompletionGate().max_revisions)
+    with suppress(OrchestratorConfigError):
+        engine = engine_named(gate.get("judgment_engine", "llm"))
+    return Gate(
+        gate.location,
+        engine,
+        budget if type(budget) is int else None,
+        texts("requirements"),
+        texts("required_actions"),
+        texts("personal_sources"),
+        tuple(hook(point, given) for point in HOOKS if (given := gate.get(point)) is not None),
+        tuple((name, gate.place(name)) for name in gate.lines),
     )
 
 

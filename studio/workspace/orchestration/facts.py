@@ -32,12 +32,43 @@ class Capability:
 
 
 @dataclass(frozen=True, slots=True)
+class Hook:
+    point: str
+    """`pre_verify`, `post_verify` or `stop`."""
+    name: str | None
+    location: Location
+
+
+@dataclass(frozen=True, slots=True)
+class Gate:
+    location: Location
+    judgment_engine: str | None
+    max_revisions: int | None
+    requirements: tuple[str, ...] | None
+    required_actions: tuple[str, ...] | None
+    personal_sources: tuple[str, ...] | None
+    hooks: tuple[Hook, ...]
+    """Those that it has, or may have."""
+    places: tuple[tuple[str, Location], ...]
+
+    def place(self, setting: str) -> Location:
+        return dict(self.places).get(setting, self.location)
+
+    def hook(self, point: str) -> Hook | None:
+        return next((each for each in self.hooks if each.point == point), None)
+
+
+@dataclass(frozen=True, slots=True)
 class Program:
     name: str | None
     location: Location
     capabilities: tuple[Capability, ...]
     max_steps: int | None
     max_tool_calls: int | None
+    limits: tuple[tuple[str, float | None], ...] = ()
+    """Those on time, cost and failures that it states."""
+    gate: Gate | None = None
+    """`None` also when it has none."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -76,7 +107,8 @@ class Workflow:
     policy: Policy | None
     """`None` also when it has none."""
     unknown: tuple[str, ...]
-    """Which of `name`, `routes`, `programs`, `agents` and `verification` may lack something."""
+    """Which of `name`, `routes`, `programs`, `agents`, `verification` and `completion_gate` may
+    lack something."""
     locked: Diagnostic | None
     """Why the mode can't be switched, if a policy exists or may exist."""
 
@@ -91,6 +123,16 @@ class Workflow:
     def is_switchable(self) -> bool:
         return self.policy is not None and self.locked is None
 
+    @property
+    def gated(self) -> tuple[Program, ...]:
+        return tuple(each for each in self.programs if each.gate)
+
+    @property
+    def is_all_gated(self) -> bool:
+        """Then a policy would have no program to cover."""
+        is_whole = self.mode == "none" and "programs" not in self.unknown
+        return is_whole and 0 < len(self.gated) == len(self.programs)
+
     def verifies(self, program: Program) -> bool:
         covered = self.policy.agentic_programs if self.policy else None
         return self.mode in ("observe", "enforce") and program.name in (covered or ())
@@ -100,11 +142,13 @@ class Workflow:
         from tomlkit import dumps  # Only a page needs it.
 
         reached = (it.target for it in self.routes if it.reachable and it.kind == "program")
+        gated = [each.name for each in self.gated]
+        free = [name for name in dict.fromkeys(reached) if name not in gated]
         policy = {
             "mode": "observe",
             "evaluator": evaluator,
             "policy_id": "answer-quality-v1",
-            "agentic_programs": list(dict.fromkeys(reached)) or ["PROGRAM"],
+            "agentic_programs": free or ["PROGRAM"],
         }
         return dumps({"verification": {self.name or "WORKFLOW": policy}})
 

@@ -6,6 +6,8 @@ from graph_ir import Location
 from graph_ir.declarations import UNREAD, Code, Declaration, Unread
 from studio.workspace.orchestration.config_file import ConfigFile
 
+GATE = "completion_gate"
+
 
 @dataclass(frozen=True, slots=True)
 class Homes:
@@ -49,6 +51,9 @@ def gather(server: Declaration, config: ConfigFile) -> Parts | None:
     programs = _in_code(listed(call.get("programs", [])), "AgenticExecutor")
     for key, table in config.entries("agentic").items():
         program = config.declared("AgenticExecutor", table, "agentic", key)
+        if (stated_gate := program.settings.get(GATE)) is not None:
+            gate = config.declared("CompletionGate", stated_gate, "agentic", key, GATE)
+            program = replace(program, settings={**program.settings, GATE: gate})
         programs.append(replace(program, positional=(key,)))
     policy = call.get("verification")
     return Parts(
@@ -86,6 +91,15 @@ def name_of(value: object) -> str | None:
 def children_of(program: Declaration) -> list[object]:
     agents = program.get("agents", [])
     return list(agents) if isinstance(agents, dict) else listed(agents)
+
+
+def gate_of(program: Declaration) -> Declaration | Unread | None:
+    gate = program.get(GATE)
+    return None if gate is None else _in_code([gate], "CompletionGate")[0]
+
+
+def hooks_of(parts: Parts) -> list[object]:
+    return listed(parts.call.get("hooks", []))
 
 
 def _in_code(values: list[object], kind: str) -> list[Declaration | Unread]:

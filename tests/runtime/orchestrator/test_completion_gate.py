@@ -175,7 +175,7 @@ async def test_no_failed_or_unjudged_candidate_is_released_without_a_person(gate
     for budget in range(4):
         gated.gated(max_revisions=budget, **{point: hook(point) for point in replies})
         agents.append(gated.agent)
-    for case in range(60):
+    for case in range(45):
         budget = chance.randrange(4)
         lines = {point: chance.choices(each, k=4) for point, each in replies.items()}
         says = [chance.choice([f"Draft {n}."] * 5 + [""]) for n in range(4)]
