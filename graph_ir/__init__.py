@@ -9,9 +9,11 @@ if TYPE_CHECKING:
     from graph_ir.editing.edges import add_edge, remove_edge
     from graph_ir.editing.evaluators import EvaluatorStart, start_evaluator
     from graph_ir.editing.functions import node_functions
+    from graph_ir.editing.harness import set_harness
     from graph_ir.editing.nodes import add_node, delete_node
     from graph_ir.editing.wiring import wire
     from graph_ir.errors import EditRefused, SourceError
+    from graph_ir.harness import Clause, Harness, InCode
     from graph_ir.mermaid import to_mermaid
     from graph_ir.model import (
         DEFAULT_TIMEOUT_SECONDS,
@@ -46,6 +48,7 @@ __all__ = [
     "UNKNOWN",
     "Catalog",
     "CatalogEntry",
+    "Clause",
     "Diagnostic",
     "Edge",
     "EdgeKind",
@@ -54,6 +57,8 @@ __all__ = [
     "EvaluatorStart",
     "FunctionRef",
     "Graph",
+    "Harness",
+    "InCode",
     "Location",
     "Node",
     "NodeKind",
@@ -75,14 +80,18 @@ __all__ = [
     "read_graphs",
     "read_servers",
     "remove_edge",
+    "set_harness",
     "start_evaluator",
     "to_mermaid",
     "wire",
 ]
 
 _HOMES = {
+    "Clause": "harness",
     "EditRefused": "errors",
     "EvaluatorStart": "editing.evaluators",
+    "Harness": "harness",
+    "InCode": "harness",
     "SourceError": "errors",
     "Sources": "sources",
     "add_edge": "editing.edges",
@@ -95,6 +104,7 @@ _HOMES = {
     "read_graphs": "reading.flows",
     "read_servers": "reading.flows",
     "remove_edge": "editing.edges",
+    "set_harness": "editing.harness",
     "start_evaluator": "editing.evaluators",
     "to_mermaid": "mermaid",
     "wire": "editing.wiring",

@@ -37,7 +37,8 @@ def _lines(graph: Graph, prefix: str, indent: str) -> Iterator[str]:
 
 
 def _label(node: Node) -> str:
-    lines = [node.id, *([", ".join(node.wiring.evaluators)] if node.wiring.evaluators else [])]
+    lines = [f"{node.id} (harness)" if node.harness else node.id]
+    lines += [", ".join(node.wiring.evaluators)] if node.wiring.evaluators else []
     return "<br/>".join(map(_escape, lines))
 
 

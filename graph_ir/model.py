@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Literal
 
 if TYPE_CHECKING:
     from graph_ir.declarations import Declaration
+    from graph_ir.harness import Harness
 
 START = "__start__"
 END = "__end__"
@@ -86,6 +87,14 @@ class Node:
     background: bool = False
     sample_rate: float = 1.0
     """How production runs the evaluators. These two are read, and never edited."""
+    harness: Harness | None = None
+    """With one, the fields above describe its generator."""
+
+    @property
+    def uses(self) -> tuple[str, ...]:
+        """Its evaluators, then those that score its harness's criteria."""
+        strategies = self.harness.strategies if self.harness else ()
+        return tuple(dict.fromkeys((*self.wiring.evaluators, *strategies)))
 
 
 @dataclass(frozen=True, slots=True)

@@ -144,7 +144,7 @@ def _shape(graph: Graph) -> Hashable:
     nodes = frozenset(
         (
             (node.id, node.kind, node.action, node.uncertain, node.own_timeout_seconds),
-            (node.wiring, node.background, node.sample_rate),
+            (node.wiring, node.background, node.sample_rate, node.harness),
             (frozenset(node.unknown), frozenset(node.undefined)),
             _shape(node.subgraph) if node.subgraph else None,
         )

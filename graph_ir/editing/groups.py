@@ -41,6 +41,8 @@ class Group:
     gaps: tuple[str, ...] = field(default=(), kw_only=True)
     """The text before each item as written, and after the last. A new group has none."""
     reflows: bool = field(default=False, kw_only=True)
+    tall: bool = field(default=False, kw_only=True)
+    """Whether it has one item to a line even if they would fit on one."""
 
     def having(self, items: Sequence[Item]) -> Group:
         return replace(self, items=tuple(items))
@@ -91,7 +93,7 @@ def render(value: str | Group, before: str, after: str, style: Style, fresh: Fre
     if isinstance(value, str):
         return value
     if value.reflows or not value.gaps:
-        if fresh == "flat":
+        if fresh == "flat" and not _is_tall(value):
             return _flat(value)
         split = fresh == "split"
         comma = split or not value.gaps
@@ -120,7 +122,9 @@ def _bare(group: Group) -> str:
     """The first line of the group without what is new in it."""
     items = [item for item in group.items if item.index is not None]
     values = [
-        i.value.items[0].value if isinstance(i.value, Group) and not i.value.gaps else i.value
+        i.value.items[0].value
+        if isinstance(i.value, Group) and i.value.items and not i.value.gaps
+        else i.value
         for i in items
     ]
     kept = [replace(item, value=value) for item, value in zip(items, values, strict=True)]
@@ -140,6 +144,10 @@ def _flat(value: str | Group) -> str:
     return f"{value.head}{value.brackets[0]}{_inside(value)}{value.brackets[1]}"
 
 
+def _is_tall(value: str | Group) -> bool:
+    return isinstance(value, Group) and (value.tall or any(_is_tall(i.value) for i in value.items))
+
+
 def _fitted(
     value: str | Group,
     before: str,
@@ -153,11 +161,12 @@ def _fitted(
     flat = _flat(value)
     if isinstance(value, str) or "\n" in flat or not value.items:
         return flat
-    if not split and style.fits(before + flat + after):
+    may_join = not split and not _is_tall(value)
+    if may_join and style.fits(before + flat + after):
         return flat
     outer = indentation(before)
     inner = outer + style.indent
-    if not split and value.kind == "call" and style.fits(inner + _inside(value)):
+    if may_join and value.kind == "call" and style.fits(inner + _inside(value)):
         lines = [inner + _inside(value)]
     else:
         lines = [

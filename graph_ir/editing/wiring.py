@@ -1,20 +1,19 @@
 """Setting which evaluators a node runs, and how."""
 
 import ast
-import io
-import tokenize
 from collections import Counter
 from dataclasses import replace
 
 from graph_ir.catalog import read_catalog
 from graph_ir.checks import repeated_score
+from graph_ir.editing.comments import rescued
 from graph_ir.editing.edit import Edit
 from graph_ir.editing.groups import Fresh, Group, Item, render, settled
 from graph_ir.editing.imports import Imports
 from graph_ir.editing.splitting import arguments_span, split, split_arguments
-from graph_ir.editing.text import Change, indentation, insert_before, left_of, right_of
+from graph_ir.editing.text import Change, left_of, right_of
 from graph_ir.errors import EditRefused, refusal
-from graph_ir.model import Graph, Node, Patch, Wiring
+from graph_ir.model import Catalog, Graph, Location, Node, Patch, Wiring
 from graph_ir.reading.drawing import Placed
 from graph_ir.reading.evaluation import KEYWORDS, NODE_ONLY, PACING, invalid, is_valid
 from graph_ir.reading.steps import argument_code
@@ -57,19 +56,21 @@ def _validate(sources: Sources, node: Node, wiring: Wiring) -> None:
         return
     catalog = read_catalog(sources)
     for ref in added:
-        if not (entry := catalog.get(ref)):
-            known = ", ".join(entry.ref for entry in catalog.evaluators[:20]) or "none yet"
-            message = f"{catalog.file} has no evaluator `{ref}`. Declare it there. It has: {known}."
-            raise refusal("unknown_evaluator", message, node.location)
-        at_top_level = (
-            catalog.file == node.location.file and entry.location.line > node.location.line
-        )
-        if at_top_level:
-            message = f"`{ref}` is declared below the node that would use it. Move it above."
-            raise refusal("unsafe_edit", message, entry.location)
+        require_evaluator(catalog, ref, node.location)
     if score := repeated_score(wiring.evaluators, catalog):
         message = f"Two of these evaluators record the score {score!r}. Choose one of them."
         raise refusal("duplicate_score_name", message, node.location)
+
+
+def require_evaluator(catalog: Catalog, ref: str, at: Location) -> None:
+    """Refuse a reference that code at this place couldn't use."""
+    if not (entry := catalog.get(ref)):
+        known = ", ".join(entry.ref for entry in catalog.evaluators[:20]) or "none yet"
+        message = f"{catalog.file} has no evaluator `{ref}`. Declare it there. It has: {known}."
+        raise refusal("unknown_evaluator", message, at)
+    if catalog.file == at.file and entry.location.line > at.line:
+        message = f"`{ref}` is declared below the node that would use it. Move it above."
+        raise refusal("unsafe_edit", message, entry.location)
 
 
 class _Rewiring:
@@ -109,7 +110,8 @@ class _Rewiring:
             written = render(new, before, after, self._style, layout)
             if self._can_be_undone(old, written, before, after):
                 break
-        changes = [*self._rescued(text[start:end], written), Change(start, end, written)]
+        change = Change(start, end, written)
+        changes = [*rescued(self._source, change, self._expendable), change]
         return self._edit.patch(
             self._source,
             [*self._imports.changes(), *changes],
@@ -214,15 +216,6 @@ class _Rewiring:
         new = self._read(written, before, after, wrapped=not self._uses_keywords)
         return isinstance(new, str) or not new.reflows
 
-    def _rescued(self, old: str, new: str) -> list[Change]:
-        """Comments whose place is gone move above the line, but for a removed evaluator's own."""
-        if "#" not in old:
-            return []
-        lost = Counter(_comments(old)) - Counter(_comments(new)) - Counter(self._expendable)
-        line = self._source.text.count("\n", 0, self._span[0]) + 1
-        indent = indentation(self._source.lines[line - 1])
-        return [insert_before(self._source, line, indent + comment) for comment in lost.elements()]
-
     def _dropped(self) -> set[str]:
         if self._holder is None or set(self._node.wiring.evaluators) <= set(
             self._wanted.evaluators
@@ -258,8 +251,3 @@ class _Rewiring:
             return graph
         nodes = (replace(n, action="") if n.id == self._node.id else n for n in graph.nodes)
         return replace(graph, nodes=tuple(nodes))
-
-
-def _comments(code: str) -> list[str]:
-    tokens = tokenize.generate_tokens(io.StringIO(f"({code}\n)").readline)
-    return [token.string.strip() for token in tokens if token.type == tokenize.COMMENT]

@@ -21,6 +21,9 @@ from graph_ir.static.values import (
 )
 
 EVALUATED = "studio.evaluated"
+HARNESSED = "studio.harnessed"
+GENERATOR = "generate"
+"""The name of a harness's first parameter."""
 _RUNNABLES = ("langchain_core.RunnableLambda", "langgraph.RunnableCallable")
 INJECTED = frozenset({"config", "error", "previous", "runtime", "store", "writer"})
 
@@ -36,6 +39,10 @@ class Action:
     """The arguments of the partials around it, outermost first."""
     wrappers: list[Arguments] = field(default_factory=list)
     """The arguments of the `evaluated` calls around it."""
+    harnesses: list[Arguments] = field(default_factory=list)
+    """The arguments of the `harnessed` calls around it."""
+    is_evaluated_inside: bool = False
+    """Whether its first `evaluated` call is inside a harness."""
 
     @property
     def kind(self) -> NodeKind:
@@ -73,7 +80,10 @@ def unwrap(m: Machine, value: Value) -> Action:
     while isinstance(value := action.core, Made):
         known, arguments = value.callee.known, value.arguments
         if known == EVALUATED:
+            action.is_evaluated_inside |= bool(action.harnesses and not action.wrappers)
             action.wrappers.append(arguments)
+        elif known == HARNESSED:
+            action.harnesses.append(arguments)
         elif known == "functools.partial":
             action.fixed.append(arguments)
             names.append("partial")
@@ -81,7 +91,7 @@ def unwrap(m: Machine, value: Value) -> Action:
             break
         elif arguments.keywords.get("name") is not None:
             names.append(as_text(arguments.keywords["name"]))
-        action.core = arguments.get(0, "action", "func")
+        action.core = arguments.get(0, "action", "func", GENERATOR)
     if isinstance(value, Instance) and value.cls.find("__call__") is not MISSING:
         names.append(value.cls.node.name)
         value = m.attribute(value, "__call__")

@@ -59,6 +59,11 @@ def _declared(m: Machine, kind: str, arguments: Arguments, depth: int) -> Declar
     )
 
 
+def plain_value(m: Machine, value: Value, deepest: int) -> object:
+    """As a declaration holds it, with lists and dicts read to this depth."""
+    return _plain(m, value, _DEEPEST - deepest)
+
+
 def _plain(m: Machine, value: Value, depth: int) -> object:
     m.budget.spend(1)
     if not isinstance(value, Thing):

@@ -10,11 +10,13 @@ from functools import cached_property
 from itertools import pairwise
 
 from graph_ir.errors import SourceError, error, info, warning
+from graph_ir.harness import Harness
 from graph_ir.model import UNKNOWN, Diagnostic, Edge, Graph, Location, Node, Origin, Provenance
 from graph_ir.parsing import too_complex
-from graph_ir.reading.actions import Action, unwrap
+from graph_ir.reading.actions import GENERATOR, Action, unwrap
 from graph_ir.reading.builder import Blueprint
 from graph_ir.reading.evaluation import Evaluation, read_evaluation
+from graph_ir.reading.harness import read_harness
 from graph_ir.reading.inputs import input_fields
 from graph_ir.reading.routes import Route, branch_routes, error_routes, node_routes, stub
 from graph_ir.reading.state import state_fields
@@ -52,6 +54,15 @@ class Placed:
     step: NodeStep
     evaluation: Evaluation
     inner: Drawing | None
+    harness_site: Site | None = None
+    shared: Diagnostic | None = None
+    """Why its action can't be changed apart from other nodes', when it can't."""
+
+    def lock_harness(self, reason: Diagnostic) -> None:
+        self.shared = reason
+        if harness := self.node.harness:
+            locked = replace(reason, code="harness_not_editable")
+            self.node = replace(self.node, harness=replace(harness, locked=locked))
 
 
 @dataclass(slots=True)
@@ -160,29 +171,56 @@ class Drafter:
         if evaluation.wrapped and evaluation.holder:
             code = argument_code(evaluation.holder.call, 0, "action")
             source = evaluation.holder.source
+        if step.in_sequence and code and not evaluation.wrapped:
+            at = source.at(code)
+        harness, site = self._harness(action)
+        if site and not action.is_evaluated_inside:
+            code, source = argument_code(site.call, 0, GENERATOR), site.source
+        shared = self._why_locked(name, step, evaluation)
         node = Node(
             name,
-            source.at(code) if step.in_sequence and code and not evaluation.wrapped else at,
+            at,
             action.kind,
             source.segment(code) if code else action.name or "",
             action.definition,
             evaluation.wiring,
             tuple(evaluation.unknown),
-            evaluation.locked or self._why_locked(name, step, evaluation),
+            evaluation.locked or shared,
             self._is_uncertain(step.site) or uncertain,
             inner.graph if inner else None,
             tuple(evaluation.undefined),
             _seconds(step.arguments.keywords.get("timeout") or self._builder.default_timeout),
             evaluation.background,
             evaluation.sample_rate,
+            harness,
         )
-        self._placed[name] = Placed(node, step, evaluation, inner)
+        self._placed[name] = Placed(node, step, evaluation, inner, site, shared)
+        if site and (other := self._holders.setdefault(site.call, name)) != name:
+            for one, another in ((name, other), (other, name)):
+                reason = _not_editable(f"shares its harnessed(...) call with {another!r}", site)
+                self._placed[one].lock_harness(reason)
+
+    def _harness(self, action: Action) -> tuple[Harness | None, Site | None]:
+        site = action.harnesses[0].site if action.harnesses else None
+        if site is None:
+            return None, None
+        harness, problems = read_harness(self._m, action.harnesses[0], site)
+        self._problems += problems
+        if len(action.harnesses) > 1:
+            message = (
+                "This harness has another inside it, which isn't shown. Edit them in the code."
+            )
+            harness = replace(
+                harness, locked=warning("harness_not_editable", message, site.location)
+            )
+        return harness, site
 
     def _why_locked(self, name: str, step: NodeStep, evaluation: Evaluation) -> Diagnostic | None:
         holder = evaluation.holder if evaluation.wrapped else None
         if holder and (other := self._holders.setdefault(holder.call, name)) != name:
             reason = _not_editable(f"shares its evaluated(...) call with {other!r}", holder)
             self._placed[other].node = replace(self._placed[other].node, locked=reason)
+            self._placed[other].shared = reason
             return reason
         if step.site.loops > self._builder.site.loops and not holder:
             return _not_editable("is added in a loop", step.site)
@@ -204,7 +242,9 @@ class Drafter:
             )
             report = error if guards[0] == guards[1] else warning
             self._problems.append(report("duplicate_node", message, step.site.location))
-        first.node = replace(first.node, locked=_not_editable("is added twice", step.site))
+        reason = _not_editable("is added twice", step.site)
+        first.node = replace(first.node, locked=reason)
+        first.lock_harness(reason)
 
     def _add_commands(self, name: str, step: NodeStep, action: Action) -> None:
         at, destinations = step.site.location, step.arguments.keywords.get("destinations")

@@ -1,12 +1,15 @@
 """`graph`, `catalog` and `check`: they read the project, and run none of it."""
 
+import json
+import math
 from collections.abc import Sequence
 from typing import Annotated
 
 import typer
 
 import graph_ir
-from graph_ir import CatalogEntry, Diagnostic, Graph, Node
+from graph_ir import CatalogEntry, Diagnostic, Graph, Harness, InCode, Node
+from graph_ir.harness import Settings
 from studio.cli import output
 from studio.cli.options import HERE, FileOption, GraphOption, JsonOption, ProjectOption
 from studio.cli.workflows import workflow_json, workflow_lines
@@ -109,7 +112,32 @@ def _node_json(node: Node) -> dict[str, object]:
         "unknown": _json_names(node.unknown),
         "uncertain": node.uncertain,
         "subgraph": _graph_json(node.subgraph) if node.subgraph else None,
+        **({"harness": _harness_json(node.harness)} if node.harness else {}),
     }
+
+
+def _harness_json(harness: Harness) -> dict[str, object]:
+    """A clause that can't be read is left out, and its list is then named in `unknown`."""
+    lists = {"criteria": harness.criteria, "gates": harness.gates}
+    partial = [name for name, clauses in lists.items() if not all(each.kind for each in clauses)]
+    return {
+        "criteria": [_settings_json(each) for each in harness.criteria if each.kind],
+        "gates": [{"kind": g.kind, **_settings_json(g)} for g in harness.gates if g.kind],
+        **_settings_json(harness),
+        "unknown": [*partial, *harness.unknown],
+    }
+
+
+def _settings_json(owner: Settings) -> dict[str, object]:
+    found: dict[str, object] = {}
+    for name, parameter in owner.parameters.items():
+        value = owner.get(name)
+        if isinstance(value, InCode) or (isinstance(value, float) and not math.isfinite(value)):
+            found[name] = None
+        else:
+            found[name] = json.loads(str(value)) if value and parameter.shape == "schema" else value
+    line = owner.location.line if owner.location else None
+    return found | {"line": line, "unknown": list(owner.unknown)}
 
 
 def _json_names(fields: Sequence[str]) -> list[str]:
@@ -167,7 +195,8 @@ def _outline(graph: Graph, indent: str) -> list[str]:
         node = nodes.get(name)
         refs = ", ".join(node.wiring.evaluators) if node else ""
         doubt = "  (uncertain)" if node and node.uncertain else ""
-        lines.append(f"{indent}{name}{doubt}" + (f"  [{refs}]" if refs else ""))
+        harness = f"  (harness: {_harness_text(node.harness)})" if node and node.harness else ""
+        lines.append(f"{indent}{name}{doubt}{harness}" + (f"  [{refs}]" if refs else ""))
         for edge in graph.edges:
             if edge.source == name:
                 notes = [edge.label, "" if edge.origin == "declared" else edge.origin]
@@ -180,6 +209,13 @@ def _outline(graph: Graph, indent: str) -> list[str]:
         if node and node.subgraph:
             lines += _outline(node.subgraph, f"{indent}  | ")
     return lines
+
+
+def _harness_text(harness: Harness) -> str:
+    names = (each.stated.get("name") for each in harness.criteria)
+    criteria = ", ".join(name if isinstance(name, str) else "?" for name in names)
+    gates = ", ".join(gate.kind or "?" for gate in harness.gates)
+    return (criteria or "no criteria") + (f"; gates: {gates}" if gates else "")
 
 
 def _entry_json(entry: CatalogEntry) -> dict[str, object]:

@@ -8,7 +8,17 @@ from dataclasses import dataclass, replace
 from typing import Literal, ParamSpec
 
 import graph_ir
-from graph_ir import EditRefused, FunctionRef, Graph, Node, Patch, SourceError, Sources, Wiring
+from graph_ir import (
+    EditRefused,
+    FunctionRef,
+    Graph,
+    Harness,
+    Node,
+    Patch,
+    SourceError,
+    Sources,
+    Wiring,
+)
 from studio.workspace.errors import Conflict, InvalidInput, NotFound, Refused, UnsafeEdit
 from studio.workspace.files import SourceFile
 from studio.workspace.flow import Flow
@@ -18,6 +28,7 @@ from studio.workspace.project import Project
 from studio.workspace.reading import Reading
 from studio.workspace.saving import Saved, require_restorable, restore, save_text
 from studio.workspace.survey import survey_project
+from studio.workspace.text import encode
 from studio.workspace.undoing import find_steps
 
 RECENT_VERSIONS = 8
@@ -119,6 +130,37 @@ class FlowEdit:
         sources = self._sources.with_text(policy, STARTER_POLICY)
         plan = self._plan(cause, graph_ir.wire, sources, self.flow.graph, path, wanted)
         return replace(plan, new_policy=Patch(policy, "", STARTER_POLICY))
+
+    def set_harness(self, path: str, wanted: Harness | None) -> Plan:
+        had = self.node(path).harness
+        for problem in self.flow.diagnostics:
+            if wanted and not had and problem.code == "shadows_studio":
+                raise UnsafeEdit(problem)
+        words = f"changing the harness of {path}" if had else f"putting {path} in a harness"
+        cause = Cause(words if wanted else f"taking {path} out of its harness", "flow")
+        return self._plan(cause, graph_ir.set_harness, self._sources, self.flow.graph, path, wanted)
+
+    def configure(self, path: str, wiring: Wiring, harness: Harness | None) -> Plan:
+        """Set a node's evaluators and its harness in one change."""
+        node = self.node(path)
+        if harness == node.harness:
+            return self.wire(path, wiring)
+        first = self.set_harness(path, harness)
+        if wiring == node.wiring:
+            return first
+        file = first.patch.file
+        between = SourceFile(file, encode(file, first.patch.after, like=b""))
+        second = FlowEdit(self._project, self.flow.name, between)._patch_wiring(path, wiring)
+        if not second.changes:
+            return first
+        if second.patch.file != file:
+            raise InvalidInput(
+                f"The harness is in {file} and the evaluators are in {second.patch.file}. "
+                "Change and save one, then the other."
+            )
+        cause = replace(second.cause, words=f"{first.cause.words} and {second.cause.words}")
+        patch = replace(first.patch, after=second.patch.after)
+        return Plan(patch, first.checksum, cause, second.new_policy)
 
     def add_node(self, scope: str, name: str, function: FunctionRef | None) -> Plan:
         cause, graph = Cause(f"adding the node {name}", "flow"), self._graph(scope)
