@@ -17,6 +17,7 @@ from studio.starters.choices import (
     AGENTIC,
     EVALUATOR,
     EXAMPLES,
+    HARNESS,
     KINDS,
     RUNTIME_SOURCES,
     TEMPLATES,
@@ -130,7 +131,9 @@ def new(
             require_vacant(folder)
             menu = "Workflow" if kind == "orch" else "Template"
             template = template or _choose(offered(kind), menu, asking)
-            example = example or _choose(EXAMPLES, "Example", asking and template != EVALUATOR)
+            require_fitting(kind, template, example=example, memory=None, configures=False)
+            takes_example = template not in (EVALUATOR, HARNESS)
+            example = example or _choose(EXAMPLES, "Example", asking and takes_example)
             runtime_source = runtime_source or _choose(RUNTIME_SOURCES, "Runtime source", asking)
             if asking and kind == "orch" and not children:
                 children = _ask_children(template)
@@ -250,6 +253,9 @@ def _say_what_is_next(starter: Starter, folder: Path) -> None:
     elif starter.template == AGENTIC:
         first = "Give it a model, start its evaluator, and try it"
     commands = [f"studio run --input {given}", "studio open"]
+    if starter.template == HARNESS:
+        first = "Until it has a judge, each answer is held for you to review. Try it"
+        commands.insert(1, "studio review list")
     output.say(f"Wrote {starter.name} to {folder.resolve()}. {first}:\n")
     for command in commands if folder == HERE else [f"cd {shlex.quote(place)}", *commands]:
         output.say(f"  {command}")

@@ -11,6 +11,7 @@ MAX_AGENTS = 100
 
 EVALUATOR = "outcome-evaluator"
 AGENTIC = "agentic"
+HARNESS = "flow-harness"
 EVALUATOR_ALIAS = "outcome_evaluator"
 EVALUATOR_PORT = 8103
 
@@ -28,6 +29,7 @@ TEMPLATES = {
     "flow": {
         "flow-seq": "Reads a question, retrieves passages and answers, in a row",
         "flow-route": "Routes each request to an answer or to a summary",
+        HARNESS: "Judges each answer, retries a weak one, and holds what it can't accept",
     },
     "orch": {
         "deterministic": "Passes each request to the child agent that a rule picks",
@@ -99,6 +101,11 @@ def require_fitting(
         raise WrongChoice(
             f"{EVALUATOR} takes no --example. An example scores an agent's answers, and this "
             "agent's answers are verdicts for an orchestrator. Give the orchestrator the example."
+        )
+    if template == HARNESS and example not in (None, "none"):
+        raise WrongChoice(
+            f"{HARNESS} takes no --example, as its criteria score every answer already. To add "
+            "evaluators, attach them to a node in studio open."
         )
     if configures and template != EVALUATOR:
         raise WrongChoice(

@@ -14,7 +14,7 @@ from typing import Any
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
-from studio.starters.choices import AGENTIC, EVALUATOR, EVALUATOR_PORT, Starter
+from studio.starters.choices import AGENTIC, EVALUATOR, EVALUATOR_PORT, HARNESS, Starter
 from studio.workspace.installation import DISTRIBUTION, Origin
 
 LAYERS = Path(__file__).with_name("layers")
@@ -91,7 +91,7 @@ def _layers(starter: Starter) -> list[str]:
     wanted = {
         "documents": searches or starter.example == "groundedness",
         "retrieval": searches,
-        "answers": answers_itself,
+        "answers": answers_itself and starter.template != HARNESS,
         "configured": bool(starter.settings),
         "example": starter.example != "none",
         "registry": starter.runtime_source == "registry" or bool(_registry_agents(starter)),

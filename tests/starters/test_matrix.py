@@ -16,10 +16,12 @@ EVALUATORS = {
     "rubric-judge": [*BASELINE, "answer_quality"],
     "groundedness": [*BASELINE, "groundedness"],
 }
+RULES = {"flow-harness": ["cites_source"]}
 SCORED = {
     "agent-general": {"agent"},
     "flow-seq": {"answer"},
     "flow-route": {"answer", "summarise"},
+    "flow-harness": set(),
     "deterministic": {"orchestrator"},
     "agentic": {"orchestrator"},
     "outcome-evaluator": set(),
@@ -29,7 +31,7 @@ SCORED = {
 def every_starter(children):
     for kind, templates in TEMPLATES.items():
         for template, example, source in product(templates, EXAMPLES, RUNTIME_SOURCES):
-            if template == "outcome-evaluator" and example != "none":
+            if template in ("outcome-evaluator", "flow-harness") and example != "none":
                 continue
             flags = ["--example", example, "--runtime-source", source]
             flags += ["--workflow" if kind == "orch" else "--template", template]
@@ -62,7 +64,8 @@ def test_every_starter_passes_check_ruff_and_its_own_tests(studio, tmp_path, mon
             folders.append(str(folder))
             assert studio("check", "--project", folder, "--json")["diagnostics"] == [], folder
             if arguments[1].endswith("local"):
-                assert_wired(studio, folder, SCORED[template], EVALUATORS[example])
+                evaluators = RULES.get(template, EVALUATORS[example])
+                assert_wired(studio, folder, SCORED[template], evaluators)
             elif example != "none":
                 # The runtime source changes nothing in these, and the local twin runs them.
                 for name in ("answers", "routes", "scripts"):
@@ -81,7 +84,7 @@ def test_every_starter_passes_check_ruff_and_its_own_tests(studio, tmp_path, mon
 
     assert tested.returncode == 0, tested.stderr
     results = json.loads(tested.stdout)
-    assert len(results) == 42
+    assert len(results) == 44
     assert {folder: printed for folder, (status, printed) in results.items() if status} == {}
     assert real.requests == []
     assert [*tmp_path.glob("*/.studio/*.jsonl"), *tmp_path.glob("*/.studio/durable.db")] == []

@@ -71,6 +71,7 @@ def test_children_are_ports_urls_or_registry_ids(new, root):
         (["bot", "x"], "Choose from: agent, flow, orch."),
         (["agent", "x", "--template", "flow-seq"], "Choose from: agent-general"),
         (["flow", "x", "--template", ""], "Choose from: flow-seq, flow-route"),
+        (["flow", "x", "--template=flow-harness", "--example=groundedness"], "takes no --example"),
         (["flow", "x", "--workflow", "deterministic"], "--workflow is for orch"),
         (["agent", "x", "--agent", "a=1"], "--agent is for orch"),
         (["orch", "x", "--template", "flow-seq"], "--workflow from: deterministic"),
