@@ -1,6 +1,6 @@
 // Unsaved node settings outlast selecting another node, and reloading the page.
 import { isProposal } from "./address";
-import { find, findAll } from "./dom";
+import { closest, find, findAll } from "./dom";
 import { showArea } from "./frame";
 import { go } from "./navigation";
 import { toast } from "./prompts";
@@ -44,10 +44,30 @@ export function saveInspector(): void {
   if (view.focus) toast("Nothing was saved. A change can be saved once its diff shows.");
 }
 
+/** An evaluator's button names a position in the list that it was pressed in, so that list stays. */
+function withHarnessOf(latest: string, sent: string): string {
+  return JSON.stringify({ ...JSON.parse(sent), harness: JSON.parse(latest).harness });
+}
+
 export function keepInspectorDrafts(): void {
   const inspector = find("#inspector");
   inspector.addEventListener("keydown", (event) => {
     if (event.key === "Escape" && isProposal(view.focus)) go({ focus: null });
+  });
+  inspector.addEventListener("click", (event) => {
+    if (closest(event, "#to-change")) find(".change", inspector).scrollIntoView();
+  });
+  // A request that waited its turn was made before the reply to the one ahead of it came.
+  document.addEventListener("htmx:before:request", ({ detail: { ctx } }) => {
+    const { body } = ctx.request;
+    const form = ctx.sourceElement;
+    if (!form.matches("form[data-draft]") || !(body instanceof URLSearchParams)) return;
+    if (body.get("focus") !== find<HTMLInputElement>("[name=focus]", form).value) return;
+    const kept = "[name=draft], [name=harness_shown]";
+    for (const { name, value } of findAll<HTMLInputElement>(kept, form)) {
+      if (name === "draft") body.set(name, withHarnessOf(value, body.get(name) ?? "{}"));
+      else body.set(name, value);
+    }
   });
   let focused: string | undefined;
   document.addEventListener("htmx:before:swap", () => {

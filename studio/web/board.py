@@ -8,6 +8,7 @@ from functools import cached_property
 
 from graph_ir import END, START, UNKNOWN, Catalog, Edge, Graph, Node
 from studio.playground.records.footprints import Reach, Route, Trail
+from studio.web.attempts import Attempts, RunAttempts
 from studio.web.badges import Badge
 from studio.web.view import Focus
 from studio.workspace.editing import end_name
@@ -42,6 +43,8 @@ class Card:
     workflow: Workflow | None = None
     judges: bool = False
     """Whether it is an agent that gives verification decisions."""
+    attempts: Attempts | None = None
+    """A harness's, if the run that is shown reached it."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -122,6 +125,8 @@ class Overlay:
     opened: frozenset[str]
     drafted: frozenset[tuple[str, str]]
     focus: Focus | None
+    attempts: RunAttempts
+    """Of `run`."""
 
     def is_new(self, part: Part) -> bool:
         return part in (self.added or ())
@@ -161,7 +166,7 @@ def search_index(
 ) -> Iterator[dict[str, object]]:
     """Each node, its evaluators' references and `names`, and the subgraphs around it."""
     for node in graph.nodes:
-        path, refs = join_path(within[-1] if within else "", node.id), node.wiring.evaluators
+        path, refs = join_path(within[-1] if within else "", node.id), node.uses
         evaluators = dict.fromkeys([*refs, *(names.get(ref, ref) for ref in refs)])
         yield {"path": path, "name": node.id, "evaluators": list(evaluators), "within": within}
         if node.subgraph:
@@ -249,6 +254,8 @@ def _card(id: str, kind: str, node: Node | None, overlay: Overlay, scope: str) -
     owner = join_path(scope, id.removeprefix(f"{UNKNOWN}:"))
     reached = bool(overlay.lit and overlay.lit.has_card(owner))
     subgraph = node.subgraph if node and path in overlay.opened else None
+    # A harness keeps its generator's steps out of the run, so none is known to be unreached.
+    inside = replace(overlay, lit=None) if subgraph and node and node.harness else overlay
     return Card(
         id,
         path,
@@ -261,7 +268,8 @@ def _card(id: str, kind: str, node: Node | None, overlay: Overlay, scope: str) -
         new=not reached and overlay.is_new(path),
         unsaved=(scope, id) in overlay.drafted,
         badges=tuple(overlay.badge(path, ref) for ref in (node.wiring.evaluators if node else ())),
-        board=draw(subgraph, overlay, path) if subgraph else None,
+        board=draw(subgraph, inside, path) if subgraph else None,
+        attempts=overlay.attempts.at(path, visits, visit) if node and node.harness else None,
     )
 
 

@@ -5,7 +5,8 @@ from typing import Self
 from pydantic import BaseModel, ConfigDict
 from starlette.datastructures import FormData
 
-from graph_ir import DEFAULT_TIMEOUT_SECONDS, Wiring
+from graph_ir import DEFAULT_TIMEOUT_SECONDS, Node, Wiring
+from studio.web.harness_drafts import HarnessDraft
 from studio.workspace.editing import read_timeout
 
 
@@ -20,6 +21,7 @@ class Draft(BaseModel):
     final_only: bool
     input_key: str
     output_key: str
+    harness: HarnessDraft = HarnessDraft()
 
     @classmethod
     def of(cls, wiring: Wiring) -> Self:
@@ -44,6 +46,7 @@ class Draft(BaseModel):
         return last.model_copy(
             update={
                 **fields,
+                "harness": last.harness.after(form),
                 "unlimited": form.get("unlimited", "on" if last.unlimited else "") == "on",
                 "final_only": form.get("when", "final" if last.final_only else "") == "final",
                 "evaluators": _after(last.evaluators, *str(form.get("action", "")).split(":", 1)),
@@ -53,6 +56,14 @@ class Draft(BaseModel):
     @property
     def touched(self) -> bool:
         return self != self.of(self.base)
+
+    def against(self, node: Node) -> Self:
+        """Without whatever the node's code says too."""
+        saved = self.of(node.wiring)
+        own = self.model_copy(update={"harness": saved.harness})
+        if not own.touched or own.model_copy(update={"base": saved.base}) == saved:
+            own = saved
+        return own.model_copy(update={"harness": self.harness.against(node.harness)})
 
     def wiring(self) -> Wiring:
         return Wiring(

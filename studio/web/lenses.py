@@ -44,7 +44,7 @@ def lenses_of(
             if scope and repeats:
                 break
             link = NodeLink(flow.name, scope, node.id, flow.graph.is_server and not scope)
-            attached = list(filter(None, map(flow.catalog.get, node.wiring.evaluators)))
+            attached = list(filter(None, map(flow.catalog.get, node.uses)))
             for at in (node.location, node.definition):
                 if at and at.file == path:
                     lens = lenses[at.line]

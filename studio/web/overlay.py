@@ -7,17 +7,19 @@ from functools import partial
 from graph_ir import Catalog
 from studio.playground.protocol import Score
 from studio.playground.records import footprints
-from studio.playground.records.footprints import Rate, Reach, Recent, Spot, Trail
+from studio.playground.records.footprints import Rate, Reach, Recent, Spot
+from studio.playground.records.harness_ends import harness_ends
 from studio.playground.records.runs import Run, latest_run, read_run
 from studio.playground.records.scores import edited_since
 from studio.store.errors import StoreError
+from studio.web.attempts import RunAttempts
 from studio.web.badges import Badge, recent_badge, run_badge, unreadable_badge
 from studio.web.board import Footing, Overlay, score_names, score_places
 from studio.web.canvas_memory import CanvasMemory
 from studio.web.view import View
 from studio.web.workbench import Workbench
 from studio.workspace.errors import NotFound
-from studio.workspace.flow import Flow
+from studio.workspace.flow import Flow, every_node
 
 
 def shown_run(bench: Workbench, view: View) -> Run | None:
@@ -45,10 +47,14 @@ def gather(bench: Workbench, view: View, flow: Flow, memory: CanvasMemory) -> Ov
         recent = memory.recent.read(bench.project, flow.name)
         run = footprints.read_trail(bench.project, flow.name, view.run)
         chosen = run if run and (run.id == view.run or (view.visit and not view.run)) else None
-        badge = _badges(bench, view, flow, recent, chosen)
+        judges = any(node.harness for _, node in every_node(flow.graph))
+        scores = footprints.run_scores(bench.project, run.id) if run and (chosen or judges) else {}
+        ends = harness_ends(bench.project, run.id) if run and judges else {}
+        badge = _badges(bench, view, flow, recent, scores if chosen else None)
     except StoreError:
         # The flow can be drawn without its records, and the panel says what is wrong with them.
         recent, run, chosen, badge = Recent(), None, None, unreadable_badge
+        scores, ends = {}, {}
     names = score_names(flow.catalog)
     lit = chosen.reach if chosen else recent.reach if recent.finished else None
     return Overlay(
@@ -65,6 +71,7 @@ def gather(bench: Workbench, view: View, flow: Flow, memory: CanvasMemory) -> Ov
         opened=view.opened,
         drafted=view.drafted,
         focus=view.focus,
+        attempts=RunAttempts(scores, ends),
     )
 
 
@@ -84,11 +91,11 @@ def node_records(bench: Workbench, view: View, flow: Flow, path: str) -> dict[st
 
 
 def _badges(
-    bench: Workbench, view: View, flow: Flow, recent: Recent, chosen: Trail | None
+    bench: Workbench, view: View, flow: Flow, recent: Recent, scores: dict[Spot, list[Score]] | None
 ) -> Callable[[Spot], Badge]:
+    """`scores` are those of the chosen run, if one is."""
     is_earlier = earlier_policy(bench, flow.catalog)
-    if chosen:
-        scores = footprints.run_scores(bench.project, chosen.id)
+    if scores is not None:
         return partial(run_badge, scores=scores, visit=view.visit, is_earlier=is_earlier)
     spots = score_places(flow.graph, flow.catalog)
     # Only a spot that no recent run scored has to be looked up.

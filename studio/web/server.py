@@ -17,6 +17,7 @@ from studio.web.workbench import Workbench
 from studio.workspace.errors import InvalidInput
 from studio.workspace.project import Project
 
+MAX_HEADER_BYTES = 1024 * 1024
 HOST = "127.0.0.1"
 DEFAULT_PORT = 8321
 
@@ -41,6 +42,8 @@ def serve(
         proxy_headers=False,
         server_header=False,
         ws="none",
+        # A node's draft travels in a header, and a harness's may hold pages of descriptions.
+        h11_max_incomplete_event_size=MAX_HEADER_BYTES,
         timeout_graceful_shutdown=2,
     )
     with _listen(port) as listener, suppress(KeyboardInterrupt):

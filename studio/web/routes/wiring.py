@@ -1,4 +1,4 @@
-"""Node settings: editing a node's evaluators, with the diff shown before it is saved."""
+"""Node settings: a node's evaluators and harness, with the diff shown before it is saved."""
 
 from fastapi import APIRouter
 from starlette.responses import Response
@@ -6,12 +6,13 @@ from starlette.responses import Response
 from graph_ir import END
 from studio.web.drafts import Draft
 from studio.web.errors import describe, status_of
+from studio.web.harness_form import HarnessForm
 from studio.web.overlay import node_records
 from studio.web.rendering import render
 from studio.web.view import Focus, Form, PageView, View
 from studio.web.workbench import Bench, Workbench
 from studio.workspace import policy
-from studio.workspace.editing import FlowEdit, apply, find_graph, find_node
+from studio.workspace.editing import FlowEdit, Plan, apply, find_graph, find_node
 from studio.workspace.errors import Refused
 from studio.workspace.flow import Flow
 
@@ -28,7 +29,7 @@ def edit(bench: Bench, view: PageView, form: Form) -> Response:
     if action != "save":
         return show(bench, view, flow, focus, None if action == "discard" else draft)
     try:
-        plan = FlowEdit(bench.project, flow.name).wire(focus.path, draft.wiring())
+        plan = _plan(bench, flow, focus, draft)
         saved = apply(bench.project, plan, shown=str(form.get("checksum")))
     except Refused as refusal:
         return show(bench, view, flow, focus, draft, refusal=refusal)
@@ -45,6 +46,14 @@ def create_policy(bench: Bench, view: PageView) -> Response:
     return render("nothing.html", then={"toast": f"Created {path}.", "go": {"file": path}})
 
 
+def _plan(bench: Workbench, flow: Flow, focus: Focus, draft: Draft) -> Plan:
+    edit = FlowEdit(bench.project, flow.name)
+    node = edit.node(focus.path)
+    draft = draft.against(node)
+    harness = HarnessForm(node.harness, draft.harness).harness()
+    return edit.configure(focus.path, draft.wiring(), harness)
+
+
 def show(
     bench: Workbench,
     view: View,
@@ -56,13 +65,11 @@ def show(
     toast: str | None = None,
 ) -> Response:
     node, graph = find_node(flow, focus.path), find_graph(flow, focus.scope)
-    saved = Draft.of(node.wiring)
-    if draft is None or not draft.touched or draft.model_copy(update={"base": saved.base}) == saved:
-        draft = saved
+    draft = draft.against(node) if draft else Draft.of(node.wiring)
     plan, problem = None, refusal
     if draft.touched:
         try:
-            plan = FlowEdit(bench.project, flow.name).wire(focus.path, draft.wiring())
+            plan = _plan(bench, flow, focus, draft)
         except Refused as reason:
             problem = problem or reason
     has_policy = flow.catalog.file in flow.files
@@ -83,6 +90,9 @@ def show(
         has_policy=has_policy,
         offered=[entry for entry in catalog.evaluators if entry.ref not in draft.evaluators],
         fields=list(dict.fromkeys(filter(None, [*fields, draft.input_key, draft.output_key]))),
+        harness=HarnessForm(node.harness, draft.harness),
+        strategies=[entry.ref for entry in flow.catalog.evaluators],
+        state_fields=fields,
         is_plain_state=bool(fields) and _PROJECTED.isdisjoint(fields),
         targets=[*(other.id for other in graph.nodes), END],
         records=node_records(bench, view, flow, focus.path),
