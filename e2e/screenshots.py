@@ -24,6 +24,43 @@ QUESTIONS = [
     "배송비는 얼마인가요?",
     "Is there a warranty on electronics?",
 ]
+HARNESSED = """\
+from langgraph.graph import START, MessagesState, StateGraph
+
+from studio.runtime.flow import Criterion, harnessed
+
+
+class State(MessagesState):
+    policy: str
+
+
+DRAFTS = [
+    "Yes, you can return it at any time.",
+    "Yes, within 30 days of delivery. We pick it up for free, and refund you in five working days.",
+]
+
+
+def retrieve(state):
+    return {"policy": "Items may be returned within 30 days. Refunds take five working days."}
+
+
+def answer(state):
+    return {"messages": [("ai", DRAFTS.pop(0))]}
+
+
+criteria = [
+    Criterion("grounded", "The policy supports every claim.", weight=2, required=True),
+    Criterion("clear", "It is easy to follow."),
+]
+builder = StateGraph(State)
+builder.add_node("retrieve", retrieve)
+builder.add_node(
+    "answer", harnessed(answer, criteria=criteria, max_retries=1, evidence_key="policy")
+)
+builder.add_edge(START, "retrieve")
+builder.add_edge("retrieve", "answer")
+graph = builder.compile()
+"""
 
 
 @pytest.fixture
@@ -75,6 +112,28 @@ def test_picture_a_revision(open_studio, page, take, tmp_path):
             studio.run("Until when can I stay in the office?")
     studio.panel.get_by_role("button", name="2 attempts").click()
     take("verification", "dark")
+
+
+def test_picture_the_inbox(open_studio, page, take):
+    def marks(score, reason):
+        clear = {"score": 0.9, "reason": "Short and direct."}
+        scores = {"grounded": {"score": score, "reason": reason}, "clear": clear}
+        return {"scores": scores, "reason": "It promises more than the policy does."}
+
+    script = [
+        marks(0.2, "The policy gives 30 days, not any time."),
+        marks(0.6, "The 30 days are right. The policy says nothing of a free pickup."),
+    ]
+    questions = [QUESTIONS[1], "Can I return a gift?", "Who pays for a return?"]
+    with ScriptedJudge(*script * len(questions)) as judge:
+        settings = "".join(f"{name}={value}\n" for name, value in judge.environment().items())
+        studio = open_studio({"app/graph.py": HARNESSED, ".env": settings})
+        for question in questions:
+            studio.run(question, until="held")
+    page.get_by_role("button", name="Inbox, 3 waiting").click()
+    expect(page.get_by_label("Attempt 2")).to_contain_text("free pickup")
+    page.keyboard.press("Control+j")
+    take("review", "dark")
 
 
 def test_picture_the_demo(open_studio, page, take):

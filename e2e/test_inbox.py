@@ -33,6 +33,7 @@ def test_an_answer_is_held_through_a_restart_and_released_once_by_keyboard(
     keys.press("Escape")
     keys.down("a")
     expect(review).to_have_attribute("data-review", "second")
+    expect(review).to_be_focused()
     expect(studio.panel.get_by_label("Answer", exact=True)).to_have_text(ANSWER)
     expect(review.get_by_role("button", name="Approve")).to_be_enabled()
     keys.down("a")  # Still held down, so this is a repeat.

@@ -16,6 +16,7 @@ let hasDecided = false;
 let isEntering = true;
 /** The draft that had the focus when a reply was about to be drawn. */
 let typingIn: string | undefined;
+let wasInReview = false;
 
 const isOpen = () => view.page?.kind === "inbox";
 const shown = () => document.querySelector<HTMLElement>("#inbox .review");
@@ -43,7 +44,10 @@ export function startInbox(): void {
     if (form) settle(form, ctx.response?.status === 200);
   });
   document.addEventListener("htmx:before:swap", ({ detail: { ctx } }) => {
-    if (ctx.target === page) typingIn = (document.activeElement as HTMLElement).dataset.draft;
+    if (ctx.target !== page) return;
+    const focused = document.activeElement as HTMLElement | null;
+    typingIn = focused?.dataset.draft;
+    wasInReview = Boolean(focused?.closest(".review"));
   });
   document.addEventListener("htmx:after:swap", ({ detail: { ctx } }) => {
     const isCurrent = () =>
@@ -69,7 +73,7 @@ export function pressInInbox(key: string, event?: KeyboardEvent): boolean {
   return true;
 }
 
-/** Shows the next or the previous review. */
+/** Shows the next or the previous review or, past the end of a page, turns it. */
 export function stepInInbox(step: number): boolean {
   if (!document.activeElement?.closest("#inbox")) return false;
   const rows = findAll("#inbox-rows .row");
@@ -79,6 +83,8 @@ export function stepInInbox(step: number): boolean {
     if (document.activeElement.closest("#inbox-rows")) row.focus();
     row.scrollIntoView({ block: "nearest" });
     go(JSON.parse(row.dataset.go ?? "{}"));
+  } else {
+    document.querySelector<HTMLElement>(`#pager-${step > 0 ? 3 : 2}[aria-disabled=false]`)?.click();
   }
   return true;
 }
@@ -167,7 +173,8 @@ function arrive(isCurrent: boolean): void {
   const form = review?.querySelector("form.decision");
   restoreDrafts();
   form?.querySelector(".if-editing kbd")?.replaceChildren(keyCap("Ctrl+Enter").textContent ?? "");
-  if (review?.id !== shownId) {
+  const isAnother = review?.id !== shownId;
+  if (isAnother) {
     if (form && hasDecided) {
       setBusy(form, true);
       setTimeout(() => setBusy(form, false), SETTLING_MS);
@@ -178,7 +185,8 @@ function arrive(isCurrent: boolean): void {
   shownId = review?.id;
   const focused = document.activeElement;
   const isLost = focused === document.body || focused?.matches("#page, #inbox");
-  if ((isEntering && !isTyping()) || isLost) {
+  const movesOn = isAnother && wasInReview && !focused?.closest(".unsent");
+  if ((isEntering && !isTyping()) || isLost || movesOn) {
     (review ?? document.querySelector<HTMLElement>("#inbox"))?.focus({ preventScroll: true });
   }
   // Named in the view, it stays put when the queue changes.

@@ -68,7 +68,8 @@ def test_markup_in_names_reasons_and_output_stays_text(client, root):
 def test_an_outside_edit_reaches_the_event_stream(client, root):
     with client.stream("GET", "/_ui/events") as stream:
         events = (json.loads(line[5:]) for line in stream.iter_lines() if line.startswith("data:"))
-        assert next(events) == {"files": None, "records": True, "tokens": False, "trial": True}
+        everything = {"files": None, "records": True, "trial": True, "reviews": True}
+        assert next(events) == everything | {"tokens": False}
         (root / "app/graph.py").write_text(GRAPH.replace('"answer"', '"reply"'))
         next(event for event in events if event["files"] != [])
     eventually(lambda: 'data-node="reply"' in region(client, "canvas").text)

@@ -87,17 +87,19 @@ def test_a_database_that_hangs_holds_up_nothing_and_is_asked_once(
 
     monkeypatch.setattr(watch, "_take_pulse", slowly)
     monkeypatch.setattr(watch, "GLANCE_SECONDS", 0.01)
-    monkeypatch.setattr(watch, "PATIENCE_SECONDS", 0)
     following = watch.InboxWatch(project, changed.set)
-    eventually(lambda: following.overview(afresh=True).pending == 1)
-    queue = read_queue(following.overview().sources, PENDING)
+    assert following.overview().pending == 1
+    with monkeypatch.context() as later:
+        later.setattr(watch, "PATIENCE_SECONDS", 0)
+        queue = read_queue(following.overview().sources, PENDING)
     assert [entry.review.id for entry in queue.entries] == ["a"]
     assert ("gave no answer" in queue.problems[0], len(asked)) == (True, 1)
     answer.set()
     eventually(lambda: following.overview().pending == 2)
     changed.clear()
     hold(other, "c")
-    eventually(lambda: following.overview(afresh=True).pending == 3)
+    monkeypatch.setattr(watch, "GLANCE_SECONDS", 30)
+    assert following.overview(afresh=True).pending == 3
     assert changed.is_set()
 
 

@@ -61,4 +61,5 @@ def _of_task(review: Review) -> str:
     if review.decision is None:
         return f"Once this is decided, the app goes on with the caller's task.{state}"
     verb = "completes" if review.decision.approved else "ends"
+    verb = "goes on with" if review.held.kind == "tool_call" else verb
     return f"The app {verb} the caller's task, at once or when it is next started.{state}"

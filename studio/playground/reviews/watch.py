@@ -44,9 +44,13 @@ class _Followed:
     look: Future[Pulse] | None = None
     asked_at: float = 0.0
 
+    @property
+    def answers(self) -> bool:
+        return self.pulse is not None and not self.pulse.problem
+
 
 class InboxWatch:
-    """Each store has one look under way at most. `on_change` is called from any thread."""
+    """A store that hangs is not asked again. `on_change` is called from any thread."""
 
     def __init__(self, project: Project, on_change: Callable[[], None]) -> None:
         self._project = project
@@ -55,16 +59,17 @@ class InboxWatch:
         self._lock = threading.RLock()
 
     def overview(self, *, afresh: bool = False) -> Overview:
-        """As last seen. Only a store's first look is waited for, briefly, and any with `afresh`."""
+        """As last seen, or `afresh` for the stores that answer. A first look is waited for."""
         sources = find_sources(self._project)
         with self._lock:
             keys = [(source.key, source.name, source.problem) for source in sources]
             self._followed = {key: self._followed.get(key) or _Followed() for key in keys}
             pairs = list(zip(sources, self._followed.values(), strict=True))
             looks = [(each, self._look(source, each, afresh)) for source, each in pairs]
-        awaited = [look for each, look in looks if each.pulse is None or afresh]
-        wait(awaited, GLANCE_SECONDS)
-        for each, look in looks:
+        for source, (each, look) in zip(sources, looks, strict=True):
+            if each.pulse is None or (afresh and each.answers):
+                seconds = PATIENCE_SECONDS if source.key == "project" else GLANCE_SECONDS
+                wait([look], max(each.asked_at + seconds - time.monotonic(), 0))
             self._hear(each, look)
         pulses = [e.pulse or Pulse(problem=f"Connecting to {s.name}…") for s, e in pairs]
         return Overview(
@@ -83,7 +88,7 @@ class InboxWatch:
 
     def _look(self, source: Source, followed: _Followed, afresh: bool) -> Future[Pulse]:
         look, age = followed.look, time.monotonic() - followed.asked_at
-        if look is None or (look.done() and (afresh or age >= ROUND_SECONDS)):
+        if look is None or (afresh and followed.answers) or (look.done() and age >= ROUND_SECONDS):
             followed.asked_at = time.monotonic()
             followed.look = look = source.start_reading(_take_pulse)
             look.add_done_callback(lambda done: self._hear(followed, done))
