@@ -10,6 +10,7 @@ import { startGuide } from "./guide";
 import { startInbox } from "./inbox";
 import { keepInspectorDrafts } from "./inspector";
 import { startKeys } from "./keys";
+import "./label-queue";
 import { startModeSwitch } from "./mode-switch";
 import { startNavigation } from "./navigation";
 import { showOptionsInFields } from "./page-options";

@@ -211,5 +211,37 @@ class VerificationRow(Table, table=True):
     """The whole candidate as JSON, which only the Playground has."""
 
 
+class LabelRow(Table, table=True):
+    """A person's word on one score or verdict. It has no foreign key, as it outlives its run."""
+
+    __tablename__ = "label"
+    __table_args__ = (Index("ix_label_policy", "policy_id", "labelled_at"),)
+
+    id: str = Field(primary_key=True)
+    """A digest of the policy id and of which score this is."""
+    policy_id: str
+    is_right: bool
+    labelled_at: float
+    labelled_by: str
+    chosen: str
+    draw: int | None = None
+    outcome: str
+    """This and the next four repeat parts of `judged`, for counting."""
+    score: float | None = None
+    threshold: float | None = None
+    route: str | None = None
+    run_id: str | None = Field(default=None, index=True)
+    comment: str = ""
+    judged: JsonValue = Field(default=None, sa_type=JSON)
+    """A copy of what was judged, which states its own version."""
+
+
+DRAW = "({id} * 1103515245 % 2147483647) * (({id} * 69069 + 362437) % 2147483647) % 2147483647"
+"""A row's place in a fixed random order, as SQL. It is quadratic, so that no period shows.
+
+The three tables of scores and verdicts have an index on it, which only this very expression can
+use. SQLAlchemy can't compare such indexes, so the migration alone declares them.
+"""
+
 WITHOUT_JUDGE_CALLS = defer(ScoreRow.judge_calls)  # type: ignore[arg-type]
 """An option for every query of whole score rows that doesn't show what a judge was sent."""

@@ -10,7 +10,9 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup
 from starlette.responses import HTMLResponse
 
+from studio.playground.records.attempts import attempted
 from studio.playground.records.figures import counted, shown_delta, shown_score, shown_share
+from studio.playground.records.labels.targets import score_target
 from studio.runtime.evaluation.messages import read_message
 from studio.web.assets import TEMPLATES
 from studio.workspace.diffs import diff_lines
@@ -97,10 +99,11 @@ _templates = Environment(
     trim_blocks=True,
     lstrip_blocks=True,
 )
-_templates.globals.update(go=_go, key=_key, diff_lines=diff_lines)
+_templates.globals.update(go=_go, key=_key, diff_lines=diff_lines, score_target=score_target)
 _templates.filters.update(
     age=_age,
     ago=_ago,
+    attempted=attempted,
     clock=_clock,
     compact=_compact,
     counted=counted,

@@ -22,6 +22,7 @@ def run_sql(folder, statement):
         return connection.execute(statement).fetchall()
 
 
+@pytest.mark.filterwarnings("ignore:Skipped unsupported reflection of expression-based index")
 def test_the_migrations_make_the_tables_that_the_code_expects(tmp_path):
     with open_database(tmp_path) as database, database.session() as session:
         assert (

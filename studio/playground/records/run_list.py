@@ -13,6 +13,7 @@ from sqlalchemy import ColumnElement, Executable, Select, select
 from sqlmodel import Session, col, func
 
 from studio.playground.protocol import Outcome
+from studio.playground.records.attempts import was_revised
 from studio.playground.records.paging import Paging
 from studio.playground.records.runs import close_abandoned, newest_runs
 from studio.playground.records.scores import RECENT_RUNS
@@ -254,7 +255,7 @@ def _worst_scores(session: Session, numbers: Sequence[int]) -> dict[int, dict[st
     group = (col(ScoreRow.run), col(ScoreRow.name), col(ScoreRow.outcome))
     # Beside min(), SQLite takes the threshold from the row that has the minimum.
     query = select(*group, func.min(ScoreRow.score), col(ScoreRow.threshold)).group_by(*group)
-    rows = _rows(session, query.where(col(ScoreRow.run).in_(numbers)))
+    rows = _rows(session, query.where(col(ScoreRow.run).in_(numbers), ~was_revised()))
     worst: dict[int, dict[str, WorstScore]] = defaultdict(dict)
     for row in sorted(rows, key=lambda row: (_WORST_FIRST.index(row.outcome), row.name)):
         worst[row.run].setdefault(row.name, WorstScore(*row[1:]))

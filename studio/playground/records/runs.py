@@ -1,7 +1,7 @@
 """Reading recorded runs."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from typing import Any, TypeVar
 
 from pydantic import JsonValue, TypeAdapter
@@ -12,7 +12,10 @@ from sqlmodel import col, select
 from studio.playground.claims import is_claimed
 from studio.playground.protocol import Ended, Failure, Place, Question, Score, VisitKey
 from studio.playground.recording import close_run
-from studio.store.tables import WITHOUT_JUDGE_CALLS, RunRow, ScoreRow, VisitRow
+from studio.playground.records.labels.label import Label
+from studio.playground.records.labels.stored import labels_where
+from studio.playground.reviews.held_runs import withdraw_reviews
+from studio.store.tables import WITHOUT_JUDGE_CALLS, LabelRow, RunRow, ScoreRow, VisitRow
 from studio.workspace.errors import NotFound
 from studio.workspace.project import Project
 
@@ -36,6 +39,8 @@ class Visit:
     failure: Failure | None
     note: str | None = None
     """What it did, if it is a step of a workflow."""
+    score_ids: tuple[int, ...] = ()
+    """Of each score's row."""
 
     @property
     def key(self) -> VisitKey:
@@ -76,6 +81,8 @@ class Run:
     """Whether a re-run was given an edited state."""
     questions: tuple[Question, ...]
     answers: tuple[Answer, ...]
+    labels: dict[str, Label] = field(default_factory=dict)
+    """By their ids."""
 
     @property
     def is_workflow(self) -> bool:
@@ -99,22 +106,24 @@ def read_run(project: Project, run_id: str) -> Run:
         scores = session.exec(of_run.order_by(col(ScoreRow.id))).all()
         query = select(VisitRow).options(*(defer(getattr(VisitRow, name)) for name in _DETAILS))
         visits = session.exec(query.where(VisitRow.run == row.number).order_by(col(VisitRow.id)))
-        return _run_of(row, visits.all(), scores)
+        run = _run_of(row, visits.all(), scores)
+        return replace(run, labels=labels_where(session, col(LabelRow.run_id) == run_id))
 
 
 def _run_of(row: RunRow, visits: Sequence[VisitRow], scores: Sequence[ScoreRow]) -> Run:
-    by_visit: dict[tuple[str, int], list[Score]] = {(v.node, v.visit): [] for v in visits}
-    for score in sorted(map(score_of, scores), key=lambda score: score.position):
-        by_visit.setdefault((score.node, score.visit), []).append(score)
+    by_visit: dict[tuple[str, int], dict[int, Score]] = {(v.node, v.visit): {} for v in visits}
+    for score in sorted(scores, key=lambda score: score.position):
+        by_visit.setdefault((score.node, score.visit), {})[score.id] = score_of(score)
     first = min((visit.started_at for visit in visits), default=0.0)
     derived = {
         "seconds": _seconds(row),
-        "scores": [score for group in by_visit.values() for score in group],
+        "scores": [score for group in by_visit.values() for score in group.values()],
         "visits": [
             {
                 **visit.model_dump(exclude=set(_DETAILS)),
                 "seconds": _seconds(visit),
-                "scores": by_visit[visit.node, visit.visit],
+                "scores": list(by_visit[visit.node, visit.visit].values()),
+                "score_ids": list(by_visit[visit.node, visit.visit]),
                 "offset": visit.started_at - first,
             }
             for visit in visits
@@ -157,5 +166,8 @@ def close_abandoned(project: Project) -> None:
         if not unclaimed:
             return
         # A claim is released after the end is recorded, so what still reads as running is lost.
-        for row in session.exec(select(RunRow).where(running, col(RunRow.id).in_(unclaimed))).all():
+        lost = session.exec(select(RunRow).where(running, col(RunRow.id).in_(unclaimed))).all()
+        for row in lost:
             close_run(session, row, _ABANDONED, now=None)
+    for row in lost:
+        withdraw_reviews(project, row.id)

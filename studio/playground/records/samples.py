@@ -13,6 +13,7 @@ from sqlalchemy import select
 from sqlmodel import col, func
 
 from studio.playground.protocol import Outcome, Score
+from studio.playground.records.labels.targets import Target, imported_target, score_target
 from studio.playground.records.run_list import PREVIEW_CHARACTERS
 from studio.playground.records.runs import newest_runs, score_of
 from studio.playground.records.sources import (
@@ -60,6 +61,8 @@ class SampleInRun:
     run_id: str
     input: str
     recorded_at: float
+    target: Target | None
+    """For its label, if it can have one."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -67,6 +70,7 @@ class SampleInTrace:
     score: Score
     traced: Traced
     recorded_at: float
+    target: Target | None
 
 
 @dataclass(frozen=True, slots=True)
@@ -78,6 +82,8 @@ class Tally:
     failed: int
     errors: int
     not_evaluated: int
+    numbers: int
+    """How many have a score. A completion gate's verdict may come without one."""
 
     @property
     def scored(self) -> int:
@@ -96,6 +102,7 @@ class Bin:
     high: float
     count: int
     outcome: Outcome | None
+    """`None` unless all have the same. A harness can fail a score that is over its threshold."""
 
 
 def read_window(project: Project, graph: str | None, name: str, runs: int | None) -> Window:
@@ -126,7 +133,13 @@ def read_samples(project: Project, samples: Iterable[Sample]) -> dict[int, Sampl
     query = select(ScoreRow, col(RunRow.id), preview).join(RunRow).where(col(ScoreRow.id).in_(ids))
     with project.database.session() as session:
         found = {
-            row.id: SampleInRun(score_of(row), run_id, typed, row.recorded_at)
+            row.id: SampleInRun(
+                score_of(row),
+                run_id,
+                typed,
+                row.recorded_at,
+                score_target(row.id, run_id, row.policy_id, row.outcome, row.score, row.details),
+            )
             for row, run_id, typed in session.execute(query.options(WITHOUT_JUDGE_CALLS))
         }
     return {each: found[each] for each in ids if each in found}
@@ -163,7 +176,12 @@ def read_imported_samples(project: Project, samples: Iterable[Sample]) -> dict[i
         return {}
     with project.database.session() as session:
         return {
-            row.id: SampleInTrace(imported_score(row), traced(session, row), row.recorded_at)
+            row.id: SampleInTrace(
+                imported_score(row),
+                traced(session, row),
+                row.recorded_at,
+                imported_target(row.id, row.trace_id, row.record_id, row.policy_id, row.outcome),
+            )
             for each in ids
             if (row := session.get(ImportedScoreRow, each))
         }
@@ -179,14 +197,26 @@ def grouped(samples: Iterable[Sample], by: Callable[[Sample], str]) -> dict[str,
 def tally(samples: Sequence[Sample]) -> Tally:
     outcomes = Counter(sample.outcome for sample in samples)
     scores = [sample.score for sample in samples if sample.score is not None]
-    counts = (outcomes[each] for each in ("passed", "failed", "errored", "not_evaluated"))
-    return Tally(len(samples), fmean(scores) if scores else None, *counts)
+    return Tally(
+        samples=len(samples),
+        mean=fmean(scores) if scores else None,
+        passed=outcomes["passed"],
+        failed=outcomes["failed"],
+        errors=outcomes["errored"],
+        not_evaluated=outcomes["not_evaluated"],
+        numbers=len(scores),
+    )
 
 
 def worst_first(samples: Iterable[Sample]) -> list[Sample]:
-    """Those that have a score. Among equals, the newest comes first."""
-    scored = (sample for sample in samples if sample.score is not None)
-    return sorted(scored, key=lambda sample: (sample.score, -sample.recorded_at, -sample.id))
+    """Those that have a score or a verdict. Among equals, the newest comes first."""
+
+    def badness(sample: Sample) -> tuple[bool, float, float, int]:
+        # A required criterion can fail a high score.
+        return sample.outcome != "failed", sample.score or 0.0, -sample.recorded_at, -sample.id
+
+    scored = (s for s in samples if s.score is not None or s.outcome in ("passed", "failed"))
+    return sorted(scored, key=badness)
 
 
 def histogram(samples: Iterable[Sample], threshold: float | None) -> list[Bin]:
@@ -197,7 +227,7 @@ def histogram(samples: Iterable[Sample], threshold: float | None) -> list[Bin]:
         if sample.score is not None:
             bins[bisect_right(lows, sample.score) - 1].append(sample.outcome)
     return [
-        Bin(low, high, len(outcomes), outcomes[0] if outcomes else None)
+        Bin(low, high, len(outcomes), outcomes[0] if len(set(outcomes)) == 1 else None)
         for low, high, outcomes in zip(lows, [*lows[1:], 1.0], bins, strict=True)
     ]
 

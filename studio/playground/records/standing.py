@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator
 from typing import Literal, get_args
 
 from studio.playground.protocol import Score
+from studio.playground.records.attempts import GATE, attempted
 from studio.playground.records.run_list import run_digests
 from studio.playground.records.scores import definition_digests, is_edited
 from studio.workspace.flow import Flow, every_node
@@ -22,6 +23,8 @@ def standing(
     # The policy file doesn't declare it. It may never have: a node can use any evaluator.
     if _ran_this_code(project, survey, run_id):
         return "current"
+    if attempted(score.details):
+        return "unknown"  # A harness or a gate is no evaluator, so the catalog can't miss it.
     return "removed" if flow and _names_every_evaluator(flow) else "unknown"
 
 
@@ -30,7 +33,11 @@ def with_replaced(newest_first: Iterable[tuple[Score, Standing]]) -> Iterator[St
     seen = set()
     for score, found in newest_first:
         place = (score.name, score.node, score.definition_digest)
-        yield "replaced" if found == "current" and place in seen else found
+        is_comparable = found == "current"
+        if attempted(score.details):
+            # A node has one harness, but the gates of a workflow's programs all share one step.
+            is_comparable = score.name != GATE
+        yield "replaced" if is_comparable and place in seen else found
         seen.add(place)
 
 

@@ -8,6 +8,8 @@ from typing import Any
 from starlette.responses import Response
 
 from studio.playground.records.imports import list_imports
+from studio.playground.records.labels.policies import count_labels
+from studio.playground.records.labels.stored import find_labels
 from studio.playground.records.paging import Paging
 from studio.playground.records.recorded import read_recorded, summarise_recorded
 from studio.playground.records.samples import (
@@ -153,6 +155,7 @@ def _figures(
     kind = kind if kind in ("errored", "not_evaluated") else ""
     listed = [s for s in reversed(samples) if s.outcome == kind] if kind else worst_first(samples)
     paging = Paging(len(listed), LISTED_SAMPLES, whole_number(page, "page") or 1)
+    shown = _read(bench, source, paging.of(listed))
     return {
         "node": node,
         "by_node": {path: tally(by_node[path]) for path in sorted(by_node)},
@@ -164,6 +167,8 @@ def _figures(
         ),
         "height_of": charts.height_of,
         "kind": kind,
-        "samples": _read(bench, source, paging.of(listed)),
+        "samples": shown,
+        "labels": find_labels(bench.project, (sample.target for sample in shown.values())),
+        "label_count": count_labels(bench.project, policy.id).of(),
         "paging": paging,
     }

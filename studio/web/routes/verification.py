@@ -3,6 +3,8 @@
 from fastapi import APIRouter
 from starlette.responses import Response
 
+from studio.playground.records.labels.policies import count_labels
+from studio.playground.records.labels.stored import find_labels
 from studio.playground.records.sources import Source
 from studio.playground.records.verification.exporting import export_events
 from studio.playground.records.verification.rollout import rollouts
@@ -39,6 +41,7 @@ def show(bench: Workbench, view: View, page: Page) -> Response:
             page=page,
             turn=turn,
             candidates=shown_candidates(turn) if turn else (),
+            labels=find_labels(bench.project, [a.target for a in turn.attempts] if turn else []),
             flows={flow.name for flow in bench.survey.current().flows},
         )
     flow = bench.flow(view.flow)
@@ -64,6 +67,7 @@ def show(bench: Workbench, view: View, page: Page) -> Response:
         current=current,
         policies=[each for n, each in enumerate(every) if n < LISTED_POLICIES or each is rollout],
         rollout=rollout,
+        label_count=count_labels(bench.project, rollout.policy_id).of() if rollout else 0,
         filters=FILTERS,
         only=only,
         turns=turns,

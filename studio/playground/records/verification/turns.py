@@ -11,6 +11,7 @@ from sqlalchemy.orm import Bundle
 from sqlmodel import Session, col, func, select
 
 from studio.playground.records.differences import Differ, Piece
+from studio.playground.records.labels.targets import Target, event_target
 from studio.playground.records.paging import Paging
 from studio.playground.records.sources import Source, shortened
 from studio.playground.records.verification.rows import (
@@ -47,6 +48,21 @@ class Attempt:
     """The candidate as it was written. Only the Playground keeps it."""
     run: RunRef | None
     trace_id: str | None
+    row_id: int
+
+    @property
+    def target(self) -> Target | None:
+        """For its label, if it has a verdict."""
+        event = self.event
+        return event_target(
+            self.row_id,
+            self.run.id if self.run else None,
+            event.event_id,
+            event.policy_id,
+            event.revisions,
+            event.candidate_digest,
+            event.decision,
+        )
 
     @property
     def outcome(self) -> Outcome:
@@ -190,6 +206,7 @@ def _attempts(session: Session, which: ColumnElement[bool]) -> list[Attempt]:
             json.loads(row.candidate or "null"),
             RunRef(*run) if run.id else None,
             row.trace_id,
+            row.id,
         )
         for row, run in session.exec(query)
     ]
