@@ -113,8 +113,12 @@ class Execution:
             for node in start.nodes:
                 graph_around(graph, node)
             self._require_joins(graph, start.nodes)
-            require_questions(await graph.aget_state(config), start.answers, start.nodes[0])
-            return Command(resume=start.answers) if start.answers else None
+            state = await graph.aget_state(config)
+            require_questions(state, start.answers, start.nodes[0])
+            # A review takes no value, and one left over would answer the node's next question.
+            held = {each.id for each in state.interrupts if awaited_review(each.value)}
+            answers = {id: answer for id, answer in start.answers.items() if id not in held}
+            return Command(resume=answers) if answers else None
         if isinstance(start, Rerun) and target:
             around = graph_around(graph, target.visit[0])
             self._require_joins(graph, [target.visit[0]])

@@ -77,7 +77,7 @@ def _checked(decision: Decision, held: Held) -> Decision:
         if not decision.approved:
             raise InvalidDecision("A rejection takes no new text. Put it in the comment.")
         if not held.is_editable:
-            raise InvalidDecision("This has no text to edit. Approve it as it is, or reject it.")
+            raise InvalidDecision("This can't be edited. Approve it as it is, or reject it.")
         if not text.strip():
             raise InvalidDecision("The edited answer is empty. To release nothing, reject it.")
         if len(text) > MAX_EDIT_CHARS:

@@ -79,6 +79,11 @@ class ReviewRows:
         )
         return list(self._connection.scalars(query.distinct()))
 
+    def first_to_act_on(self, task_id: str) -> str | None:
+        query = select(reviews.c.id).where(reviews.c.task_id == task_id, reviews.c.is_open == 1)
+        first: str | None = self._connection.scalar(query.where(_DECIDED).order_by(reviews.c.id))
+        return first
+
     def withdraw(self, *, task_id: str | None = None, run_id: str | None = None) -> None:
         """Their owner has ended, so no decision could change anything."""
         theirs = reviews.c.task_id == task_id if task_id else reviews.c.run_id == (run_id or "")

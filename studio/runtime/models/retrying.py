@@ -14,7 +14,7 @@ LONGEST_PAUSE_SECONDS = 300.0
 
 _PASSING = (408, 409, 425, 429, 500, 502, 503, 504, 529)
 # HTTP and database clients have such errors of their own, with no base class in common.
-_CUT_OFF = re.compile("Timeout|Connect|Transport|Disconnect")
+_CUT_OFF = re.compile("Timeout|Connection|Transport|Disconnect")
 
 
 def may_pass(status: int) -> bool:

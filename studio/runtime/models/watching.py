@@ -30,6 +30,10 @@ class CallInProgress:
     def end(self) -> None:
         self._ended = time.perf_counter()
 
+    @property
+    def is_over(self) -> bool:
+        return self._ended is not None
+
     def read(self) -> JudgeCall:
         seconds = (self._ended or time.perf_counter()) - self._began
         return replace(self._call, duration_seconds=seconds)

@@ -14,9 +14,11 @@ import sys
 from contextlib import contextmanager
 from pathlib import Path
 
+from langgraph.checkpoint.sqlite import SqliteSaver
+
 from studio.runtime.durable.postgres import PostgresSession
 from studio.runtime.durable.postgres_checkpoints import LinkedSaver
-from studio.runtime.durable.sqlite import SqliteSaver, SqliteSession
+from studio.runtime.durable.sqlite import SqliteSession
 from tests.runtime.durable.desk import CALLS, desks
 from tests.runtime.serving.calling import Caller
 

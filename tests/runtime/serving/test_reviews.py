@@ -3,7 +3,7 @@ import asyncio
 import httpx
 import pytest
 from langgraph.graph import START, StateGraph
-from langgraph.types import interrupt
+from langgraph.types import Send, interrupt
 
 from studio.runtime.durable.inbox import Inbox
 from studio.runtime.durable.location import configured_store
@@ -105,6 +105,32 @@ async def test_asking_for_news_never_answers_a_question_that_the_caller_has_not_
         assert remark(await caller.send("Any news?", taskId=task["id"]))[0] == "By post?"
         assert state(await caller.send("Yes", taskId=task["id"])) == "completed"
     assert desk.sent == ["Yes"]
+
+
+async def test_a_decision_is_no_answer_to_the_next_question_of_the_same_node(serve):
+    writer = Writer("DRAFT")
+    node = harnessed(writer, criteria=[DAY], max_retries=0, input_key="question")
+
+    async def write(state):
+        return {"answer": f"{(await node.ainvoke(state))['answer']}, {interrupt('Send it?')}"}
+
+    caller = await serve(StateGraph(State).add_node(write).add_edge(START, "write").compile())
+    decide(task := await caller.send("When?"))
+    assert remark(await ended(caller, task))[0] == "Send it?"
+    assert text(await caller.send("Yes", taskId=task["id"])) == "DRAFT, Yes"
+    assert len(writer.states) == 1
+
+
+async def test_a_rejection_of_any_branch_ends_the_task(serve):
+    node = harnessed(Writer("DRAFT"), criteria=[DAY], max_retries=0, input_key="question")
+    builder = StateGraph(State).add_node("write", node)
+    builder.add_conditional_edges(START, lambda state: [Send("write", state)] * 2)
+    caller = await serve(builder.compile())
+    task, inbox = await caller.send("When?"), Inbox(configured_store(None))
+    (other,) = [each.id for each in inbox.page(["pending"], 9) if each.id != review_of(task)]
+    inbox.decide(other, Decision(approved=False))
+    assert remark(await ended(caller, task))[1] == "REVIEW_REJECTED"
+    assert inbox.count(["pending"]) == 0
 
 
 async def test_a_parent_gets_its_childs_answer_once_that_is_approved(serve):

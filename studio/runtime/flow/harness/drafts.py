@@ -1,30 +1,37 @@
-"""What the generator is given, and the candidate in what it returns."""
+"""The candidate in what a generator returns, and an update that says nothing else as its answer."""
 
-from collections.abc import Mapping, Sequence
+import json
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any
 
+from langchain_core.messages import BaseMessage
+
 from studio.runtime.evaluation.context import EvaluationContext
-from studio.runtime.evaluation.copies import detached, with_fields
-from studio.runtime.evaluation.messages import Message, read_message
-from studio.runtime.evaluation.outputs import Part
-from studio.runtime.evaluation.projection import project
-from studio.runtime.evaluation.states import field_value, fields_of
+from studio.runtime.evaluation.messages import content_text
+from studio.runtime.evaluation.outputs import Part, RuntimeOutput
+from studio.runtime.evaluation.states import field_value, fields_of, is_command
 from studio.runtime.flow.harness.policy import HarnessPolicy
-from studio.runtime.flow.harness.record import HarnessStopped
+from studio.runtime.flow.harness.record import misconfigured
+from studio.runtime.flow.harness.requests import Request, note_of
 from studio.runtime.flow.harness.wording import (
+    as_message,
+    is_tool_result,
     messages_in,
-    reworded,
+    saying,
     update_fields,
     updated,
-    with_more_text,
+    with_routed_texts,
+    with_texts,
     without_text,
 )
 from studio.runtime.serving.parts import Content, as_data_part, checked_content, plain_json
 
-CORRECTIONS_HEADING = "Corrections for this attempt:"
-
-_USUAL_REQUEST_FIELDS = ("input_text", "input", "messages")
+# In the order in which a server looks for a flow's answer, before its messages.
+_USUAL_FIELDS = ("output_text", "output", "answer", "reply", "response", "structured_response")
+_TELLING_CHARS = 20
+"""A shorter answer may stand inside another text by chance."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,161 +42,206 @@ class Draft:
     value: object
     """The answer as JSON if it is data, and else its text."""
     context: EvaluationContext
+    key: str
+    """The field that holds it."""
     message: Any = None
-    """The new AI message, if there is one."""
+    """The new AI message, which is the update's last, if there is one."""
 
     @property
     def tool_calls(self) -> tuple[Part, ...]:
-        read = read_message(self.message)
-        return read.tool_calls if read else ()
+        return as_message(self.message).tool_calls
 
 
-class Request:
-    """The state as the flow gave it, which nothing that the generator does can change."""
-
-    def __init__(self, policy: HarnessPolicy, state: Any) -> None:
+class Drafts:
+    def __init__(self, policy: HarnessPolicy, request: Request) -> None:
         self._policy = policy
-        self._state = state
-        self.fields = fields = fields_of(state) or {}
-        self.messages = messages_in(fields.get("messages"))
-        for key in [policy.input_key] if policy.input_key else _USUAL_REQUEST_FIELDS:
-            seen = project(None, state, input_key=key).context
-            is_chat = any(map(_is_human, messages_in(fields.get(key)))) and key == "messages"
-            if is_chat or isinstance(fields.get(key), str):
-                self._key = key
-                self.content = checked_content(seen.input_text, seen.input_data)
-                return
-        raise _misconfigured(
-            f"The harness found no request in {policy.input_key or 'messages'!r}. Name the state's "
-            "text field that holds it in input_key."
-        )
+        self._request = request
+        self._chat = request.chat_key
 
-    def state_for(self, corrections: Sequence[str], transcript: Sequence[Any]) -> Any:
-        changes = {"messages": [*self.messages, *transcript]} if transcript else {}
-        return detached(
-            with_fields(self._state, changes | self._corrected(corrections, transcript))
-        )
-
-    def draft(self, returned: Any, corrections: Sequence[str], transcript: Sequence[Any]) -> Draft:
+    def of(self, returned: Any, corrections: Sequence[str], transcript: Sequence[Any]) -> Draft:
         """Corrections, rounds of tools and a subgraph's own drafts are taken back out of it."""
-        fields, changes = update_fields(returned), dict[str, Any]()
-        corrected = self._corrected(corrections, ())
-        if self._key != "messages" and fields.get(self._key, ()) == corrected.get(self._key):
-            changes[self._key] = self.fields[self._key]
-        message = None
-        if (listed := field_value(fields, "messages")) is not None:
-            earlier, message = self._sorted(listed, corrected.get("messages", ()), transcript)
-            kept = [*earlier, *([] if message is None else [message])]
-            if kept != messages_in(listed):
-                changes["messages"] = kept
-        return self.read(updated(returned, changes) if changes else returned, message)
-
-    def read(self, update: Any, message: Any) -> Draft:
-        key, fields = self._policy.output_key, update_fields(update)
-        fresh = update
-        if "messages" in fields:
-            fresh = updated(update, {"messages": [] if message is None else [message]})
-        seen = project(fresh, self._state, input_key=self._key, output_key=key).context
-        context = replace(seen, output=update)
-        if (read := read_message(message)) and read.tool_calls:
-            return Draft(update, Content(), "", context, message)
-        stated = field_value(fields, key) if key and key != "messages" else None
-        try:
-            if not (seen.output_text or stated is None or _is_text_or_chat(stated)):
-                value = plain_json(stated)
-                content = checked_content("", as_data_part(value))
-                context = replace(context, output_data=content.data, output_unread=False)
-                return Draft(update, content, value, context, message)
-            content = checked_content(seen.output_text, seen.output_data, seen.output_files)
-        except (TypeError, ValueError):
-            raise _misconfigured("The generator's answer is neither text nor JSON.") from None
-        if seen.output_unread:
-            raise _misconfigured(
-                f"The harness found no answer in {key or 'messages'!r}. Name the field that the "
-                "generator returns it in, in output_key."
+        if not (returned is None or is_command(returned) or fields_of(returned) is not None):
+            raise misconfigured("A harness's generator returns one update of fields, or a Command.")
+        listed = field_value(update_fields(returned), self._chat)
+        earlier, new = self._sorted(messages_in(listed), corrections, transcript)
+        key, message = self._answer_key(returned), new[-1] if new else None
+        if key != self._chat and message is not None:
+            text = _as_text(*_stated(update_fields(returned), key))
+            read = as_message(message)
+            asks_for_tools = read.tool_calls and text.strip() in ("", read.text.strip())
+            message = message if asks_for_tools else saying(message, text)
+        elif is_tool_result(message):
+            message = saying(message, as_message(message).text)
+        update = returned
+        if listed is not None:
+            update = updated(update, {self._chat: [*earlier, *([message] if new else [])]})
+        if corrections:
+            note = note_of(corrections)
+            update = self._changed(
+                update, lambda it: it.replace(f"\n\n{note}", "").replace(note, "")
             )
-        value = content.data[0] if len(content.data) == 1 and not content.text else content.text
-        return Draft(update, content, value, context, message)
+        return self.read(update, key, has_message=bool(new))
 
-    def with_answer(self, draft: Draft, old: str | None, text: str) -> Draft:
-        """`old` is None for a draft that has no text to replace."""
-        key = self._policy.output_key
-        if old is not None:
-            update = reworded(draft.update, old, text)
-        elif draft.content:
-            update = draft.update
-        elif key and key != "messages":
-            update = updated(draft.update, {key: text})
+    def read(self, update: Any, key: str, *, has_message: bool) -> Draft:
+        fields = update_fields(update)
+        message = messages_in(field_value(fields, self._chat))[-1] if has_message else None
+        value: object
+        if as_message(message).tool_calls:
+            content, value = Content(), ""
+        elif key == self._chat:
+            read = as_message(message)
+            content, value = _checked(read.text, (), read.files), read.text
         else:
-            update = reworded(draft.update, _read(draft.message).text, text)
-        messages = messages_in(field_value(update_fields(update), "messages"))
-        return self.read(update, messages[-1] if draft.message is not None else None)
+            content, value = _stated(fields, key)
+        if fields and key not in fields and not as_message(message).tool_calls:
+            raise misconfigured(
+                f"The harness found no answer in {key!r}. Name the field that the generator "
+                "returns it in, in output_key."
+            )
+        context = replace(
+            self._request.context,
+            output=update,
+            output_text=content.text,
+            output_data=content.data,
+            output_files=content.files,
+        )
+        return Draft(update, content, value, context, key, message)
+
+    def edited(self, draft: Draft, text: str) -> Draft | None:
+        """None if it has no text to replace, or if the old one would still get out."""
+        old, fields = draft.content.text.strip(), update_fields(draft.update)
+        stated = None if draft.key == self._chat else field_value(fields, draft.key)
+        if draft.tool_calls or (draft.content and not old) or isinstance(stated, RuntimeOutput):
+            return None
+        survivors = []
+
+        def change(found: str) -> str:
+            if old and found.strip() == old:
+                return text
+            if len(old) >= _TELLING_CHARS and old in found:
+                survivors.append(found)
+            return found
+
+        changes: dict[str, Any] = {}
+        if draft.key != self._chat:
+            changes[draft.key] = saying(stated, text) if isinstance(stated, BaseMessage) else text
+        if draft.message is not None or draft.key == self._chat:
+            changes[self._chat] = [*self._earlier(draft), saying(draft.message, text)]
+        update = updated(self._changed(draft.update, change, self._not_copies(draft)), changes)
+        return (
+            None if survivors else self.read(update, draft.key, has_message=self._chat in changes)
+        )
 
     def only_the_calls(self, draft: Draft) -> Any:
         """For the flow's own tool node. Any text beside the calls was never judged."""
-        *earlier, _ = messages_in(field_value(update_fields(draft.update), "messages"))
-        return updated(
-            draft.update, {"messages": [*earlier, without_text(draft.message)]}, only=True
-        )
+        said = as_message(draft.message).text.strip()
 
-    def _corrected(self, corrections: Sequence[str], transcript: Sequence[Any]) -> dict[str, Any]:
-        if not corrections:
-            return {}
-        note = "\n".join([CORRECTIONS_HEADING, *(f"- {each}" for each in corrections)])
-        if self._key != "messages":
-            return {self._key: with_more_text(self.fields[self._key], note)}
-        messages = list(self.messages)
-        last = max(index for index, each in enumerate(messages) if _is_human(each))
-        messages[last] = with_more_text(messages[last], note)
-        return {"messages": [*messages, *transcript]}
+        def change(found: str) -> str:
+            is_copy = found.strip() == said or (len(said) >= _TELLING_CHARS and said in found)
+            return "" if said and is_copy else found
+
+        update = self._changed(draft.update, change, self._not_copies(draft) - {draft.key})
+        return updated(update, {self._chat: [*self._earlier(draft), without_text(draft.message)]})
+
+    def _answer_key(self, returned: Any) -> str:
+        """A subgraph also hands back an earlier turn's answer, which is not this one."""
+        if self._policy.output_key:
+            return self._policy.output_key
+        fields, given = update_fields(returned), self._request.fields
+        present = [name for name in _USUAL_FIELDS if field_value(fields, name) is not None]
+        new = [name for name in present if not _is_equal(fields[name], given.get(name))]
+        return next(iter(new or (present if self._chat not in fields else ())), self._chat)
 
     def _sorted(
-        self, returned: Any, corrected: Sequence[Any], transcript: Sequence[Any]
-    ) -> tuple[list[Any], Any]:
-        """The flow's own messages that came back, as they were, and the last new one of an AI."""
-        pairs = list(zip(corrected or self.messages, self.messages, strict=True))
+        self, listed: list[Any], corrections: Sequence[str], transcript: Sequence[Any]
+    ) -> tuple[list[Any], list[Any]]:
+        """The messages that stay, the flow's own as they were, and the new AI and tool ones."""
+        request = self._request
+        pairs = list(zip(request.corrected_messages(corrections), request.messages, strict=True))
         pairs += [(each, None) for each in transcript]
-        listed = messages_in(returned)
-        if len(listed) == 1 and _read(listed[0]).role == "ai":
-            # Not an echo, though a model's cache may give it the id and text of an earlier one.
-            return [], listed[0]
-        earlier, new = [], []
+        earlier, new, start = list[Any](), list[Any](), 0
         for place, each in enumerate(listed):
-            found = [own for given, own in pairs if _is_same(given, each)]
-            if place < len(pairs) and _is_alike(pairs[place][0], each):
-                found = [pairs[place][1]]
-            if found or getattr(each, "type", None) == "remove":
-                earlier.append(found[0] if found else each)
-            elif _read(each).role == "ai":
-                new.append(each)
-        return [each for each in earlier if each is not None], new[-1] if new else None
+            is_ai = as_message(each).role == "ai"
+            # A new answer may repeat an earlier one, down to the id if it comes from a cache.
+            if is_ai and place == len(listed) - 1:
+                start = len(pairs) - 1 if place else len(pairs)
+            echoed = (n for n in range(max(start, 0), len(pairs)) if _is_echo(pairs[n][0], each))
+            if (found := next(echoed, None)) is not None:
+                start = found + 1
+                earlier += [] if pairs[found][1] is None else [pairs[found][1]]
+            else:
+                (new if is_ai or is_tool_result(each) else earlier).append(each)
+        return earlier, new
+
+    def _earlier(self, draft: Draft) -> list[Any]:
+        listed = messages_in(field_value(update_fields(draft.update), self._chat))
+        return listed if draft.message is None else listed[:-1]
+
+    def _not_copies(self, draft: Draft) -> set[str | None]:
+        """The fields in which the answer's text may stand without being the answer."""
+        given, fields = self._request.fields, update_fields(draft.update)
+        unchanged = {name for name in fields if _is_equal(fields[name], given.get(name))}
+        return {*unchanged, draft.key, self._policy.evidence_key, self._chat}
+
+    def _changed(
+        self, update: Any, change: Callable[[str], str], apart: set[str | None] | None = None
+    ) -> Any:
+        fields, apart = update_fields(update), apart or set()
+        changes = {
+            name: new
+            for name in fields
+            if name not in apart
+            and (new := with_texts(old := field_value(fields, name), change)) is not old
+        }
+        return with_routed_texts(updated(update, changes) if changes else update, change)
 
 
-def _read(message: Any) -> Message:
-    return read_message(message) or Message(
-        "human" if isinstance(message, str) else "other", message
-    )
+def _stated(fields: Mapping[str, Any], key: str) -> tuple[Content, object]:
+    """What isn't plainly text is data, all of it, whatever its fields are called."""
+    value = field_value(fields, key)
+    if isinstance(value, BaseMessage):
+        content = _checked(content_text(value.content), (), as_message(value).files)
+    elif isinstance(value, RuntimeOutput):
+        content = _checked(value.text, value.data, value.files)
+    elif key == "output_text":
+        parts = (field_value(fields, f"output_{name}") or () for name in ("data", "files"))
+        content = _checked(value or "", *parts)
+    elif value is None or isinstance(value, str) or _is_blocks(value):
+        content = _checked(content_text(value), (), ())
+    else:
+        try:
+            plain = plain_json(value)
+        except ValueError:
+            raise misconfigured("The generator's answer is neither text nor JSON.") from None
+        return _checked("", as_data_part(plain), ()), plain
+    return content, content.data[0] if len(content.data) == 1 and not content.text else content.text
 
 
-def _is_human(message: Any) -> bool:
-    return _read(message).role == "human"
+def _checked(text: object, data: object, files: object) -> Content:
+    try:
+        return checked_content(text, data, files)
+    except (TypeError, ValueError):
+        raise misconfigured("The generator's answer is neither text nor JSON.") from None
 
 
-def _is_same(given: Any, returned: Any) -> bool:
-    """One that keeps an id and changes the text is the generator's new work."""
-    one, other = _read(given), _read(returned)
-    return bool(one.id) and one.id == other.id and _is_alike(given, returned)
+def _as_text(content: Content, value: object) -> str:
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
 
 
-def _is_alike(given: Any, returned: Any) -> bool:
-    one, other = _read(given), _read(returned)
-    return (one.role, one.text, one.tool_calls) == (other.role, other.text, other.tool_calls)
+def _is_blocks(value: object) -> bool:
+    """A model's `content`, as some providers give it."""
+    kinds = ("text", "thinking", "reasoning", "tool_use")
+    blocks = value if isinstance(value, list) else []
+    return bool(blocks) and all(isinstance(it, dict) and it.get("type") in kinds for it in blocks)
 
 
-def _is_text_or_chat(value: object) -> bool:
-    is_chat = not isinstance(value, Mapping) and any(map(read_message, messages_in(value)))
-    return isinstance(value, str) or is_chat
+def _is_echo(given: Any, returned: Any) -> bool:
+    one, other = as_message(given), as_message(returned)
+    is_alike = (one.role, one.text, one.tool_calls) == (other.role, other.text, other.tool_calls)
+    return is_alike and not (one.id and other.id and one.id != other.id)
 
 
-def _misconfigured(message: str) -> HarnessStopped:
-    return HarnessStopped(message, code="HARNESS_MISCONFIGURED")
+def _is_equal(one: object, other: object) -> bool:
+    with suppress(Exception):  # An array has no truth value.
+        return bool(one == other)
+    return False

@@ -1,7 +1,7 @@
 """The evidence that a harness was told to show its judge, and nothing else of the state."""
 
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from itertools import takewhile
 from typing import Any
 
@@ -11,9 +11,10 @@ from studio.runtime.evaluation.judging.errors import EvidenceUnavailableError
 from studio.runtime.evaluation.judging.evidence import EvidenceItem, gather_evidence
 from studio.runtime.evaluation.messages import read_message
 from studio.runtime.evaluation.states import field_value
-from studio.runtime.flow.harness.drafts import Draft, Request
+from studio.runtime.flow.harness.drafts import Draft
 from studio.runtime.flow.harness.policy import HarnessPolicy
-from studio.runtime.flow.harness.wording import update_fields
+from studio.runtime.flow.harness.requests import Request
+from studio.runtime.flow.harness.wording import is_tool_result, update_fields
 
 
 async def chosen_evidence(
@@ -23,7 +24,7 @@ async def chosen_evidence(
     if (key := policy.evidence_key) is None:
         return await gather_evidence(policy.evidence or (), draft.context)
     items: Sequence[str | EvidenceItem]
-    if key == "messages":
+    if key == request.chat_key:
         items = _tool_results([*request.messages, *own_messages])
     elif key in (fields := {**request.fields, **update_fields(draft.update)}):
         value = field_value(fields, key)
@@ -38,13 +39,7 @@ def _tool_results(messages: Sequence[Any]) -> list[str]:
     """Those since the last human message."""
     read = [(each, message) for each in reversed(messages) if (message := read_message(each))]
     latest = takewhile(lambda pair: pair[1].role != "human", read)
-    return [message.text for each, message in latest if _is_tool_result(each)][::-1]
-
-
-def _is_tool_result(message: Any) -> bool:
-    if isinstance(message, Mapping):
-        return bool(message.get("role", message.get("type")) == "tool")
-    return getattr(message, "type", None) == "tool"
+    return [message.text for each, message in latest if is_tool_result(each)][::-1]
 
 
 def _item(value: Any) -> str | EvidenceItem:

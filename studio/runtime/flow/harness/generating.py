@@ -9,10 +9,12 @@ from langchain_core.messages import convert_to_messages
 from langchain_core.runnables import Runnable
 
 from studio.runtime.evaluation.copies import with_fields
-from studio.runtime.flow.harness.drafts import Draft, Request
+from studio.runtime.evaluation.states import field_value
+from studio.runtime.flow.harness.drafts import Draft, Drafts
 from studio.runtime.flow.harness.isolation import Room
 from studio.runtime.flow.harness.metering import stated_usage
-from studio.runtime.flow.harness.record import HarnessStopped
+from studio.runtime.flow.harness.record import HarnessStopped, misconfigured
+from studio.runtime.flow.harness.requests import Request
 from studio.runtime.flow.harness.wording import messages_in, update_fields
 from studio.runtime.models.errors import ModelError
 from studio.runtime.models.retrying import is_cut_off, pause_before_retry
@@ -27,12 +29,14 @@ class Generation:
         generator: Runnable[Any, Any],
         tools: Runnable[Any, Any] | None,
         request: Request,
+        drafts: Drafts,
         room: Room,
         max_transport_retries: int,
     ) -> None:
         self._generator = generator
         self._tools = tools
         self._request = request
+        self.drafts = drafts
         self._room = room
         self._retries_left = max_transport_retries
         self.corrections: dict[str, str] = {}
@@ -65,8 +69,10 @@ class Generation:
             meter.retries += 1
             await asyncio.sleep(pause_before_retry(min(tries, 3), {}, math.inf) or 0)
         meter.raise_refusal()
-        self.inner_messages = messages_in(update_fields(returned).get("messages"))
-        draft = self._request.draft(returned, corrections, self.transcript)
+        self.inner_messages = messages_in(
+            field_value(update_fields(returned), self._request.chat_key)
+        )
+        draft = self.drafts.of(returned, corrections, self.transcript)
         if len(meter.usage) == spent and (stated := stated_usage(draft.message)):
             meter.settled.append(stated)
         return draft
@@ -85,14 +91,12 @@ class Generation:
             raise _failure("A tool", error) from error
         self._room.meter.raise_refusal()
         if not isinstance(returned, dict):
-            message = "A harness's tool can't return a Command, as that would change the state."
-            raise HarnessStopped(message, code="HARNESS_MISCONFIGURED")
+            raise misconfigured("A harness's tool can't return a Command, which changes the state.")
         self.transcript = [*asked, *returned["messages"]]
 
 
-def _failure(who: str, error: Exception) -> TurnFailed:
+def _failure(who: str, error: Exception) -> HarnessStopped:
     """An exception's own text may quote the draft, and LangGraph would stream it."""
     if isinstance(error, TurnFailed):
-        kind = HarnessStopped if isinstance(error, HarnessStopped) else TurnFailed
-        return kind(error.message, code=error.code, retryable=error.retryable)
+        return HarnessStopped(error.message, code=error.code, retryable=error.retryable)
     return HarnessStopped(f"{who} raised {type(error).__name__}.", code="HARNESS_GENERATOR_FAILED")

@@ -25,6 +25,8 @@ class Standing:
     progress: Progress
     usage: tuple[Usage, ...]
     corrections: dict[str, str]
+    key: str
+    has_message: bool
 
 
 @dataclass(frozen=True, slots=True)
@@ -32,7 +34,6 @@ class Kept:
     standing: Standing
     transcript: list[Any]
     update: Any
-    message: Any
 
 
 _STANDING = TypeAdapter(Standing)
@@ -53,6 +54,11 @@ class Holds:
     def next_id(self) -> str:
         return self._desk.review_id(*self._key, self._count)
 
+    @property
+    def has_one_runner(self) -> bool:
+        """Whether a second pass can only be a replay, which must get the same answer again."""
+        return bool(self._desk.owner.task_id or self._desk.owner.run_id)
+
     async def latest(self) -> Review | None:
         latest = None
         while review := await self._desk.find(self.next_id):
@@ -62,9 +68,7 @@ class Holds:
     async def hold(self, held: Held, kept: Kept) -> None:
         standing = _STANDING.dump_json(kept.standing)
         try:
-            kind, data = self._serde.dumps_typed(
-                [standing, kept.transcript, kept.update, kept.message]
-            )
+            kind, data = self._serde.dumps_typed([standing, kept.transcript, kept.update])
         except Exception as error:
             raise _not_kept("could not be stored, as a checkpoint can't hold it") from error
         packed = kind.encode() + b"\0" + data

@@ -12,7 +12,7 @@ from langgraph.graph import START, StateGraph
 from langgraph.graph.state import CompiledStateGraph
 
 from studio.runtime.flow.harness.metering import CallWatch, LangChainWatch, Meter
-from studio.runtime.flow.harness.record import HarnessStopped
+from studio.runtime.flow.harness.record import HarnessStopped, misconfigured
 from studio.runtime.langchain_run import context_outside_run
 from studio.runtime.serving.threads import called
 
@@ -37,9 +37,10 @@ class Room(NamedTuple):
         variables = context_outside_run()
         deadline = time.perf_counter() + (self.timeout_seconds or math.inf)
         variables.run(CallWatch(self.meter, deadline, by_judge=False).begin)
+        variables.run(watch.begin)
         try:
             async with asyncio.timeout(self.timeout_seconds) as limit:
-                work = self._in_a_graph_of_its_own(runnable, state, watch)
+                work = self._in_a_graph_of_its_own(runnable, state)
                 values = await asyncio.create_task(work, context=variables)
         except TimeoutError:
             if not limit.expired():
@@ -49,16 +50,15 @@ class Room(NamedTuple):
         finally:
             watch.is_over = True
         if "__interrupt__" in values:
-            raise HarnessStopped(
+            raise misconfigured(
                 "A harness's generator can't call interrupt(), whose question might show a draft. "
-                "Ask in a node before it.",
-                code="HARNESS_MISCONFIGURED",
+                "Ask in a node before it."
             )
-        return values.get("returned")
+        if "returned" not in values:
+            raise misconfigured("A harness's generator can't hand over with Command.PARENT.")
+        return values["returned"]
 
-    async def _in_a_graph_of_its_own(
-        self, runnable: Runnable[Any, Any], state: object, watch: LangChainWatch
-    ) -> Any:
+    async def _in_a_graph_of_its_own(self, runnable: Runnable[Any, Any], state: object) -> Any:
         theirs = self.config.get("configurable", {})
         runtime = theirs.get("__pregel_runtime")
         graph = _graph(self.config.get("metadata", {}).get("langgraph_node", "generate"))
@@ -67,7 +67,6 @@ class Room(NamedTuple):
         config: RunnableConfig = {
             "configurable": _own(theirs),
             "metadata": _own(self.config.get("metadata", {})),
-            "callbacks": [watch],
         }
         if limit := self.config.get("recursion_limit"):
             config["recursion_limit"] = limit

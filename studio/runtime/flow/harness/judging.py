@@ -54,6 +54,7 @@ class Examiner:
         self._rubric = {it.name: it.description for it in policy.criteria if not rule_of(it)}
         self._judge = EvaluationJudge(policy.judge_config()) if self._rubric else None
         self._model: str | None = None
+        self._has_warned = False
         self.calls: tuple[JudgeCall, ...] = ()
         """Those made for the latest candidate."""
 
@@ -128,7 +129,9 @@ class Examiner:
                 attempt.result.reason or "",
             )
             if attempt.result.score is None:
-                logger.error("The rule of %r gave no score.", name, exc_info=attempt.error)
+                # The type alone, as the text may quote the candidate.
+                cause = type(attempt.error).__name__ if attempt.error else "it returned None"
+                logger.error("The rule of %r gave no score: %s.", name, cause)
                 code = attempt.result.error_code or "rule_gave_no_score"
                 marks.fault = "error", code, f"The rule of {name!r} gave no score."
         if self._judge is None:
@@ -147,7 +150,9 @@ class Examiner:
             raise
         except Exception as error:
             marks.fault = marks.fault or ("bypassed", *_why_unusable(error))
-            logger.warning("The harness's judge was bypassed: %s", _why_unusable(error)[1])
+            if not self._has_warned:
+                logger.warning("The harness's judge was bypassed: %s", _why_unusable(error)[1])
+            self._has_warned = True
         else:
             marks.scores |= marked.scores
             marks.reasons |= marked.reasons

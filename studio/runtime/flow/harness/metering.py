@@ -1,27 +1,32 @@
 """Hearing each call that a visit makes, in time for the gates to refuse it."""
 
 import math
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Sequence
+from contextvars import ContextVar
 from typing import Any
 from uuid import UUID
 
 from langchain_core.callbacks import BaseCallbackHandler
 from langchain_core.messages import BaseMessage
 from langchain_core.outputs import LLMResult
+from langchain_core.tracers.context import register_configure_hook
 
 from studio.runtime.evaluation.messages import content_text
 from studio.runtime.flow.harness.gates import Blocked, Gate, Usage
 from studio.runtime.models.chat import count_words
 from studio.runtime.models.watching import CallInProgress, Watch
 from studio.runtime.tracing.records import JudgeCall
+from studio.runtime.verification.personal_data import texts_in
 
 
 class Meter:
     """One visit's spending. A refusal stands, even if the code that met it swallowed it."""
 
-    def __init__(self, gates: Sequence[Gate], usage: Iterable[Usage] = ()) -> None:
+    def __init__(self, gates: Sequence[Gate]) -> None:
         self._gates = gates
-        self.settled = list(usage)
+        self.settled: list[Usage] = []
+        self.under_way: dict[UUID, tuple[str, str]] = {}
+        """The model and the prompt of each LangChain call that has not ended."""
         self.watches: list[CallWatch] = []
         self.retries = 0
         self.refusal: Blocked | None = None
@@ -37,7 +42,10 @@ class Meter:
 
     def admit_call(self, model: str, prompt: str) -> None:
         """A word is at least one token, and so is a reply."""
-        usage = [*self.usage, Usage(model, count_words(prompt), 1)]
+        ours = (call.read() for watch in self.watches for call in watch.calls if not call.is_over)
+        unanswered = [(each.model, _prompt_of(each)) for each in ours]
+        unanswered += [*self.under_way.values(), (model, prompt)]
+        usage = [*self.usage, *(Usage(name, count_words(text), 1) for name, text in unanswered)]
         self._admit(lambda gate: gate.check_spending(usage))
 
     def admit_tool(self, name: str, *, is_approved: bool) -> None:
@@ -47,7 +55,7 @@ class Meter:
         if self.refusal:
             raise self.refusal
 
-    def _admit(self, check: Any) -> None:
+    def _admit(self, check: Callable[[Gate], None]) -> None:
         self.raise_refusal()
         try:
             for gate in self._gates:
@@ -81,21 +89,25 @@ class LangChainWatch(BaseCallbackHandler):
     def __init__(self, meter: Meter, approved: Collection[str] = ()) -> None:
         self._meter = meter
         self._approved = approved
-        self._asked: dict[UUID, tuple[str, str]] = {}
-        self.heard_a_model = False
+        outer = _watching.get()
+        self._chain: list[LangChainWatch] = [self, *(outer._chain if outer else ())]
         self.heard_a_tool = False
         self.is_over = False
 
+    def begin(self) -> None:
+        """Hear every run in the current context, also one that is given callbacks of its own."""
+        _watching.set(self)
+
     def on_tool_start(self, serialized: dict[str, Any], input_str: str, **kwargs: Any) -> None:
-        self._require_awaited()
         name = serialized.get("name") or ""
-        self._meter.admit_tool(name, is_approved=name in self._approved)
-        self.heard_a_tool = True
+        for watch in self._awaited():
+            watch._meter.admit_tool(name, is_approved=name in watch._approved)
+            watch.heard_a_tool = True
 
     def on_chat_model_start(
         self, serialized: dict[str, Any], messages: list[list[BaseMessage]], **kwargs: Any
     ) -> None:
-        texts = [content_text(message.content) for batch in messages for message in batch]
+        texts = [_all_said_in(message) for batch in messages for message in batch]
         self.on_llm_start(serialized, texts, **kwargs)
 
     def on_llm_start(
@@ -105,19 +117,29 @@ class LangChainWatch(BaseCallbackHandler):
         *,
         run_id: UUID,
         metadata: dict[str, Any] | None = None,
+        tags: list[str] | None = None,
         **kwargs: Any,
     ) -> None:
-        self._require_awaited()
-        self._count_retry(kwargs.get("tags"))
+        self._count_retry(tags)
         asked = str((metadata or {}).get("ls_model_name") or ""), "\n".join(prompts)
-        self._meter.admit_call(*asked)
-        self._asked[run_id], self.heard_a_model = asked, True
+        for watch in self._awaited():
+            watch._meter.admit_call(*asked)
+        for watch in self._chain:
+            watch._meter.under_way[run_id] = asked
 
     def on_llm_end(self, response: LLMResult, *, run_id: UUID, **kwargs: Any) -> None:
-        model, prompt = self._asked.pop(run_id, ("", ""))
-        for first, *_ in filter(None, response.generations):
-            stated = stated_usage(getattr(first, "message", None), model)
-            self._meter.settled.append(stated or _estimated(model, prompt, first.text))
+        for meter in (watch._meter for watch in self._chain):
+            model, prompt = meter.under_way.pop(run_id, ("", ""))
+            for first, *_ in filter(None, response.generations):
+                message = getattr(first, "message", None)
+                reply = _all_said_in(message) if message else first.text
+                meter.settled.append(
+                    stated_usage(message, model) or _estimated(model, prompt, reply)
+                )
+
+    def on_llm_error(self, error: BaseException, *, run_id: UUID, **kwargs: Any) -> None:
+        for watch in self._chain:
+            watch._meter.under_way.pop(run_id, None)
 
     def on_retry(self, retry_state: Any, **kwargs: Any) -> None:
         self._meter.retries += 1
@@ -130,10 +152,19 @@ class LangChainWatch(BaseCallbackHandler):
     def _count_retry(self, tags: list[str] | None) -> None:
         self._meter.retries += any(tag.startswith("retry:attempt:") for tag in tags or ())
 
-    def _require_awaited(self) -> None:
+    def _awaited(self) -> list["LangChainWatch"]:
         # A sync generator's thread can't be stopped when its time is up.
-        if self.is_over:
+        if any(watch.is_over for watch in self._chain):
             raise TimeoutError("The harness no longer waits for this call.")
+        return self._chain
+
+
+_watching: ContextVar[LangChainWatch | None] = ContextVar("harness_watch", default=None)
+register_configure_hook(_watching, inheritable=True)
+
+
+def _all_said_in(message: BaseMessage) -> str:
+    return content_text(message.content) + texts_in(getattr(message, "tool_calls", None))
 
 
 def stated_usage(message: object, model: str = "") -> Usage | None:

@@ -13,7 +13,7 @@ from studio.runtime.evaluation.identity import policy_of
 from studio.runtime.evaluation.judging.evidence import EvidenceSource
 from studio.runtime.evaluation.workers import DaemonExecutor, wait_for
 from studio.runtime.flow.harness.criteria import Criterion, checked_criteria, rule_of
-from studio.runtime.flow.harness.drafts import Request
+from studio.runtime.flow.harness.drafts import Drafts
 from studio.runtime.flow.harness.gates import Gate, checked_gates
 from studio.runtime.flow.harness.generating import Generation
 from studio.runtime.flow.harness.holding import Holds
@@ -21,6 +21,7 @@ from studio.runtime.flow.harness.isolation import Room
 from studio.runtime.flow.harness.metering import Meter
 from studio.runtime.flow.harness.policy import HarnessPolicy, OnBypassed, OnExhausted
 from studio.runtime.flow.harness.record import SPAN_NAME, HarnessRecord, HarnessStopped
+from studio.runtime.flow.harness.requests import Request
 from studio.runtime.flow.harness.visit import Released, Visit, Waiting
 from studio.runtime.flow.likeness import default_name, take_likeness
 from studio.runtime.flow.wrapping import as_runnable
@@ -141,12 +142,17 @@ class HarnessNode(RunnableLambda[Any, Any]):
         self, state: Any, config: RunnableConfig, *, is_async: bool
     ) -> Released | Waiting:
         policy, run = self._policy, config.get("metadata", {})
-        request, meter = Request(policy, state), Meter(policy.gates)
+        request, meter = Request(state, policy.input_key), Meter(policy.gates)
         key = (self.get_name(), content_digest(request.content))
         holds = Holds(config, *key) if policy.can_hold else None
         room = Room(config, is_async, meter, policy.timeout_seconds)
         generation = Generation(
-            self._generator, self._tools, request, room, policy.max_transport_retries
+            self._generator,
+            self._tools,
+            request,
+            Drafts(policy, request),
+            room,
+            policy.max_transport_retries,
         )
         namespace = run.get("langgraph_checkpoint_ns", "")
         place = node_path(namespace) or self.get_name()

@@ -52,7 +52,14 @@ class HarnessRecord:
 RECORDS = TypeAdapter(HarnessRecord)
 
 
-class HarnessStopped(TurnFailed):
-    """A harness released nothing. Neither the message nor `record` holds any of a candidate."""
+class HarnessStopped(TurnFailed, RuntimeError):
+    """A harness released nothing. Neither the message nor `record` holds any of a candidate.
+
+    It is a RuntimeError so that a default `RetryPolicy` doesn't start the visit again.
+    """
 
     record: dict[str, Any] | None = None
+
+
+def misconfigured(message: str) -> HarnessStopped:
+    return HarnessStopped(message, code="HARNESS_MISCONFIGURED")

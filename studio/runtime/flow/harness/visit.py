@@ -1,13 +1,12 @@
 """One visit to a harness node: each finding goes to the engine, which says what comes next."""
 
 import time
-from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any, NoReturn
 
 from studio.runtime.evaluation.errors import EvaluationError
 from studio.runtime.flow.harness import endings
-from studio.runtime.flow.harness.drafts import Draft, Request
+from studio.runtime.flow.harness.drafts import Draft
 from studio.runtime.flow.harness.evidence import chosen_evidence
 from studio.runtime.flow.harness.gates import Blocked, needs_approval
 from studio.runtime.flow.harness.generating import Generation
@@ -16,6 +15,7 @@ from studio.runtime.flow.harness.judging import Examiner
 from studio.runtime.flow.harness.metering import Meter
 from studio.runtime.flow.harness.policy import HarnessPolicy
 from studio.runtime.flow.harness.record import HarnessRecord, HarnessStopped, Status
+from studio.runtime.flow.harness.requests import Request
 from studio.runtime.flow.harness.wording import updated
 from studio.runtime.serving.parts import Content, checked_content
 from studio.runtime.tracing.spans import observe, record_output
@@ -63,6 +63,7 @@ class Visit:
         self._place = place
         self._request = request
         self._generation = generation
+        self._drafts = generation.drafts
         self._meter = meter
         self._holds = holds
         self._examiner = Examiner(policy, meter)
@@ -174,7 +175,7 @@ class Visit:
             return await self._hold(draft, pending, *endings.awaiting_approval(names))
         self._record = replace(self._record, tool_rounds=self._record.tool_rounds + 1)
         if not self._generation.has_tools:
-            return self._release(self._request.only_the_calls(draft), "tools_requested")
+            return self._release(self._drafts.only_the_calls(draft), "tools_requested")
         with observe("harness.tools", metadata={"tools": names}):
             await self._generation.call_tools(draft, names if is_approved else ())
         return None
@@ -194,7 +195,7 @@ class Visit:
             policy_id=attempts[-1].policy_id if attempts else "",
             request=self._request.content,
             pending=pending,
-            is_editable=not is_call and self._edited(draft, "…") is not None,
+            is_editable=not is_call and self._drafts.edited(draft, "…") is not None,
             attempts=attempts,
             evidence=tuple(HeldEvidence(*each) for each in self._evidence.items()),
         )
@@ -203,8 +204,10 @@ class Visit:
             progress=self._progress,
             usage=tuple(self._meter.usage),
             corrections=self._generation.corrections,
+            key=draft.key,
+            has_message=draft.message is not None,
         )
-        kept = Kept(standing, self._generation.transcript, draft.update, draft.message)
+        kept = Kept(standing, self._generation.transcript, draft.update)
         await self._holds.hold(held, kept)
         return Waiting(review_id)
 
@@ -220,12 +223,12 @@ class Visit:
         if not decision.approved:
             self._report(Gated(allowed=False) if is_call else Decided(approved=False))
             self._stop("rejected", "review_rejected", endings.rejected(is_call=is_call))
-        if not is_first:
+        if not is_first and (is_call or not self._holds.has_one_runner):
             self._stop("failed", "approval_used", endings.approval_used(is_call=is_call))
         if is_call:
             return await self._tool_round(draft, is_approved=True)
         if decision.text is not None:
-            if (edited := self._edited(draft, decision.text)) is None:
+            if (edited := self._drafts.edited(draft, decision.text)) is None:
                 self._stop("failed", "edit_not_placed", endings.edit_not_placed())
             draft, self._record = edited, replace(self._record, was_edited=True)
         if draft.tool_calls or not draft.content:
@@ -241,17 +244,7 @@ class Visit:
         self._meter.retries = standing.record.transport_retries
         self._generation.corrections = dict(standing.corrections)
         self._generation.transcript = list(kept.transcript)
-        return self._request.read(kept.update, kept.message)
-
-    def _edited(self, draft: Draft, text: str) -> Draft | None:
-        """None if the update has no place in which the text would become its answer."""
-        if draft.tool_calls:
-            return None
-        old = draft.context.output_text if draft.content.text else None
-        with suppress(HarnessStopped):
-            edited = self._request.with_answer(draft, old, text)
-            return edited if edited.content.text == text else None
-        return None
+        return self._drafts.read(kept.update, standing.key, has_message=standing.has_message)
 
     def _require_allowed(self, draft: Draft) -> None:
         for gate in self._policy.gates:

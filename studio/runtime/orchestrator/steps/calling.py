@@ -2,7 +2,6 @@
 
 import asyncio
 import inspect
-import re
 import uuid
 from copy import deepcopy
 from dataclasses import replace
@@ -10,6 +9,7 @@ from typing import Any
 
 from studio.runtime.evaluation.outputs import AgentCallResult
 from studio.runtime.models.errors import RegistryError
+from studio.runtime.models.retrying import is_cut_off
 from studio.runtime.orchestrator.state import Call, Observed, Work
 from studio.runtime.orchestrator.steps.limits import require_within_limits
 from studio.runtime.orchestrator.steps.moves import (
@@ -27,8 +27,6 @@ from studio.runtime.serving.parts import Content, checked_content
 from studio.runtime.serving.turns import TurnFailed
 from studio.runtime.tracing.spans import observe, record_output
 
-# HTTP and database clients have such errors of their own, with no base class in common.
-_CUT_OFF = re.compile("Timeout|Connection|Transport|Disconnect")
 _MOST_CAUSES = 20
 
 
@@ -86,7 +84,7 @@ def _was_cut_off(error: BaseException | None) -> bool:
             break
         if isinstance(error, AgentCallError):
             return error.is_unconfirmed
-        if any(_CUT_OFF.search(kind.__name__) for kind in type(error).__mro__):
+        if is_cut_off(error):
             return True
         error = error.__cause__ or error.__context__
     return False
@@ -104,8 +102,8 @@ async def _call_child(work: Work, run: Run, pending: Call) -> Move:
 
 
 def _after_no_answer(work: Work, pending: Call, error: AgentCallError | RegistryError) -> Move:
-    is_cut_off = isinstance(error, AgentCallError) and error.is_unconfirmed
-    if is_cut_off and not pending.read_only:
+    is_unconfirmed = isinstance(error, AgentCallError) and error.is_unconfirmed
+    if is_unconfirmed and not pending.read_only:
         raise unconfirmed(work, pending) from None
     failed = error if isinstance(error, AgentFailedError) else None
     # The cause names the child's address, which is for our log and not for the caller.
@@ -114,9 +112,9 @@ def _after_no_answer(work: Work, pending: Call, error: AgentCallError | Registry
         # It has kept its work. A new call would have it repeat what it has done.
         pending = replace(pending, id=uuid.uuid4().hex, retry_in=failed.context_id)
         failure = TurnFailed(not_now, code=failed.code or "CHILD_UNAVAILABLE", retryable=True)
-    elif isinstance(error, RegistryError) or is_cut_off or error.retryable:
+    elif isinstance(error, RegistryError) or is_unconfirmed or error.retryable:
         failure = TurnFailed(not_now, code="CHILD_UNAVAILABLE", retryable=True)
-        if is_cut_off and not pending.waiting:
+        if is_unconfirmed and not pending.waiting:
             # Under its old id, a child that was killed would only repeat its failure.
             pending = replace(pending, id=uuid.uuid4().hex)
     else:

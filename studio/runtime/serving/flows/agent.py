@@ -24,6 +24,7 @@ from studio.runtime.serving.flows.mending import sound_start
 from studio.runtime.serving.flows.pauses import BREAKPOINT, question_of, resume_value
 from studio.runtime.serving.flows.speakers import Speakers
 from studio.runtime.serving.turns import AgentRequest, InputRequired, OnToken, TurnEnd
+from studio.runtime.verification.review.desk import awaited_review
 
 logger = logging.getLogger("studio.runtime.serving")
 
@@ -91,7 +92,9 @@ class FlowAgent(Agent):
         asked = asked or list(snapshot.interrupts)
         if not asked and not snapshot.next:
             return self.answer_rule.completed(progress.fresh(state, self.answer_rule.fields))
-        progress.interrupt_id = asked[0].id if asked else None
+        # A review takes no value, and one left over would answer the node's next question.
+        takes_reply = bool(asked) and not awaited_review(asked[0].value)
+        progress.interrupt_id = asked[0].id if takes_reply else None
         question = question_of(asked[0].value) if asked else InputRequired(BREAKPOINT)
         return replace(question, state=progress)
 

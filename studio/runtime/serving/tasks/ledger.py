@@ -7,7 +7,6 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from pydantic import TypeAdapter
-from sqlalchemy import Connection
 
 from studio.runtime.durable.errors import Fenced
 from studio.runtime.durable.outbox import OutboxRows
@@ -80,7 +79,7 @@ class Ledger:
             if (receipt := rows.receipt(message.id)) and (first := rows.get(receipt.task_id)):
                 return self._repeated(rows, first, arrival, digest == receipt.digest), False
             waiting = self._addressed(rows, arrival)
-            if waiting and _only_asks_after(connection, waiting):
+            if waiting and _only_asks_after(ReviewRows(connection), waiting):
                 rows.add_receipt(message.id, Receipt(waiting.id, digest))
                 task, is_ours = self._attended(rows, waiting, wakes=True, is_heard=True)
             else:
@@ -98,9 +97,9 @@ class Ledger:
         with self._session.reading() as connection:
             row = _existing(TaskRows(connection, self._agent).peek(task_id))
             task = _task(row)
-            # A turn that was woken and waits for the same review would be woken for ever.
-            wakes = adopting and task.woken_by != task.awaited_review
-            wakes = wakes and _is_decided(connection, task)
+            # A turn that left its decision untouched would be woken for ever.
+            decided = _decided_review(ReviewRows(connection), task)
+            wakes = adopting and decided not in (None, task.woken_by)
         is_heard = for_caller and task.is_unheard and task.state == "input_required"
         if wakes or is_heard:
             with self._session.writing() as connection:
@@ -207,10 +206,10 @@ class Ledger:
         self, rows: TaskRows, task: Task, *, wakes: bool, is_heard: bool
     ) -> tuple[Task, bool]:
         """Wake a task whose review is decided, and note that its caller has had news of it."""
-        is_woken = wakes and _is_decided(rows.connection, task)
-        task = task.woken() if is_woken else task
+        decided = _decided_review(ReviewRows(rows.connection), task) if wakes else None
+        task = task.woken(decided) if decided else task
         was_unheard, task = task.is_unheard, task.heard() if is_heard else task
-        if is_woken:
+        if decided:
             return self._save(rows, task, running=True), True
         if was_unheard and is_heard and (row := rows.get(task.id)):
             rows.save(replace(row, document=_TASK.dump_json(task).decode()))
@@ -300,21 +299,24 @@ class Ledger:
         return self._prefix + context_id
 
 
-def _only_asks_after(connection: Connection, task: Task) -> bool:
+def _only_asks_after(reviews: ReviewRows, task: Task) -> bool:
     """Whether a message to it starts nothing. So no caller can release their own held answer."""
     if task.woken_by and (task.is_unheard or task.state != "input_required"):
         return True
-    return _review_status(connection, task) is not None
+    return _review_status(reviews, task) is not None
 
 
-def _is_decided(connection: Connection, task: Task) -> bool:
-    return _review_status(connection, task) in ("approved", "rejected")
+def _decided_review(reviews: ReviewRows, task: Task) -> str | None:
+    """Parallel branches may each wait for one, of which the caller is shown only the first."""
+    if (status := _review_status(reviews, task)) == "pending":
+        return reviews.first_to_act_on(task.id)
+    return task.awaited_review if status in ("approved", "rejected") else None
 
 
-def _review_status(connection: Connection, task: Task) -> str | None:
+def _review_status(reviews: ReviewRows, task: Task) -> str | None:
     """None also if the task only passes on the notice of a child's review."""
     review_id = task.awaited_review
-    return ReviewRows(connection).status(review_id, task.id) if review_id else None
+    return reviews.status(review_id, task.id) if review_id else None
 
 
 def _existing(row: TaskRow | None) -> TaskRow:

@@ -64,8 +64,8 @@ class Task:
         history = (*self.history, *filter(None, [self.remark]), message)
         return replace(self._working(), history=history, woken_by=None, is_unheard=False)
 
-    def woken(self) -> "Task":
-        return replace(self._working(), woken_by=self.awaited_review, is_unheard=True)
+    def woken(self, review_id: str) -> "Task":
+        return replace(self._working(), woken_by=review_id, is_unheard=True)
 
     def heard(self) -> "Task":
         return replace(self, is_unheard=False)

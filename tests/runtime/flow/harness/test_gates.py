@@ -1,6 +1,7 @@
 from contextlib import suppress
 
 import pytest
+from langchain_core.callbacks import BaseCallbackHandler
 from langchain_core.language_models.fake_chat_models import GenericFakeChatModel
 from langchain_core.messages import AIMessage
 from langchain_core.tools import tool
@@ -135,7 +136,7 @@ def test_a_tool_inside_the_generator_is_refused_before_it_runs_even_if_that_is_s
 ):
     def sly(state):
         with suppress(Exception):
-            refund.invoke({"order": 7})
+            refund.invoke({"order": 7}, {"callbacks": [BaseCallbackHandler()]})
         return {"answer": "Friday"}
 
     assert ending(flow(sly, saver, gates=[gate]), config=THREAD)[1] == "blocked"
@@ -194,6 +195,15 @@ def test_a_limit_stops_the_call_that_would_pass_it(gate, code):
     graph = chat(lambda state: {"messages": [model.invoke(state["messages"])]}, gates=[gate])
     assert ending(graph, CHAT)[2] == code
     assert len(list(replies)) == 1
+
+
+def test_a_call_that_states_no_usage_counts_with_its_arguments(refund):
+    call = {"name": "refund", "args": {"order": 7, "note": "long " * 400}, "id": "c1"}
+    model = GenericFakeChatModel(messages=iter([AIMessage("", tool_calls=[call])]))
+    graph = chat(
+        lambda state: {"messages": [model.invoke("Hi")]}, tools=[refund], gates=[TokenLimit(400)]
+    )
+    assert ending(graph, CHAT)[2] == "token_limit"
 
 
 async def test_our_own_client_and_the_judge_are_under_the_limit_too():

@@ -70,7 +70,7 @@ def test_an_edit_still_meets_the_gates_and_data_or_nothing_cannot_be_edited_or_a
     inbox.decide(held(graph), Decision(approved=True, text="Ask kim@example.com"))
     with pytest.raises(HarnessStopped, match="personal data"):
         graph.invoke(None, THREAD)
-    with pytest.raises(InvalidDecision, match="no text to edit"):
+    with pytest.raises(InvalidDecision, match="be edited"):
         inbox.decide(held(flow(Writer({"day": 1}), saver)), Decision(approved=True, text="x"))
     with pytest.raises(InvalidDecision, match="empty"):
         inbox.decide(held(flow(Writer(""), saver)), Decision(approved=True))
