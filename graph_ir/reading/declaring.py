@@ -25,6 +25,7 @@ _DECLARING = {
     ("rules_workflow",),
     ("Rule",),
     ("AgenticExecutor",),
+    ("CompletionGate",),
     ("VerificationLoop",),
     ("VerificationLoop", "agent"),
     (ADAPTER,),

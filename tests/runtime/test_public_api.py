@@ -14,14 +14,17 @@ PACKAGES = [
 ]
 # Members that our own modules call on one another, and that the manual doesn't offer.
 INTERNAL = {"ask", "describe", "entry", "prepare", "question", "text_for", "variant"}
+INTERNAL |= {"check_answer", "check_spending", "check_tool", "covers"}
 ADAPTER = "kept_in state_types take_turn"
 INTERNAL_TO = {
     "AgentAdapter": ADAPTER,
     "AgenticExecutor": "children",
+    "CompletionGate": "digest rules",
     "FinalResponse": "content",
+    "ReviewInbox": "review_id",
     "Rule": "fits route takes_all",
     "VerificationEvaluatorAdapter": ADAPTER,
-    "VerificationLoop": "covers digest rules",
+    "VerificationLoop": "digest rules",
     "WorkMemory": "commit propose quarantine withdraw_answer",
     "WorkResult": "as_json of",
 }

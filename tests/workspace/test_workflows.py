@@ -298,3 +298,11 @@ def test_a_gate_that_cannot_be_read_is_not_taken_for_none(make_project):
     keywords = "programs=[AgenticExecutor('support', completion_gate=load())]"
     workflow = survey(make_project, orchestrator(None, keywords, MAIN.replace(CONFIG, "None")))
     assert workflow.flows[0].workflow.unknown == ("completion_gate",)
+
+
+def test_a_gate_in_code_is_read_too(make_project):
+    keywords = "programs=[AgenticExecutor('a', completion_gate=CompletionGate(max_revisions=1))]"
+    files = orchestrator(None, keywords, MAIN.replace(CONFIG, "None"))
+    files[CODE] = f"from studio.runtime.orchestrator import CompletionGate\n{files[CODE]}"
+    [graph] = run_studio("graph", "--json", "--project", make_project(files).root)["graphs"]
+    assert graph["workflow"]["programs"][0]["completion_gate"]["max_revisions"] == 1
