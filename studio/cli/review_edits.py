@@ -38,7 +38,7 @@ def read_text(path: Path) -> str:
 def in_editor(held: Held) -> Iterator[str]:
     """The text as it was saved. If the block fails, an edit stays in its file."""
     if not held.is_editable:
-        raise InvalidInput("This has no text to edit. Approve it as it is, or reject it.")
+        raise InvalidInput("This can't be edited. Approve it as it is, or reject it.")
     handle, name = tempfile.mkstemp(prefix="studio-review-", suffix=".txt")
     path, original = Path(name), held.pending_text.encode(errors="replace")
     with os.fdopen(handle, "wb") as file:

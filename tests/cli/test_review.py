@@ -77,7 +77,7 @@ def test_pages_run_through_every_database_and_name_none_twice(root, review, loca
     ("spoil", "said"),
     [
         ("UPDATE durable_version SET version = 99", "Upgrade Flow Eval Studio"),
-        ("UPDATE reviews SET document = 'secret'", "one is damaged"),
+        ("UPDATE reviews SET decision = 'secret'", "one is damaged"),
         ("DROP TABLE durable_version", "another program's database"),
     ],
 )
@@ -131,7 +131,7 @@ def test_an_edit_that_is_refused_stays_in_its_file(review, local, monkeypatch, t
     hold(local, "call", held(kind="tool_call", is_editable=False))
     monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
     monkeypatch.setenv("VISUAL", """sh -c 'echo " Friday." >> "$0"'""")
-    assert "no text to edit" in review("approve", "call", "--edit", status=1)
+    assert "be edited" in review("approve", "call", "--edit", status=1)
     said = review("approve", "a1", "--edit", "--comment", "x" * 5000, status=1)
     kept = Path(re.search(r"kept in (\S+)", said)[1])
     assert kept.read_text() == "It arrives soon. Friday.\n"

@@ -72,7 +72,8 @@ def _checked(decision: Decision, held: Held) -> Decision:
     if text is not None and _as_typed(text) == _as_typed(held.pending_text):
         text = None
     if decision.approved and text is None and not held.pending:
-        raise InvalidDecision("The held answer is empty. Write one in its place, or reject it.")
+        cure = "Write one in its place, or reject it." if held.is_editable else "Reject it."
+        raise InvalidDecision(f"The held answer is empty, or can't be read. {cure}")
     if text is not None:
         if not decision.approved:
             raise InvalidDecision("A rejection takes no new text. Put it in the comment.")

@@ -4,10 +4,11 @@ from collections.abc import Collection, Sequence
 from dataclasses import asdict
 from typing import Any
 
-from pydantic import TypeAdapter
+from pydantic import TypeAdapter, ValidationError
 from sqlalchemy import ColumnElement, Connection, case, func, select
 
 from studio.runtime.durable.tables import now, reviews, tasks
+from studio.runtime.serving.parts import Content
 from studio.runtime.verification.review.records import Decision, Held, Owner, Review, Status
 
 _HELD = TypeAdapter(Held)
@@ -111,13 +112,29 @@ class ReviewRows:
         return list(map(_review, self._connection.execute(query)))
 
 
+def _held(document: str) -> Held:
+    """One that can't be read must not hide the others. With no answer, it can only be rejected."""
+    try:
+        return _HELD.validate_json(document)
+    except ValidationError:
+        return Held(
+            source="harness",
+            place="?",
+            reason="unreadable",
+            explanation="This review is damaged, or is of a later release.",
+            request=Content(),
+            pending=Content(),
+            is_editable=False,
+        )
+
+
 def _review(row: Any) -> Review:
     return Review(
         id=row.id,
         owner=Owner(
             agent=row.agent, task_id=row.task_id, run_id=row.run_id, thread_id=row.thread_id
         ),
-        held=_HELD.validate_json(row.document),
+        held=_held(row.document),
         held_at=row.held_at / 1e6,
         status=row.status,
         decision=row.decision and _DECISION.validate_json(row.decision),

@@ -65,6 +65,17 @@ def test_the_same_text_with_a_browsers_line_ends_is_no_edit(tmp_path):
     assert review.decision.text is None
 
 
+def test_a_review_that_cannot_be_read_hides_no_other_and_cannot_be_approved(tmp_path):
+    for review_id in ("r1", "r2"):
+        hold(tmp_path / "a.db", review_id)
+    inbox = inbox_of(tmp_path / "a.db")
+    with inbox.store.visiting(writing=True) as connection:
+        connection.exec_driver_sql("UPDATE reviews SET document = '{}' WHERE id = 'r1'")
+    assert [it.held.reason for it in inbox.page(["pending"], 9)] == ["unreadable", "judge_bypassed"]
+    with pytest.raises(InvalidDecision, match="can't be read"):
+        inbox.decide("r1", Decision(approved=True))
+
+
 def test_a_withdrawn_review_takes_no_decision(tmp_path):
     hold(tmp_path / "a.db", "r1", run_id="run")
     inbox_of(tmp_path / "a.db").withdraw_run("run")

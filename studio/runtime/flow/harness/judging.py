@@ -22,7 +22,7 @@ from studio.runtime.flow.harness.metering import CallWatch, Meter
 from studio.runtime.flow.harness.policy import HarnessPolicy
 from studio.runtime.langchain_run import context_outside_run
 from studio.runtime.tracing.records import JudgeCall
-from studio.runtime.verification.judgements import Judgement, Verdict
+from studio.runtime.verification.judgements import CriterionScore, Judgement, Verdict
 
 logger = logging.getLogger("studio.runtime.flow")
 
@@ -111,9 +111,7 @@ class Examiner:
         missed = [each for each in judgement.criteria if each.passed is False]
         low = [it for it in judgement.criteria if (it.score or 0) < self._policy.threshold]
         return {
-            each.name: " ".join(
-                f"{each.name}: {_cut(described[each.name])} {_cut(each.reason)}".split()
-            )
+            each.name: _correction(each, described[each.name])
             for each in missed or low
             if each.score is not None
         }
@@ -181,8 +179,11 @@ def _short(marks: _Marks, name: str) -> str:
     return bounded_text(marks.reasons.get(name, ""), MAX_REASON_CHARS)
 
 
-def _cut(text: str) -> str:
-    return bounded_text(text, MAX_CORRECTION_CHARS)
+def _correction(missed: CriterionScore, description: str) -> str:
+    """On one line. A description alone reads as a fact, and not as something to bring about."""
+    wanted, fault = (bounded_text(it, MAX_CORRECTION_CHARS) for it in (description, missed.reason))
+    said = f"{missed.name}: Wanted: {wanted}" + (f" Found: {fault}" if fault else "")
+    return " ".join(said.split())
 
 
 def _why_unusable(error: Exception) -> tuple[str, str]:

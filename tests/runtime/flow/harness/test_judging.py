@@ -46,7 +46,7 @@ def test_a_failed_criterion_is_added_to_the_request_and_the_judge_sees_no_histor
     assert (state["question"], state["answer"]) == (ASKED["question"], "On Friday.")
     assert writer.states[1]["question"] == (
         "When does it come?\n\nCorrections for this attempt:\n"
-        "- clear: It is easy to follow. Why clear."
+        "- clear: Wanted: It is easy to follow. Found: Why clear."
     )
     assert judge.requests[1].criteria == {"clear": "It is easy to follow."}
     assert judge.requests[1].material == {
