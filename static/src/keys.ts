@@ -100,6 +100,11 @@ export const KEYS: Record<string, Binding[]> = {
     { keys: ["Ctrl+Enter"], does: "Approve the edit" },
     { keys: ["Esc"], does: "Leave the field, and keep its text" },
   ],
+  "The Labels page": [
+    { keys: ["r", "w"], does: "Label it right or wrong, and move on" },
+    { keys: ["c"], does: "Write a comment" },
+    { keys: ["s", "b"], does: "Skip it, or go back" },
+  ],
   "A file": [
     { keys: ["Ctrl+Space"], does: "Complete" },
     { keys: ["F12"], does: "Go to the definition" },
