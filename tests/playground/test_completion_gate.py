@@ -1,4 +1,7 @@
 from studio.playground.starts import next_turn
+from studio.runtime.testing import ScriptedJudge
+from tests.playground.test_labelled_attempts import judged_by
+from tests.runtime.orchestrator.gated import PASS
 
 MAIN = """\
 from studio.runtime.orchestrator import AgenticExecutor, CompletionGate, Finish, Revise
@@ -20,11 +23,12 @@ async def build_app():
 
 
 def test_each_step_of_a_gate_says_what_it_found_and_each_verdict_is_its_visits(make_project, run):
-    held = run(make_project({"main.py": MAIN}), "When?", next_turn, None)
+    with ScriptedJudge(PASS, "No verdict.") as judge:
+        held = run(make_project({"main.py": MAIN} | judged_by(judge)), "When?", next_turn, None)
     assert (held.status, held.answer) == ("held", "")
     notes = [visit.note for visit in held.visits[2:]]
     assert notes[0] == "Proposes to stop: natural"
-    assert notes[3].startswith("No verdict: judge_not_configured. The completion gate has no")
+    assert notes[-3].startswith("No verdict: judge_reply_invalid. The completion gate has no")
     assert notes[4:6] == ["Calls for a revision", "Starts revision 1: Name the day."]
     assert notes[-2].startswith("Leaves it to a person: hook_error.")
     assert "oops" in notes[-2]

@@ -19,6 +19,8 @@ class OrchestratorConfigError(ValueError):
 def checked_name(setting: str, value: object, limit: int = MAX_NAME_CHARS) -> str:
     if not isinstance(value, str) or not value.strip():
         raise OrchestratorConfigError(f"{setting} must be a string that isn't blank.")
+    if value.encode(errors="replace").decode() != value:
+        raise OrchestratorConfigError(f"{setting} has half of a surrogate pair.")
     if len(value) > limit:
         raise OrchestratorConfigError(
             f"{setting} may have {limit} characters, and {bounded_text(value, 40)!r} has "

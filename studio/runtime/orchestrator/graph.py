@@ -68,6 +68,7 @@ class Channels(TypedDict, total=False):
     reply_at: Any
     failure: Any
     memory: Any
+    has_personal_source: bool
 
 
 def workflow_graph() -> CompiledStateGraph[Any, Any, Any, Any]:
@@ -103,6 +104,8 @@ def _node(name: Step) -> Any:
 async def _taken(name: Step, work: Work, run: Run) -> Move:
     if name == "select":
         work = selecting.begun(work, run)
+    elif (call := work.execution.pending) and call.name in run.plan.personal_sources:
+        work = replace(work, has_personal_source=True)
     return with_termination(name, await metered(name, work, run, _tried(name, work, run)), run)
 
 

@@ -1,12 +1,12 @@
 """What the application's own checks are given, and what they return."""
 
-from collections.abc import Awaitable, Sequence
+from collections.abc import Awaitable, Collection, Sequence
 from dataclasses import dataclass
 
 from studio.runtime.evaluation.outputs import Part
 from studio.runtime.orchestrator.memory import WorkMemory
 from studio.runtime.serving.parts import Content, checked_content
-from studio.runtime.verification.review.records import Held
+from studio.runtime.verification.review.records import Held, Source
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -51,6 +51,9 @@ class ReviewDecision:
 
 class HumanReviewPort:
     """The way to the people who decide what a gate or an evaluator leaves to them."""
+
+    sources: Collection[Source] | None = None
+    """Whose reviews it takes. By default only `result_gate`'s if there is one, and else all."""
 
     def review(
         self, candidate: Candidate

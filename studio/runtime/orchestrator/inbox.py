@@ -8,6 +8,8 @@ from studio.runtime.verification.review.desk import current_desk
 class ReviewInbox(HumanReviewPort):
     """Keeps the answer in the app's database, for Studio and `studio review`. It tells nobody."""
 
+    sources = ("result_gate", "verification", "completion_gate")
+
     def review_id(self, candidate: Candidate) -> str:
         return current_desk().review_id(candidate.id)
 

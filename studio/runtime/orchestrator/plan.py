@@ -42,6 +42,12 @@ class Plan:
     policy: VerificationLoop | None
     agents: Mapping[str, AgentClient]
 
+    @property
+    def personal_sources(self) -> set[str]:
+        """Of all its gates, as its programs share one memory."""
+        gates = (each.executor.completion_gate for each in self.programs.values())
+        return {name for gate in gates if gate for name in gate.personal_sources}
+
 
 def planned(
     workflow: Workflow, config: OrchestratorConfig, agents: Mapping[str, AgentClient]

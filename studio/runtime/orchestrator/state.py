@@ -197,6 +197,8 @@ class Work:
     """If the response is a question: where its reply goes on."""
     failure: Failure | None = None
     memory: WorkMemory = field(default_factory=WorkMemory)
+    has_personal_source: bool = False
+    """For good, once one is called: an answer may quote it long after its result is forgotten."""
 
     @property
     def termination(self) -> TerminationReason | None:

@@ -13,6 +13,7 @@ from studio.runtime.orchestrator.executor import AgenticExecutor
 from studio.runtime.orchestrator.hooks import Candidate, FinalResponse, HumanReviewPort
 from studio.runtime.orchestrator.policy import VerificationLoop
 from studio.runtime.orchestrator.rules import Rule, RuleSource
+from studio.runtime.verification.review.records import Source
 
 
 @dataclass(frozen=True, slots=True)
@@ -28,6 +29,13 @@ class Workflow:
     final_response: Callable[[Candidate], object] | None
     output_guardrails: Sequence[Callable[[FinalResponse], object]]
     hooks: Sequence[Callable[[Completion], object]] = ()
+
+    def port_for(self, source: Source) -> HumanReviewPort | None:
+        """A port that was written for `result_gate` must not come to overrule an evaluator."""
+        port = self.human_review
+        if port is None or port.sources is not None:
+            return port if port and source in (port.sources or ()) else None
+        return port if source == "result_gate" or self.result_gate is None else None
 
 
 def rules_workflow(

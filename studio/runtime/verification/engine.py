@@ -184,7 +184,9 @@ def _after_post_verify(rules: Rules, progress: Progress, action: str | None) -> 
         return _ended(rules, progress, "escalated")
     if action == "accept" and objection:
         return _ended(rules, progress, "overruled")
-    if action is None and objection and not progress.is_repairable:
+    # A hook may overrule the judge's "don't retry". It can't make a repair signal of no verdict.
+    is_final = action is None or objection != "review"
+    if objection and is_final and not progress.is_repairable:
         return _ended(rules, progress, objection)
     if action == "revise":
         objection = objection or "unfinished"

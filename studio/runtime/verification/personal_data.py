@@ -4,6 +4,7 @@ import re
 import unicodedata
 from collections.abc import Callable, Collection
 from typing import Literal, TypeAlias, get_args
+from urllib.parse import unquote
 
 Kind: TypeAlias = Literal["email", "phone", "card", "national_id", "iban"]
 KINDS: tuple[Kind, ...] = get_args(Kind)
@@ -14,6 +15,7 @@ _GAP = r"(?: ?[-.)] ?| )"
 _BORN = r"[0-9]{2}(?:0[1-9]|1[0-2])(?:0[1-9]|[12][0-9]|3[01])"
 _DASHES = dict.fromkeys([*range(0x2010, 0x2016), 0x2212], "-")
 _INVISIBLE = dict.fromkeys([0xAD, 0x200B, 0x200C, 0x200D, 0x2060, 0xFEFF])
+_ESCAPED = re.compile(r"\\(?:u([0-9a-fA-F]{4})|[nrt])")
 _IMAGES = "png|jpe?g|gif|svg|webp|avif"
 
 
@@ -86,7 +88,8 @@ _FINDERS: list[_Finder] = [
 
 
 def personal_data_in(text: str, kinds: Collection[Kind] = KINDS) -> tuple[Kind, ...]:
-    """The kinds that were found, and never the data itself."""
+    """The kinds that were found, and never the data itself. JSON's and URLs' escapes are read."""
+    text = _ESCAPED.sub(lambda it: chr(int(it[1], 16)) if it[1] else " ", unquote(text))
     plain = unicodedata.normalize("NFKC", text).translate(_DASHES | _INVISIBLE)
     found = (
         kind

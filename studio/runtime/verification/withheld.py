@@ -43,6 +43,10 @@ def is_withheld(name: str, holder: Mapping[str, object]) -> bool:
     return False
 
 
+def is_credential(name: str) -> bool:
+    return _kind(name) == "credential"
+
+
 def _kind(name: str) -> Literal["credential", "raw"] | None:
     return _kind_of_short(name[-_MAX_NAME_CHARS:])
 

@@ -14,10 +14,10 @@ from studio.runtime.orchestrator import (
     Strengthen,
     control_run,
 )
-from studio.runtime.serving import InputRequired
+from studio.runtime.serving import InputRequired, TurnFailed
 from studio.runtime.tracing import TraceBackend, trace, use_trace_backend
 from tests.runtime.conftest import Recorder
-from tests.runtime.orchestrator.desk import LOOKUP, REFUND, Death
+from tests.runtime.orchestrator.desk import LOOKUP, REFUND, Death, next_in
 from tests.runtime.orchestrator.gated import FAIL, HOPELESS, PASS, SLOW, verdict
 from tests.runtime.orchestrator.test_finishing import Reviewers
 
@@ -221,6 +221,23 @@ async def test_a_control_run_survives_a_crash_and_a_callers_retry_does_not_inher
     with control_run() as message_id:
         await gated.ask(says=[UnreachableError("Down.")], message_id=message_id)
     assert (await gated.ask(says=["Two."], rulings=[PASS]), len(gated.heard)) == ("Two.", 1)
+
+
+async def test_a_retry_after_a_control_runs_answer_is_verified(gated):
+    script = [TurnFailed("Later.", retryable=True), True]
+    gated.gated(workflow={"output_guardrails": [lambda response: next_in(script)]})
+    with control_run() as message_id:
+        assert await gated.ask(says=["One."], message_id=message_id) == "AGENT_FAILED"
+    assert (await gated.ask(rulings=[PASS]), len(gated.heard)) == ("One.", 1)
+
+
+@pytest.mark.parametrize(
+    ("pre_verify", "reason"), [(None, "verification_error"), (lambda it: 1 / 0, "hook_error")]
+)
+async def test_no_hook_makes_a_revision_of_a_missing_verdict(gated, tray, pre_verify, reason):
+    gated.gated(pre_verify=pre_verify, post_verify=lambda completion: "revise")
+    await gated.ask(says=["One."], rulings=["No verdict."])
+    assert (tray.last.held.reason, len(gated.states)) == (reason, 1)
 
 
 @pytest.mark.parametrize(("budget", "end"), [(2, "One."), (1, "VERIFICATION_POLICY_DRIFT")])

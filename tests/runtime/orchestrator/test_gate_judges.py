@@ -3,7 +3,8 @@ from types import SimpleNamespace
 
 import pytest
 
-from studio.runtime.orchestrator import CompletionGate
+from studio.runtime.evaluation import AgentCallResult
+from studio.runtime.orchestrator import CallTool, CompletionGate, Rule
 from studio.runtime.orchestrator.completion.question import EVIDENCE_CHARS
 from studio.runtime.testing import ScriptedJudge
 from studio.runtime.tracing import trace
@@ -54,6 +55,30 @@ async def test_evidence_is_bounded_and_loses_its_secrets_and_the_answer_is_whole
     material = gated.heard[0].material
     assert (material["answer"], "hunter2" in gated.heard[0].prompt) == (answer, False)
     assert sum(len(each["text"]) for each in material["evidence"]) < EVIDENCE_CHARS + 100
+
+
+async def test_no_credential_reaches_the_judge_from_the_request_a_text_or_a_url(gated):
+    def lookup(order: int):
+        return {"api_key": "hunter2", "log": "word " * 9_000} if order else '{"token": "hunter2"}'
+
+    gated.gated({"tools": [lookup]})
+    given = {
+        "data": ({"password": "hunter2"},),
+        "files": ({"url": "https://a.example/f?s=hunter2"},),
+    }
+    says = [LOOKUP, CallTool("lookup", {"order": 0}), "Friday."]
+    await gated.ask(says=says, rulings=[PASS], **given)
+    assert gated.heard[0].prompt.count("[withheld]") == 3
+    assert "hunter2" not in gated.heard[0].prompt
+
+
+async def test_a_personal_source_counts_for_the_rest_of_its_conversation(gated, tray):
+    gated.clerk.script.append(AgentCallResult("Lives at 1 Example Road."))
+    rules = [Rule(agent="clerk", keywords=["who"]), Rule(agentic="support")]
+    gated.gated(workflow={"rules": rules}, personal_sources=["clerk"])
+    assert await gated.ask("Who is it?") == "Lives at 1 Example Road."
+    await gated.ask(says=["Friday."])
+    assert (tray.last.held.attempts[0].code, gated.heard) == ("personal_data_withheld", [])
 
 
 class Jev:

@@ -99,3 +99,13 @@ def test_a_port_that_nothing_could_ask_is_refused(desk):
     desk.open("off", human_review=ReviewInbox())
     with pytest.raises(OrchestratorConfigError, match="would never be asked"):
         desk.open(None, human_review=ReviewInbox())
+
+
+@pytest.mark.parametrize(
+    ("sources", "end"), [(None, "VERIFICATION_REVIEW_REQUIRED"), (["verification"], "Friday.")]
+)
+async def test_a_port_for_result_gate_overrules_no_evaluator_unasked(desk, sources, end):
+    port = Reviewers(ReviewDecision(True))
+    port.sources = sources
+    desk.open(human_review=port, result_gate=lambda candidate: True)
+    assert await desk.ask(says=["Friday."], verdicts=["review"]) == end

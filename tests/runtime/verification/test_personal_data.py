@@ -1,3 +1,5 @@
+import json
+
 import pytest
 
 from studio.runtime.verification.personal_data import personal_data_in, texts_in
@@ -22,6 +24,8 @@ from studio.runtime.verification.personal_data import personal_data_in, texts_in
         ("4111 1111 1111 1111", "card"),
         ("4111111111111111.", "card"),
         ("3782-822463-10005", "card"),
+        (json.dumps("주민번호900101-1234567"), "national_id"),
+        ("/find?email=kim%40example.com", "email"),
         ("900101-1234567", "national_id"),
         ("078-05-1120", "national_id"),
         ("DE89 3704 0044 0532 0130 00", "iban"),

@@ -81,12 +81,16 @@ class CompletionGate:
 
     @property
     def digest(self) -> str:
-        """Of its settings and which hooks it has: the same in every process, and in TOML."""
+        """Of its settings and its hooks' names: the same in every process, and in TOML."""
         settings = {each.name: getattr(self, each.name) for each in fields(self)}
-        settings |= {name: settings[name] is not None for name in HOOKS}
+        settings |= {name: _name_of(settings[name]) for name in HOOKS}
         settings["judge_llm"] = self.judge_llm and self.judge_llm.describe()
         settings["judge_timeout_seconds"] = float(self.judge_timeout_seconds)
         return digest_text(json.dumps(settings, sort_keys=True))
+
+
+def _name_of(hook: Hook) -> str | None:
+    return getattr(hook, "__name__", type(hook).__name__) if callable(hook) else hook
 
 
 def engine_named(setting: object) -> Engine:

@@ -1,6 +1,5 @@
 """What either engine is asked, and what it answers."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -12,7 +11,6 @@ from studio.runtime.verification.review.records import HeldEvidence
 EVIDENCE_CHARS = 48_000
 _LEAST_ITEM_CHARS = 400
 _CUT = "\n[The rest was cut.]"
-_ESCAPED_SPACE = re.compile(r"\\[nrt]")
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -43,7 +41,7 @@ class Question:
         """Read uncut, since half of a number is no longer found and is still someone's."""
         evidence = [each.text for each in self.evidence]
         whole = texts_in([self.request, self.answer, self.requirements, evidence])
-        return bool(personal_data_in(_ESCAPED_SPACE.sub(" ", whole)))
+        return bool(personal_data_in(whole))
 
 
 @dataclass(frozen=True, slots=True)

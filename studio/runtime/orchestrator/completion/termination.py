@@ -16,17 +16,7 @@ class TerminationReason(StrEnum):
     CANCELLED = "cancelled"
     INFRASTRUCTURE_ERROR = "infrastructure_error"
 
-    @property
-    def is_deliverable(self) -> bool:
-        """Whether it leaves a candidate, which is then verified."""
-        return self in _DELIVERABLE
 
-
-_DELIVERABLE = (
-    TerminationReason.NATURAL,
-    TerminationReason.FORCED_TEXT,
-    TerminationReason.ACTIONABLE_PARTIAL,
-)
 _BY_CODE = {
     "AGENTIC_STEP_LIMIT": TerminationReason.ROUND_LIMIT,
     "AGENTIC_TOOL_LIMIT": TerminationReason.ROUND_LIMIT,

@@ -54,7 +54,8 @@ async def control(work: Work, run: Run) -> Move:
         if bounds.completion_gate:
             reason = reason_of_answer(is_partial=bool(action.partial), is_last_round=is_last)
             work = replace(work, gate=replace(work.gate or GateCheckpoint(), termination=reason))
-        answer = _answer(action, may_be_empty=bounds.completion_gate is not None)
+        is_gated = bool(bounds.completion_gate and work.gate and not work.gate.is_control_run)
+        answer = _answer(action, may_be_empty=is_gated)
         return Move("provisional", replace(work, execution=execution.complete(answer)))
     if not has_calls_left:
         raise _past_limit("TOOL", f"{bounds.max_tool_calls} tool calls")

@@ -19,6 +19,10 @@ def with_termination(name: Step, move: Move, run: Run) -> Move:
     if name == "select":
         # For each message anew, so that no caller's reply or retry inherits it.
         state = replace(state, is_control_run=claim_control_run(run.request.message_id))
+        is_decided = work.approved is not None or move.to == "review"
+        if state.was_skipped and not (state.is_control_run or is_decided or work.failure):
+            move, work = move._replace(to="finalize"), replace(work, response=None)
+            state = replace(state, was_skipped=False)
     if failure := work.failure:
         reason = reason_of_failure(failure.code)
         state = replace(state, termination=reason)

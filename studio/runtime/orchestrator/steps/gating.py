@@ -28,7 +28,7 @@ from studio.runtime.orchestrator.controller import generator_of
 from studio.runtime.orchestrator.state import Fault, GateCheckpoint, Work
 from studio.runtime.orchestrator.steps.candidates import candidate_in, misbehaved, shown
 from studio.runtime.orchestrator.steps.controlling import observations_of
-from studio.runtime.orchestrator.steps.evidence import evidence_texts, in_words
+from studio.runtime.orchestrator.steps.evidence import evidence_texts, in_words, without_secrets
 from studio.runtime.orchestrator.steps.limits import is_spent, seconds_left
 from studio.runtime.orchestrator.steps.moves import Move, Run, logger
 from studio.runtime.orchestrator.steps.snapshots import drift
@@ -100,13 +100,13 @@ async def judge(work: Work, run: Run) -> Move:
         found = NoOpinion("cost_limit", "The program's max_cost left nothing for the judge.")
     else:
         question = Question(
-            request=in_words(work.turn.request),
+            request=without_secrets(work.turn.request),
             answer=in_words(candidate_in(work)),
             termination_reason=str(state.termination),
             evidence=evidence_texts(work),
             requirements=state.requirements,
         )
-        found = await hearing.opinion(question, seconds, is_personal=_is_personal(work, gate))
+        found = await hearing.opinion(question, seconds, is_personal=_is_personal(work, run))
     finding: Judged | Unjudged = Unjudged()
     if isinstance(found, Opinion):
         finding = Judged("pass" if not found.misses else "revise" if found.retryable else "review")
@@ -165,10 +165,12 @@ def _digest(work: Work) -> str:
     return content_digest(candidate_in(work))
 
 
-def _is_personal(work: Work, gate: CompletionGate) -> bool:
+def _is_personal(work: Work, run: Run) -> bool:
+    """The results are read too, for a source that was listed after it was called."""
     sources = [each.call.source for each in work.execution.observations if each.call]
     sources += [each.source for each in work.memory.committed]
-    return any(source.partition(":")[2] in gate.personal_sources for source in sources)
+    listed = run.plan.personal_sources
+    return work.has_personal_source or any(each.partition(":")[2] in listed for each in sources)
 
 
 async def _heard(name: str, hook: Hook, work: Work, run: Run, state: GateCheckpoint) -> object:

@@ -27,7 +27,7 @@ async def hold(work: Work, run: Run) -> Move:
         return await _hold_escalated(work, run, work.gate)
     checkpoint = work.verification
     assert checkpoint, "its verdict led here"
-    if (port := run.plan.workflow.human_review) is None:
+    if (port := run.plan.workflow.port_for("verification")) is None:
         message = "The answer needs a person's review, and was not released."
         raise TurnFailed(message, code="VERIFICATION_REVIEW_REQUIRED")
     why = "The evaluator asked for a person's review."
@@ -46,7 +46,7 @@ async def hold(work: Work, run: Run) -> Move:
 
 async def review(work: Work, run: Run) -> Move:
     """For an answer that `result_gate` left to a person."""
-    if (port := run.plan.workflow.human_review) is None:
+    if (port := run.plan.workflow.port_for("result_gate")) is None:
         raise TurnFailed("The answer needs a person's review.", code="RESULT_REVIEW_REQUIRED")
     why = "The workflow's result_gate asked for a person's review."
     policy_id = work.attempts[-1].policy_id if work.attempts else ""
@@ -62,7 +62,8 @@ async def review(work: Work, run: Run) -> Move:
 async def _hold_escalated(work: Work, run: Run, state: GateCheckpoint) -> Move:
     reason = state.escalation or ""
     held = _held(work, "completion_gate", reason, EXPLANATIONS[reason], work.attempts[-1].policy_id)
-    decision = await _asked(run.plan.workflow.human_review or ReviewInbox(), work, held, "hold")
+    port = run.plan.workflow.port_for("completion_gate") or ReviewInbox()
+    decision = await _asked(port, work, held, "hold")
     if isinstance(decision, Move):
         return decision
     progress = transition(Rules(), state.progress, Decided(decision.approved))

@@ -12,6 +12,7 @@ from studio.runtime.serving.parts import Content, checked_content
 from studio.runtime.serving.threads import called
 from studio.runtime.serving.turns import TurnFailed
 from studio.runtime.verification.projection import content_digest
+from studio.runtime.verification.review.desk import awaited_review
 
 _KEPT_DIGESTS = 100
 
@@ -30,7 +31,12 @@ def begun(work: Work, run: Run) -> Work:
     if _stopped_at(work) and digest in digests:
         return work
     turn = TurnRecord(uuid.uuid4().hex, without_bytes(said), (digest,))
-    return Work(message=run.message, turn=turn, memory=work.memory.quarantine())
+    return Work(
+        message=run.message,
+        turn=turn,
+        memory=work.memory.quarantine(),
+        has_personal_source=work.has_personal_source,
+    )
 
 
 async def select(work: Work, run: Run) -> Move:
@@ -66,6 +72,9 @@ def _stopped_at(work: Work) -> Step | None:
 
 def _replied(work: Work, reply: Content) -> Work:
     asked = work.turn.request
+    if work.response and any(map(awaited_review, work.response.data)):
+        # The child's answer is held, so this only asks for news, and is no part of the request.
+        reply = Content()
     request = Content(
         "\n".join(filter(None, [asked.text, reply.text])),
         (*asked.data, *reply.data),

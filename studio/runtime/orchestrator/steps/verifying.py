@@ -68,7 +68,7 @@ async def verify(work: Work, run: Run) -> Move:
             if decision
             else Unjudged(retryable=verdict in RETRYABLE)
         )
-        has_port = run.plan.workflow.human_review is not None
+        has_port = run.plan.workflow.port_for("verification") is not None
         rules = replace(policy.rules, holds=_FOR_A_PERSON) if has_port else policy.rules
         progress = transition(rules, checkpoint.progress, finding)
         enforced = transition(replace(policy.rules, blocking=True), checkpoint.progress, finding)
