@@ -1,0 +1,1 @@
+"""Proving that a change helped: cases, dataset runs, comparison, calibration, hill climbing."""

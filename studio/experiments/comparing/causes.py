@@ -1,0 +1,74 @@
+"""Why two runs don't measure the same thing. Their code may differ: that is what is measured."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+from studio.experiments.results import EXPECTED, DatasetRun
+from studio.playground.records.figures import counted
+
+_NAMED = 5
+
+
+@dataclass(frozen=True, slots=True)
+class Cause:
+    code: Literal["unfinished", "population", "repetitions", "policy"]
+    message: str
+
+
+def causes_between(baseline: DatasetRun, candidate: DatasetRun) -> list[Cause]:
+    runs = (baseline, candidate)
+    return [
+        *filter(None, map(unfinished, runs)),
+        *_of_population(baseline, candidate),
+        *_of_policies(baseline, candidate),
+    ]
+
+
+def unfinished(run: DatasetRun) -> Cause | None:
+    if len(run.repeats) == run.planned and run.planned:
+        return None
+    return Cause(
+        "unfinished",
+        f"{run.name} has {len(run.repeats):,} of its {counted(run.planned, 'result')}, and is "
+        f"{run.status}. Resume it, or run it again.",
+    )
+
+
+def _of_population(baseline: DatasetRun, candidate: DatasetRun) -> Iterator[Cause]:
+    for run, other in ((baseline, candidate), (candidate, baseline)):
+        if own := sorted(run.cases.keys() - other.cases.keys()):
+            said = f"Only {run.name} has {counted(len(own), 'case')}: {_listed(own)}."
+            if invalid := other.population.invalid:
+                said += f" {other.name} left out {counted(invalid, 'invalid file')}."
+            yield Cause("population", said)
+    shared = sorted(baseline.cases.keys() & candidate.cases.keys())
+    if edited := [it for it in shared if baseline.cases[it].digest != candidate.cases[it].digest]:
+        said = f"{counted(len(edited), 'case')} changed between the runs: {_listed(edited)}."
+        yield Cause("population", said)
+    before, after = baseline.population.repetitions, candidate.population.repetitions
+    if before != after:
+        # The mean of five tries and a single try are not interchangeable, which the test assumes.
+        said = f"{baseline.name} has {counted(before, 'repetition')}, and {candidate.name} {after}."
+        yield Cause("repetitions", said)
+
+
+def _of_policies(baseline: DatasetRun, candidate: DatasetRun) -> Iterator[Cause]:
+    for name in sorted({*baseline.policies, *candidate.policies}):
+        before, after = (set(run.policies.get(name, ())) for run in (baseline, candidate))
+        missing = [run for run in (baseline, candidate) if name not in run.policies]
+        # What a case expects comes with the cases, whose difference has a cause of its own.
+        if missing and not name.startswith(EXPECTED):
+            yield Cause("policy", f"{missing[0].name} was run without the evaluator {name}.")
+        elif not (before <= after or after <= before):
+            ids = (", ".join(sorted(id[:8] for id in each)) for each in (before, after))
+            yield Cause(
+                "policy",
+                f"The policy of {name} changed, from {next(ids)} to {next(ids)}. Run the "
+                "baseline's code again under the present one.",
+            )
+
+
+def _listed(keys: Sequence[str]) -> str:
+    more = f" and {len(keys) - _NAMED:,} more" if len(keys) > _NAMED else ""
+    return ", ".join(keys[:_NAMED]) + more

@@ -1,0 +1,159 @@
+"""A paired comparison: each case against itself, with its repeats as one value."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from fractions import Fraction
+from typing import Literal, TypeAlias
+
+from studio.experiments.comparing.causes import Cause, causes_between
+from studio.experiments.results import DatasetRun
+from studio.experiments.statistics import ALPHA, Interval, change_interval, sign_flip_p
+from studio.experiments.summary import Measure, Tally, measures_of
+
+Verdict: TypeAlias = Literal["better", "worse", "inconclusive", "incomparable"]
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Flip:
+    case: str
+    check: str
+    kind: Literal["gain", "loss", "dropped", "added"]
+    """The last two: only the baseline, or only the candidate, has a verdict on it."""
+    before: Tally
+    after: Tally
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Change:
+    """One check, over the cases on which both runs have a verdict."""
+
+    name: str
+    baseline: Measure
+    candidate: Measure
+    pairs: int
+    before: float | None
+    after: float | None
+    delta: float | None
+    interval: Interval | None
+    interval_at_worst: Interval | None
+    """If each verdict that the candidate has lost were a failure."""
+    p_value: float
+    verdict: Verdict
+    note: str
+    flips: tuple[Flip, ...]
+
+    def count(self, kind: str) -> int:
+        return sum(flip.kind == kind for flip in self.flips)
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Comparison:
+    baseline: DatasetRun
+    candidate: DatasetRun
+    verdict: Verdict
+    causes: tuple[Cause, ...] = ()
+    changes: tuple[Change, ...] = ()
+    tested: int = 0
+    """The checks on which some case changed. They share the 5%."""
+
+    @property
+    def confidence(self) -> float:
+        return 1 - ALPHA / max(self.tested, 1)
+
+    @property
+    def flips(self) -> list[Flip]:
+        return [flip for change in self.changes for flip in change.flips]
+
+    @property
+    def changed_files(self) -> list[str]:
+        before, after = self.baseline.code, self.candidate.code
+        return sorted(file for file in {*before, *after} if before.get(file) != after.get(file))
+
+
+def compare(baseline: DatasetRun, candidate: DatasetRun) -> Comparison:
+    if causes := causes_between(baseline, candidate):
+        return Comparison(
+            baseline=baseline, candidate=candidate, verdict="incomparable", causes=tuple(causes)
+        )
+    after = {each.name: each for each in measures_of(candidate)}
+    pairs = [(it, after[it.name]) for it in measures_of(baseline) if it.name in after]
+    # The test takes the sizes of the changes as given, so a check with none can't be a false find.
+    tested = sum(any(b != a for b, a in _paired(*pair).values()) for pair in pairs)
+    changes = tuple(_change(*pair, ALPHA / max(tested, 1)) for pair in pairs)
+    found = {change.verdict for change in changes}
+    verdict: Verdict = "worse" if "worse" in found else "inconclusive"
+    if "better" in found and "worse" not in found:
+        verdict = "better"
+    return Comparison(
+        baseline=baseline, candidate=candidate, verdict=verdict, changes=changes, tested=tested
+    )
+
+
+def _paired(baseline: Measure, candidate: Measure) -> dict[str, tuple[Fraction, Fraction]]:
+    shares = ((key, it.share, candidate.by_case[key].share) for key, it in baseline.by_case.items())
+    return {key: (b, a) for key, b, a in shares if b is not None and a is not None}
+
+
+def _change(baseline: Measure, candidate: Measure, alpha: float) -> Change:
+    paired = _paired(baseline, candidate)
+    deltas = [after - before for before, after in paired.values()]
+    verdict, interval, p_value = _tested(deltas, alpha)
+    verdict_at_worst, interval_at_worst, _ = _tested(_at_worst(baseline, candidate), alpha)
+    note = ""
+    if verdict == "better" and verdict_at_worst != "better":
+        verdict = "inconclusive"
+        note = "It is better only if the runs that lost their verdict are left out."
+    return Change(
+        name=baseline.name,
+        baseline=baseline,
+        candidate=candidate,
+        pairs=len(paired),
+        before=_mean([before for before, _ in paired.values()]),
+        after=_mean([after for _, after in paired.values()]),
+        delta=_mean(deltas),
+        interval=interval,
+        interval_at_worst=interval_at_worst,
+        p_value=p_value,
+        verdict=verdict,
+        note=note,
+        flips=_flips(baseline.name, baseline.by_case, candidate.by_case),
+    )
+
+
+def _tested(deltas: list[Fraction], alpha: float) -> tuple[Verdict, Interval | None, float]:
+    """The interval is approximate, so it leaves out zero only where the exact test agrees."""
+    interval, p_value = change_interval(deltas, alpha), sign_flip_p(deltas)
+    if interval is None:
+        return "inconclusive", None, p_value
+    if p_value <= alpha and (interval.low > 0 or interval.high < 0):
+        return "better" if interval.low > 0 else "worse", interval, p_value
+    return "inconclusive", Interval(min(interval.low, 0.0), max(interval.high, 0.0)), p_value
+
+
+def _at_worst(baseline: Measure, candidate: Measure) -> list[Fraction]:
+    """As if each verdict that the candidate lacks, and the baseline has, were a failure."""
+    deltas = []
+    for key, before in baseline.by_case.items():
+        if before.share is not None:
+            after = candidate.by_case[key]
+            deltas.append(Fraction(after.passed, max(after.scored, before.scored)) - before.share)
+    return deltas
+
+
+def _flips(name: str, before: Mapping[str, Tally], after: Mapping[str, Tally]) -> tuple[Flip, ...]:
+    flips = []
+    for key in sorted(before):
+        kind: Literal["gain", "loss", "dropped", "added"]
+        was, now = before[key].share, after[key].share
+        if was == now:
+            continue
+        if was is None or now is None:
+            kind = "added" if was is None else "dropped"
+        else:
+            kind = "gain" if now > was else "loss"
+        flips.append(Flip(case=key, check=name, kind=kind, before=before[key], after=after[key]))
+    return tuple(flips)
+
+
+def _mean(values: list[Fraction]) -> float | None:
+    return float(sum(values) / len(values)) if values else None
