@@ -79,7 +79,7 @@ def test_a_gates_verdicts_are_counted_and_listed_without_a_number(client, projec
     assert "policy file" not in shown
     assert "completion_gate 3 – pass 1 / 2 / 0" in words(client, "scores")
     compared = words(client, kind="compare", options={"a": a, "b": b})
-    assert compared.count("completion_gate") == 2
+    assert (compared.count("completion_gate"), "now passes attempt 2" in compared) == (1, True)
     exported = client.get("/_ui/scores.jsonl").text.splitlines()
     assert [json.loads(line)["details"]["attempt"] for line in exported] == [1, 1, 2]
 

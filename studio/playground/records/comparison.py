@@ -10,6 +10,7 @@ from sqlalchemy import Text, type_coerce
 from sqlmodel import select
 
 from studio.playground.protocol import Change, Score, VisitKey
+from studio.playground.records.attempts import GATE, HARNESS, attempted
 from studio.playground.records.differences import Differ, StateDifference, TextDifference, preview
 from studio.playground.records.runs import Run, Visit
 from studio.store.tables import RunRow, VisitRow
@@ -189,10 +190,27 @@ def _lines(changes: Sequence[Change] | None) -> list[str] | None:
 
 def _visit_pairs(a: Run, b: Run) -> list[VisitPair]:
     in_a, in_b = ({visit.key: visit for visit in run.visits} for run in (a, b))
-    return [
-        VisitPair(*key, in_a.get(key), in_b.get(key), _score_pairs(in_a.get(key), in_b.get(key)))
-        for key in _aligned(in_a, in_b)
-    ]
+    keys = _aligned(in_a, in_b)
+    # A gate's attempts are visits of their own, so the two last verdicts meet in the later row.
+    last_a, last_b = _gate_verdicts(a), _gate_verdicts(b)
+    rows = {node: (node, n) for node, n in keys if node in last_a or node in last_b}
+    pairs = []
+    for key in keys:
+        scores = _score_pairs(in_a.get(key), in_b.get(key))
+        if rows.get(node := key[0]) == key:
+            scores.append(ScorePair(GATE, last_a.get(node), last_b.get(node)))
+        pairs.append(VisitPair(*key, in_a.get(key), in_b.get(key), scores))
+    return pairs
+
+
+def _gate_verdicts(run: Run) -> dict[str, Score]:
+    """A completion gate's last, by node."""
+    scores = (score for visit in run.visits for score in visit.scores)
+    return {score.node: score for score in scores if _is_attempt(score, GATE)}
+
+
+def _is_attempt(score: Score, name: str) -> bool:
+    return score.name == name and attempted(score.details) is not None
 
 
 def _score_pairs(a: Visit | None, b: Visit | None) -> list[ScorePair]:
@@ -201,11 +219,17 @@ def _score_pairs(a: Visit | None, b: Visit | None) -> list[ScorePair]:
 
 
 def _by_name(visit: Visit | None) -> dict[tuple[str, int], Score]:
-    """A node that calls `evaluate()` itself may give one name several scores."""
+    """A node that calls `evaluate()` itself may give one name several scores.
+
+    A harness's attempt takes the place of the one before it.
+    """
     seen: Counter[str] = Counter()
     scores = {}
     for score in visit.scores if visit else ():
-        seen[score.name] += 1
+        if _is_attempt(score, GATE):
+            continue
+        attempt = attempted(score.details) if score.name == HARNESS else None
+        seen[score.name] += attempt is None or attempt.number == 1
         scores[score.name, seen[score.name]] = score
     return scores
 

@@ -1,3 +1,4 @@
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -110,3 +111,20 @@ def test_a_rerun_did_not_skip_what_came_before_it(project):
     origin = record(project, visits=visits)
     rerun = record(project, visits=visits[1:2], rerun_of=origin, rerun_from=["left", 1])
     assert compared(project, rerun, origin).not_repeated == {("plan", 1), ("right", 1)}
+
+
+@pytest.mark.parametrize("name", ["harness", "completion_gate"])
+def test_an_answer_that_passed_once_revised_is_compared_by_its_last_attempt(project, name):
+    def run(*values):
+        scores = []
+        for number, value in enumerate(values, 1):
+            details = {"attempt": number, "candidate_digest": "d", "verdict": "failed"}
+            at = 1 if name == "harness" else number
+            scores.append(score(value, name, visit=at, position=number, details=details))
+        return record(project, "Hi", *scores)
+
+    at_once, revised, never = run(0.9), run(0.1, 1.0), run(0.1, 0.2, 0.3)
+    found = compared(project, at_once, revised)
+    (pair,) = (each for visit in found.visits for each in visit.scores)
+    assert (pair.a.score, pair.b.score, found.flips["failed"]) == (0.9, 1.0, 0)
+    assert compared(project, never, revised).flips == {"passed": 1}
