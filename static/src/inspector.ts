@@ -6,7 +6,7 @@ import { go } from "./navigation";
 import { toast } from "./prompts";
 import { askedView, refreshRegions } from "./regions";
 import { keep, keptUnder, recall } from "./storage";
-import { type Focus, setView, view } from "./view";
+import { type Focus, onViewChange, setView, view } from "./view";
 
 function draftKey(flow: string | null, focus: Focus): string {
   return `node:${JSON.stringify([flow, focus.scope ?? "", focus.node])}`;
@@ -51,6 +51,9 @@ function withHarnessOf(latest: string, sent: string): string {
 
 export function keepInspectorDrafts(): void {
   const inspector = find("#inspector");
+  onViewChange((changed) => {
+    if (changed.includes("focus") || changed.includes("visit")) inspector.scrollTop = 0;
+  });
   inspector.addEventListener("keydown", (event) => {
     if (event.key === "Escape" && isProposal(view.focus)) go({ focus: null });
   });

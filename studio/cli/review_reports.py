@@ -98,7 +98,13 @@ def print_review(entry: Entry, standing: str) -> None:
         if value:
             output.say(f"{name:<10}{_line(value)}")
     _section("Request", _in_words(held.request))
-    _section("Held call" if held.kind == "tool_call" else "Held answer", _in_words(held.pending))
+    if held.kind == "tool_call":
+        for call in held.pending.data:
+            _section(
+                f"Held call: {call.get('name')}", json.dumps(call.get("args"), ensure_ascii=False)
+            )
+    else:
+        _section("Held answer", _in_words(held.pending))
     for attempt in held.attempts:
         _print_attempt(attempt)
     for each in held.evidence:

@@ -156,7 +156,7 @@ def print_run(project: Project, run: Run) -> None:
         output.print_table(
             ["Node", "Evaluator", "Score", "Outcome", "Reason"],
             (
-                [s.node, s.name, shown_score(s.score, s.threshold), s.outcome, reason_of(s)]
+                [s.node, _named(s), shown_score(s.score, s.threshold), s.outcome, reason_of(s)]
                 for s in run.scores
             ),
         )
@@ -179,6 +179,13 @@ def print_run(project: Project, run: Run) -> None:
     elif run.failure:
         output.say(run.failure.traceback + _located(run.failure), to_stderr=True)
     output.say(f"Run {run.id} {run.status}.")
+
+
+def _named(score: Score) -> str:
+    from studio.playground.records.attempts import attempted
+
+    attempt = attempted(score.details)
+    return f"{score.name}, attempt {attempt.number}" if attempt else score.name
 
 
 def _print_hold(review: Review) -> None:

@@ -1,17 +1,20 @@
-"""How a harness's attempts went in one run, as its card shows it."""
+"""How a harness's attempts went in one run, as its card and its visit show it."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 from graph_ir.harness import SCORE_NAME
 from studio.playground.protocol import Score
+from studio.playground.records.attempts import attempted
 from studio.playground.records.footprints import Spot
+from studio.runtime.flow.harness.record import HarnessRecord
 
 # A mark and words, by the status in the harness's record, else by that of the visit.
 _ENDS = {
     "passed": ("passed", "Passed"),
     "bypassed": ("errored", "Released with no verdict"),
     "approved": ("completed", "Approved by a person"),
+    "edited": ("completed", "Edited and approved"),
     "tools_requested": ("completed", "Asked for tools"),
     "held": ("held", "Held for review"),
     "exhausted": ("failed", "No retry left"),
@@ -52,3 +55,17 @@ class RunAttempts:
         is_past = (end == "held") != (status == "interrupted") or status == "running"
         known = None if is_past else _ENDS.get(end)
         return Attempts(scores, *(known or _VISITS.get(status, ("stopped", "Stopped"))))
+
+
+def attempt_scores(record: HarnessRecord | None, scores: Sequence[Score]) -> dict[int, int]:
+    """By an attempt's number, the place of its score among the visit's."""
+    places = {
+        (score.policy_id, attempt.number, attempt.candidate_digest): place
+        for place, score in enumerate(scores)
+        if score.name == SCORE_NAME and (attempt := attempted(score.details))
+    }
+    return {
+        each.attempt: places[key]
+        for each in (record.attempts if record else ())
+        if (key := (each.policy_id, each.attempt, each.candidate_digest)) in places
+    }

@@ -14,6 +14,7 @@ from studio.playground.records.visits import read_visit
 from studio.playground.reviews.held_runs import reviews_of_run
 from studio.playground.reviews.releasing import cancel_run, is_releasable
 from studio.playground.reviews.sources import Unusable
+from studio.web.attempts import attempt_scores
 from studio.web.overlay import changed_since, earlier_policy, shown_run
 from studio.web.rendering import render
 from studio.web.timeline import timeline
@@ -65,12 +66,14 @@ def show_visit(bench: Workbench, view: View, template: str) -> Response:
     run = run if run and view.run in (None, run.id) else None
     visit = run.find(view.visit) if run else None
     flow = bench.survey.current().find(run.graph) if run else None
+    detail = read_visit(bench.project, run.id, visit.key) if run and visit else None
     return render(
         template,
         run=run,
         wanted=view.visit,
         visit=visit,
-        detail=read_visit(bench.project, run.id, visit.key) if run and visit else None,
+        detail=detail,
+        attempt_scores=attempt_scores(detail.harness, visit.scores) if visit and detail else {},
         node=flow.graph.node(visit.node) if flow and visit else None,
         catalog=bench.catalog(flow),
         is_earlier=earlier_policy(bench, bench.catalog(flow)),
