@@ -23,7 +23,7 @@ def workflow_json(workflow: Workflow) -> dict[str, object]:
 
 
 def workflow_lines(workflow: Workflow) -> list[str]:
-    mode, policy = workflow.mode, workflow.policy
+    mode, policy = workflow.standing, workflow.policy
     by = f", by {policy.evaluator or '?'} ({policy.location.file})" if policy else ""
     lines = [f"workflow {workflow.name or '?'}", f"  verification: {mode}{by}"]
     for route in workflow.routes:

@@ -1,5 +1,7 @@
 """The Verification page: a policy's rollout and its turns, or one turn's attempts."""
 
+from contextlib import suppress
+
 from fastapi import APIRouter
 from starlette.responses import Response
 
@@ -15,6 +17,9 @@ from studio.playground.records.verification.turns import (
     read_turn,
     shown_candidates,
 )
+from studio.playground.reviews.held_runs import reviews_of_run
+from studio.playground.reviews.sources import Unusable
+from studio.runtime.verification.review.records import Review
 from studio.web.downloads import attachment
 from studio.web.page_options import whole_number
 from studio.web.rendering import render
@@ -40,6 +45,7 @@ def show(bench: Workbench, view: View, page: Page) -> Response:
             "pages/verification-turn.html",
             page=page,
             turn=turn,
+            review=_review_of(bench, turn) if turn else None,
             candidates=shown_candidates(turn) if turn else (),
             labels=find_labels(bench.project, [a.target for a in turn.attempts] if turn else []),
             flows={flow.name for flow in bench.survey.current().flows},
@@ -74,6 +80,15 @@ def show(bench: Workbench, view: View, page: Page) -> Response:
         paging=paging,
         in_words=in_words,
     )
+
+
+def _review_of(bench: Workbench, turn: VerifiedTurn) -> Review | None:
+    """The one that its evaluator asked for, in a Playground run."""
+    if turn.last.run:
+        with suppress(Unusable):
+            reviews = reviews_of_run(bench.project, turn.last.run.id)
+            return next((each for each in reviews if each.held.source == "verification"), None)
+    return None
 
 
 @router.get("/verification.jsonl")

@@ -120,6 +120,11 @@ class Workflow:
         return "unknown" if "verification" in self.unknown else "none"
 
     @property
+    def standing(self) -> str:
+        """Its mode, or `gated` if it has completion gates and no policy."""
+        return "gated" if self.mode == "none" and self.gated else self.mode
+
+    @property
     def is_switchable(self) -> bool:
         return self.policy is not None and self.locked is None
 
