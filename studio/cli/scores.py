@@ -79,13 +79,15 @@ def scores(
         rows = summarise(opened, graph)
         if graph and not rows:
             survey_project(opened).flow(graph)  # A misspelt name is not a flow without scores.
+        earlier = set() if as_json else _earlier_policies(opened, rows)
     if as_json:
         evaluators = [_summary_json(row) for row in rows]
         document = {"evaluators": evaluators, "recent_runs": RECENT_RUNS, "source": source}
         output.print_json(document | {"verification": list(map(_verified_json, verified))})
         return
     if rows:
-        output.print_table(_HEADINGS, map(_summary_row, rows))
+        marked = (_summary_row(row, row.latest.policy_id in earlier) for row in rows)
+        output.print_table(_HEADINGS, marked)
     elif not verified:
         output.say("No scores yet. Attach an evaluator with `studio wire`, then `studio run`.")
     _print_verified(verified, after_others=bool(rows))
@@ -139,6 +141,25 @@ def _check_flow_applies(source: Source, graph: str | None) -> None:
         raise typer.BadParameter(
             "Production scores name no flow. Leave it out.", param_hint="--graph"
         )
+
+
+def _earlier_policies(project: Project, rows: list[PolicySummary]) -> set[str]:
+    """Each is judged within the flow that last used it."""
+    from studio.playground.records.runs import read_run
+    from studio.playground.records.standing import EARLIER, standing, with_replaced
+    from studio.workspace.live import LiveSurvey
+
+    survey, earlier = LiveSurvey(project), set()
+    graphs = {run: read_run(project, run).graph for run in {row.latest_run for row in rows}}
+    for graph in set(graphs.values()):
+        flow = survey.current().find(graph)
+        own = [row for row in rows if graphs[row.latest_run] == graph]
+        found = with_replaced(
+            (row.latest, standing(project, survey, flow, row.latest, row.latest_run)) for row in own
+        )
+        pairs = zip(own, found, strict=True)
+        earlier |= {row.latest.policy_id for row, each in pairs if each in EARLIER}
+    return earlier
 
 
 def _report_imported(project: Project, verified: list[Rollout], as_json: bool) -> None:
@@ -246,10 +267,10 @@ def _summary_json(row: PolicySummary) -> dict[str, object]:
     }
 
 
-def _summary_row(row: PolicySummary) -> list[str]:
+def _summary_row(row: PolicySummary, is_earlier: bool = False) -> list[str]:
     latest = row.latest
     return [
-        latest.name,
+        latest.name + " (earlier)" * is_earlier,
         latest.policy_id[:8],
         "-" if latest.threshold is None else f"{latest.threshold:g}",
         str(row.samples),
