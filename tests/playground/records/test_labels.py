@@ -9,6 +9,7 @@ from studio.playground.records.deleting import delete_runs
 from studio.playground.records.importing import import_scores
 from studio.playground.records.imports import remove_imports
 from studio.playground.records.labels import texts
+from studio.playground.records.labels.by_event import labels_by_event
 from studio.playground.records.labels.labelling import remove_label, set_comment, set_label
 from studio.playground.records.labels.policies import count_labels, list_policies
 from studio.playground.records.labels.queues import Population, items_of_run, position, sample
@@ -110,6 +111,9 @@ def test_imported_scores_and_verdicts_keep_their_labels_through_another_import(p
     failures = [Population(policy, "production", "failures") for policy in ("p1", "v1")]
     for each in failures:
         set_label(project, sample(project, each, 1)[0].target, False)
+    (by_event,) = labels_by_event(project).items()
+    assert (by_event[0], by_event[1].should_pass) == (event(2).event_id, True)
+    assert labels_by_event(project, "playground") == labels_by_event(project, policy_id="p1") == {}
     remove_imports(project, None)
     verdict, scored = (each.judged for each in list_labels(project))
     assert (scored.request, scored.answer, scored.input) == ("When?", "Soon.", asked)
@@ -190,6 +194,7 @@ def test_a_workflows_verdict_has_one_label_though_its_evaluator_was_called_twice
     labelled = set_label(project, HeldAttempt("abc", 1), True)
     assert [item.target.label_id for item in items_of_run(project, run_id)] == [labelled.label.id]
     assert (labelled.judged.route, labelled.judged.answer) == ("orders", "Soon.")
+    assert labels_by_event(project) == {event(1, "review", "fail", 2).event_id: labelled}
 
 
 def test_a_served_apps_attempt_is_read_from_its_database(project, database, monkeypatch):
