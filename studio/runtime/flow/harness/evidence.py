@@ -28,7 +28,8 @@ async def chosen_evidence(
         items = _tool_results([*request.messages, *own_messages])
     elif key in (fields := {**request.fields, **update_fields(draft.update)}):
         value = field_value(fields, key)
-        items = list(map(_item, value if isinstance(value, list | tuple) else [value]))
+        listed = value if isinstance(value, list | tuple) else [value]
+        items = _with_own_ids(listed) or list(map(_item, listed))
     else:
         raise EvidenceUnavailableError(f"The state has no {key!r}, which evidence_key names.")
     present = [each for each in items if not isinstance(each, str) or each.strip()]
@@ -40,6 +41,18 @@ def _tool_results(messages: Sequence[Any]) -> list[str]:
     read = [(each, message) for each in reversed(messages) if (message := read_message(each))]
     latest = takewhile(lambda pair: pair[1].role != "human", read)
     return [message.text for each, message in latest if is_tool_result(each)][::-1]
+
+
+def _with_own_ids(values: Sequence[Any]) -> list[EvidenceItem]:
+    """Only if each has just an `id` of its own and a `text`, so that nothing is left out."""
+    items = [
+        EvidenceItem(each["id"], each["text"])
+        for each in values
+        if isinstance(each, Mapping)
+        and each.keys() == {"id", "text"}
+        and all(isinstance(part, str) and part.strip() for part in each.values())
+    ]
+    return items if len({each.id for each in items}) == len(values) else []
 
 
 def _item(value: Any) -> str | EvidenceItem:

@@ -134,6 +134,15 @@ def test_a_record_names_its_terms(judged_by, recorder, generator, is_same):
     assert (report.langgraph_node, len(report.judge_calls)) == ("write", 1)
 
 
+@pytest.mark.parametrize(("ids", "shown"), [("ab", ["a", "b"]), ("aa", ["e1", "e2"])])
+def test_passages_keep_their_own_ids_if_those_tell_them_apart(judged_by, ids, shown):
+    judge, settings = judged_by(1.0)
+    passages = [{"id": each, "text": "Ships Friday."} for each in ids]
+    graph = flow(Writer("x"), criteria=[CLEAR], evidence_key="passages", **settings)
+    graph.invoke({**ASKED, "passages": passages})
+    assert list(judge.requests[0].material["evidence"]) == shown
+
+
 def test_the_policy_id_follows_what_a_score_means():
     def policy_id(**settings):
         return flow(Writer("Friday"), **settings).invoke(ASKED)["record"]["attempts"][0][
