@@ -14,6 +14,7 @@ MAX_FILE_BYTES = 2 * 1024 * 1024
 MAX_ENTRIES = 100_000
 SUFFIXES = (".py", ".toml", ".md", ".txt", ".prompt", ".jinja", ".jinja2", ".j2")
 MANIFEST = "langgraph.json"
+CASES_FOLDER = "cases"
 _FOREIGN_FOLDERS = {"__pycache__", "node_modules", "site-packages", "dist-packages", "venv"}
 _ENVIRONMENT_MARKS = ("pyvenv.cfg", "conda-meta")
 
@@ -108,7 +109,7 @@ class Files:
         return Listing(tuple(sorted(files)), tuple(folders), complete=seen <= MAX_ENTRIES)
 
     def _is_listed(self, prefix: str, name: str) -> bool:
-        if not is_served_name(name) or not (prefix + name).isprintable():
+        if not is_served(prefix + name) or not (prefix + name).isprintable():
             return False
         try:
             return not (self.root / prefix / name).is_symlink() or bool(self.find(prefix + name))
@@ -120,16 +121,24 @@ class Files:
             raise PathNotAllowed(f"{path!r} is not a path inside the project.")
         if any(_is_foreign(self.root / folder) for folder in relative.parents[:-1]):
             raise PathNotAllowed(f"{path} is in a hidden folder or an environment.", file=path)
-        if not is_served_name(relative.name):
+        if not is_served(str(relative)):
             raise PathNotAllowed(
-                f"Studio doesn't open {path}: only {', '.join(SUFFIXES)} files and {MANIFEST}, "
-                "and no hidden ones.",
+                f"Studio doesn't open {path}: only {', '.join(SUFFIXES)} files, {MANIFEST} "
+                f"and the .json files in {CASES_FOLDER}/, and no hidden ones.",
                 file=path,
             )
 
 
-def is_served_name(name: str) -> bool:
-    return not name.startswith(".") and (name == MANIFEST or name.lower().endswith(SUFFIXES))
+def is_served(path: str) -> bool:
+    name = path.rpartition("/")[2]
+    is_known = name == MANIFEST or name.lower().endswith(SUFFIXES) or is_case_file(path)
+    return is_known and not name.startswith(".")
+
+
+def is_case_file(path: str) -> bool:
+    """Whether it is taken for a case. One that is misplaced must be reported, not overlooked."""
+    is_json = path.lower().endswith(".json") and not path.endswith(f"/{MANIFEST}")
+    return is_json and path.startswith(f"{CASES_FOLDER}/")
 
 
 def require_size(path: str, size: int) -> None:

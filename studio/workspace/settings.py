@@ -18,6 +18,7 @@ class Settings:
     samples: tuple[str, ...] = ()
     run_timeout_seconds: float = 600.0
     langsmith_tracing: bool = False
+    min_valid_share: float = 1.0
 
 
 def _is_text(value: object) -> bool:
@@ -33,12 +34,17 @@ def _is_seconds(value: object) -> bool:
     return is_number and 0 < value < math.inf  # type: ignore[operator]
 
 
+def _is_share(value: object) -> bool:
+    return isinstance(value, int | float) and not isinstance(value, bool) and 0 <= value <= 1
+
+
 _RULES: dict[str, tuple[Callable[[object], bool], str]] = {
     "graph": (_is_text, 'a path, such as "app/graph.py" or "app/graph.py:graph"'),
     "policy": (_is_text, 'a path, such as "app/evaluation.py"'),
     "samples": (_is_texts, "a list of strings"),
     "run_timeout_seconds": (_is_seconds, "a positive number"),
     "langsmith_tracing": (lambda value: isinstance(value, bool), "true or false"),
+    "min_valid_share": (_is_share, "a number from 0 to 1"),
 }
 
 

@@ -6,6 +6,8 @@ import re
 import threading
 import tomllib
 import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import PurePosixPath
 
 from studio.workspace.errors import BadSyntax
@@ -24,15 +26,22 @@ def check_syntax(path: str, text: str) -> None:
         raise BadSyntax("Nested too deeply to be parsed.", file=path, line=1) from None
 
 
+@contextmanager
+def without_warnings() -> Iterator[None]:
+    """For parsing what a user wrote: its warnings are not Studio's."""
+    with _warnings_lock, warnings.catch_warnings(action="ignore"):
+        yield
+
+
 def python_tree(text: str) -> ast.Module:
     """A tree that is the caller's own to change, parsed without printing warnings."""
-    with _warnings_lock, warnings.catch_warnings(action="ignore"):
+    with without_warnings():
         return ast.parse(text)
 
 
 def _check_python(path: str, text: str) -> None:
     try:
-        with _warnings_lock, warnings.catch_warnings(action="ignore"):
+        with without_warnings():
             compile(text, "<source>", "exec", dont_inherit=True)
     except (SyntaxError, ValueError) as error:
         # A null byte is the one error that Python reports without a line.

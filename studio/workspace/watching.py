@@ -7,7 +7,7 @@ from pathlib import Path
 
 from watchfiles import watch
 
-from studio.workspace.files import is_served_name
+from studio.workspace.files import is_served
 from studio.workspace.project import DATABASE_NAME, STATE_FOLDER, Project
 
 
@@ -54,11 +54,8 @@ def _watch_folders(project: Project, stop: threading.Event) -> Iterator[Changes]
             return
         if (index == 0 or any(map(Path.is_dir, places))) and _folders(project) != folders:
             return
-        files = frozenset(
-            place.relative_to(project.root).as_posix()
-            for place in places
-            if is_served_name(place.name)
-        )
+        paths = (place.relative_to(project.root).as_posix() for place in places)
+        files = frozenset(filter(is_served, paths))
         records = any(place.name == f"{DATABASE_NAME}-wal" for place in places)
         # A `.env` is in no list of files, and yet the status bar follows it.
         if index == 0 or any(place.name == ".env" for place in places):
