@@ -6,6 +6,7 @@ import typer
 
 from studio.cli import (
     database,
+    hillclimb,
     history,
     labels,
     looking,
@@ -35,6 +36,7 @@ app.command("catalog")(looking.catalog)
 app.command("check")(looking.check)
 app.command("wire")(wiring.wire)
 app.command("run")(running.run)
+app.command("hillclimb")(hillclimb.hillclimb)
 app.add_typer(scores.app)
 app.add_typer(verification.app)
 app.add_typer(review.app)
