@@ -89,6 +89,8 @@ class Node:
     """How production runs the evaluators. These two are read, and never edited."""
     harness: Harness | None = None
     """With one, the fields above describe its generator."""
+    tools: tuple[str, ...] | None = None
+    """The names of a tool node's tools, when all of them are known."""
 
     @property
     def uses(self) -> tuple[str, ...]:

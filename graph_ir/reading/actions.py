@@ -4,6 +4,7 @@ from dataclasses import dataclass, field, replace
 
 from graph_ir.model import Location, NodeKind
 from graph_ir.reading.builder import Blueprint, blueprints
+from graph_ir.reading.declaring import tool_name
 from graph_ir.static.calls import after_partial
 from graph_ir.static.machine import Machine
 from graph_ir.static.values import (
@@ -13,6 +14,7 @@ from graph_ir.static.values import (
     Choice,
     Function,
     Instance,
+    Items,
     Made,
     Symbol,
     Value,
@@ -60,6 +62,15 @@ class Action:
             return self.subgraph.builder.site.location
         site = self.core.arguments.site if isinstance(self.core, Made) else None
         return site.location if site else None
+
+    @property
+    def tools(self) -> tuple[str, ...] | None:
+        node = made_by(self.core, "langgraph.ToolNode")
+        listed = node.get(0, "tools") if node else None
+        if not isinstance(listed, Items):
+            return None
+        names = [tool_name(each) if isinstance(each, Function) else None for each in listed.values]
+        return None if None in names else tuple(filter(None, names))
 
     @property
     def likely_name(self) -> str | None:

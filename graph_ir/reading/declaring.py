@@ -86,7 +86,7 @@ def _plain(m: Machine, value: Value, depth: int) -> object:
         case PathValue():
             return FilePath(value.path, value.anchored)
         case Function():
-            return Code(_tool_name(value), value.location)
+            return Code(tool_name(value), value.location)
         case Instance():
             return Code(None, value.cls.scope.source.at(value.cls.node))
         case Made() if value.callee.known.startswith("studio."):
@@ -96,7 +96,7 @@ def _plain(m: Machine, value: Value, depth: int) -> object:
     return UNREAD
 
 
-def _tool_name(function: Function) -> str | None:
+def tool_name(function: Function) -> str | None:
     """LangChain's `@tool("name")` gives a function another."""
     for mark in getattr(function.original.node, "decorator_list", ()):
         if isinstance(mark, ast.Call) and "tool" in function.marks:

@@ -193,6 +193,7 @@ class Drafter:
             evaluation.background,
             evaluation.sample_rate,
             harness,
+            action.tools,
         )
         self._placed[name] = Placed(node, step, evaluation, inner, site, shared)
         if site and (other := self._holders.setdefault(site.call, name)) != name:

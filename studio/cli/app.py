@@ -5,6 +5,7 @@ from typing import Annotated
 import typer
 
 from studio.cli import (
+    cases,
     database,
     hillclimb,
     history,
@@ -37,6 +38,7 @@ app.command("check")(looking.check)
 app.command("wire")(wiring.wire)
 app.command("run")(running.run)
 app.command("hillclimb")(hillclimb.hillclimb)
+app.add_typer(cases.app)
 app.add_typer(scores.app)
 app.add_typer(verification.app)
 app.add_typer(review.app)

@@ -1,6 +1,7 @@
 """Earlier versions of the project's files."""
 
 import time
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Literal, cast
 
@@ -95,23 +96,24 @@ def compare_version(
     return version, old, project.files.find(version.path)
 
 
-def record_replaced(project: Project, path: str, old: SourceFile | None, cause: Cause) -> None:
-    """Keep `old`, which is about to be replaced. It is on disk when this returns."""
+def record_replaced(project: Project, olds: Mapping[str, SourceFile | None], cause: Cause) -> None:
+    """Keep these, by their paths, as they are about to be replaced. They are on disk on return."""
     with project.database.session() as session:
-        row = _last_written(session, path)
-        if row and (old is None or row.checksum != old.checksum):
-            _mark_replaced(row, row.recorded_at, OUTSIDE_EDIT)
-            row = None
-        if old:
-            row = row or _row(old)
-            _mark_replaced(row, time.time(), cause)
-            session.add(row)
+        for path, old in olds.items():
+            row = _last_written(session, path)
+            if row and (old is None or row.checksum != old.checksum):
+                _mark_replaced(row, row.recorded_at, OUTSIDE_EDIT)
+                row = None
+            if old:
+                row = row or _row(old)
+                _mark_replaced(row, time.time(), cause)
+                session.add(row)
 
 
-def record_written(project: Project, new: SourceFile) -> None:
+def record_written(project: Project, *new: SourceFile) -> None:
     """Keep what Studio wrote too, so that an outside edit can't lose it."""
     with project.database.session() as session:
-        session.add(_row(new))
+        session.add_all(map(_row, new))
 
 
 def _last_written(session: Session, path: str) -> FileVersion | None:

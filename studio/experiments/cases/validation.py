@@ -41,6 +41,7 @@ class CheckedFile:
     text: str = ""
     document: Any = None
     """Whatever was parsed, valid or not."""
+    checksum: str | None = None
 
 
 def validate_cases(project: Project, survey: Survey, flow: Flow | None = None) -> list[CheckedFile]:
@@ -56,12 +57,13 @@ def check_files(project: Project, topology: Topology) -> Iterator[CheckedFile]:
             yield CheckedFile(file, issues=(Issue("read", "unreadable", file, 1, "", problem),))
             continue
         try:
-            text = project.files.read(file).text
+            source = project.files.read(file)
+            text = source.text
         except Refused as refusal:
             issue = Issue("read", refusal.code, file, 1, "", refusal.message)
             yield CheckedFile(file, issues=(issue,))
         else:
-            yield check_text(file, text, topology)
+            yield replace(check_text(file, text, topology), checksum=source.checksum)
 
 
 def check_text(file: str, text: str, topology: Topology) -> CheckedFile:

@@ -1,0 +1,187 @@
+"""The case that a recorded run suggests, for a person to review before it is saved."""
+
+import json
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import date
+from typing import Any
+
+from studio.experiments.cases.adding import Placed, Shelf
+from studio.experiments.cases.names import derived_id
+from studio.experiments.cases.parsing import Unparsed, parse
+from studio.experiments.cases.topology import Topology
+from studio.playground.launch import read_input
+from studio.playground.records.runs import Run
+from studio.playground.records.visits import read_visit
+from studio.runtime.verification.personal_data import personal_data_in, texts_in
+from studio.workspace.errors import InvalidInput
+from studio.workspace.history import Cause
+from studio.workspace.project import Project
+from studio.workspace.saving import save_all
+from studio.workspace.survey import Survey
+
+_MAX_ACTIONS, _MAX_TOOLS = 200, 100
+_CUT = "…"
+
+
+@dataclass(frozen=True, slots=True)
+class ToolCall:
+    name: str
+    parameters: Mapping[str, Any]
+    output: Any
+    has_output: bool
+    """False if the tool failed, or if the record lacks or has cut what it returned."""
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Draft:
+    run_id: str
+    graph: str | None
+    id: str
+    locale: str
+    input: Any
+    answer: Mapping[str, Any]
+    actions: tuple[str, ...]
+    calls: tuple[ToolCall, ...]
+    mode: str
+    tags: tuple[str, ...] = ()
+    reviewed_by: str = ""
+    cautions: tuple[str, ...] = ()
+    """Why running the case may not go as the run did."""
+
+    @property
+    def can_replay(self) -> bool:
+        return bool(self.calls) and all(call.has_output for call in self.calls)
+
+
+def draft_of(project: Project, run: Run, survey: Survey) -> Draft:
+    """What the run did is only a suggestion of what is right. One that failed suggests nothing."""
+    if run.status == "running":
+        raise InvalidInput("This run hasn't ended yet. Save it as a case once it has.")
+    given, is_whole = read_input(run.input), run.status == "completed"
+    words = texts_in(list(given.values()) if isinstance(given, dict) else given)
+    calls = tuple(_tool_calls(project, run)) if is_whole else ()
+    calls = calls if len(calls) <= _MAX_TOOLS else ()
+    return Draft(
+        run_id=run.id,
+        graph=run.graph if len(survey.main_flows) > 1 else None,
+        # A file's name is seen in more places than its content.
+        id=derived_id("" if personal_data_in(words) else words, run.input),
+        locale="ko" if any("가" <= each <= "힣" for each in words) else "en",
+        input=given,
+        answer={"contains": [run.answer.strip()]} if is_whole and run.answer.strip() else {},
+        actions=tuple(visit.node for visit in run.visits[:_MAX_ACTIONS]) if is_whole else (),
+        calls=calls,
+        mode="replay" if calls and all(call.has_output for call in calls) else "live",
+        cautions=tuple(_cautions(run)),
+    )
+
+
+def document_of(draft: Draft) -> dict[str, Any]:
+    if draft.mode == "replay" and not draft.can_replay:
+        raise InvalidInput(
+            "A replay needs tool calls, and what each returned. This run lacks them."
+        )
+    steps = [_step(call, draft) for call in draft.calls]
+    path = {"answer": dict(draft.answer), "actions": list(draft.actions), "tools": steps}
+    optional = {
+        "tags": list(draft.tags),
+        "graph": draft.graph,
+        "expected": {name: part for name, part in path.items() if part},
+    }
+    return {name: value for name, value in optional.items() if value} | {
+        "version": 1,
+        "id": draft.id,
+        "mode": draft.mode,
+        "context": {"locale": draft.locale},
+        "input": draft.input,
+        "provenance": {
+            "source": "run",
+            "reference": draft.run_id,
+            **({"reviewed_by": draft.reviewed_by} if draft.reviewed_by else {}),
+            "created_at": date.today().isoformat(),
+        },
+    }
+
+
+def save_case(
+    project: Project, topology: Topology, document: Mapping[str, Any], *, overwrite: bool = False
+) -> Placed:
+    placed = Shelf(project, topology).place(document, overwrite=overwrite)
+    if placed.outcome != "unchanged":
+        save_all(project, [placed.edit], Cause("saving a run as a case"))
+    return placed
+
+
+def _step(call: ToolCall, draft: Draft) -> dict[str, Any]:
+    step: dict[str, Any] = {"tool": call.name}
+    if call.parameters:
+        step["parameters"] = call.parameters
+    if draft.mode == "replay":
+        step["output"] = {"value": call.output, "verified_by": "trace", "reference": draft.run_id}
+    return step
+
+
+def _cautions(run: Run) -> Iterator[str]:
+    if run.status != "completed":
+        yield "This run didn't complete, so only its input is taken. Say what should happen."
+    if run.previous:
+        yield "This run is a later turn of a chat. The case starts with none of the earlier ones."
+    if run.rerun_from:
+        yield "This run began midway through another. The case starts from the input."
+    if run.answers:
+        yield "A person answered a question in this run. Only an episode can give that reply."
+
+
+def _tool_calls(project: Project, run: Run) -> Iterator[ToolCall]:
+    """From the messages that the nodes gave, which may repeat those that they were given."""
+    asked: dict[str, dict[str, Any]] = {}
+    returned: dict[str, dict[str, Any]] = {}
+    earlier: set[str] = set()
+    for index, visit in enumerate(run.visits):
+        detail = read_visit(project, run.id, visit.key)
+        if index == 0 and not run.rerun_from:
+            earlier = {str(call.get("id")) for call in _calls_in(detail.input)}
+        for call in _calls_in(detail.output):
+            asked.setdefault(str(call.get("id")), call)
+        for message in _messages(detail.output, "tool"):
+            returned.setdefault(str(message.get("tool_call_id")), message)
+    for key, call in asked.items():
+        if key in returned and key not in earlier:
+            content = returned[key].get("content")
+            is_whole = returned[key].get("status") != "error" and not _is_cut(content)
+            parameters = {k: v for k, v in call["args"].items() if not _is_cut(v)}
+            yield ToolCall(call["name"], parameters, _as_returned(content), is_whole)
+
+
+def _calls_in(value: Any) -> Iterator[dict[str, Any]]:
+    for message in _messages(value, "ai"):
+        listed = message.get("tool_calls")
+        for call in listed if isinstance(listed, list) else ():
+            if isinstance(call, dict) and "name" in call and isinstance(call.get("args"), dict):
+                yield call
+
+
+def _messages(value: Any, kind: str) -> Iterator[dict[str, Any]]:
+    if isinstance(value, dict) and value.get("type") == kind:
+        yield value
+    elif isinstance(value, dict | list):
+        for item in value.values() if isinstance(value, dict) else value:
+            yield from _messages(item, kind)
+
+
+def _is_cut(value: Any) -> bool:
+    """A record cuts no text to under 100 characters, and marks what it leaves out."""
+    if isinstance(value, dict | list):
+        return any(map(_is_cut, value.values() if isinstance(value, dict) else value))
+    return isinstance(value, str) and value.endswith(_CUT) and not 1 < len(value) <= 100
+
+
+def _as_returned(content: Any) -> Any:
+    """A tool's data is in its message as JSON text. As data, a later step can refer into it."""
+    if isinstance(content, str) and content.startswith(("{", "[")):
+        with suppress(Unparsed):
+            if json.dumps(data := parse(content), ensure_ascii=False) == content:
+                return data
+    return content
