@@ -1,5 +1,7 @@
 """Telling the project's own source files from the libraries that it uses."""
 
+import codecs
+import hashlib
 from functools import lru_cache
 from pathlib import Path
 
@@ -17,6 +19,12 @@ def project_file(root: Path, filename: str) -> str | None:
         return None
     relative = path.relative_to(root)
     return None if is_installed(relative) else relative.as_posix()
+
+
+def text_digest(source: bytes) -> str:
+    """The same for a file as any system checks it out."""
+    text = source.removeprefix(codecs.BOM_UTF8).replace(b"\r\n", b"\n")
+    return hashlib.sha256(text).hexdigest()
 
 
 def is_installed(path: Path) -> bool:

@@ -7,17 +7,18 @@ worker can't do raises `LEVEL`, and isn't asked of it. Any other change raises `
 
 import json
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
-from typing import Annotated, ClassVar, Literal
+from dataclasses import dataclass, fields
+from typing import Annotated, Any, ClassVar, Literal
 
 from pydantic import Field, JsonValue, TypeAdapter
 
 from studio.runtime.tracing.records import JudgeCall
 
 VERSION = 1
-LEVEL = 4
+LEVEL = 5
 """1 runs a flow from its start. 2 also keeps a journal, starts from one, preloads and tries.
-3 also runs a served agent, and tests judges. 4 also runs a workflow, and retries its turn."""
+3 also runs a served agent, and tests judges. 4 also runs a workflow, and retries its turn.
+5 also runs a dataset's cases."""
 
 Outcome = Literal["passed", "failed", "unjudged", "not_evaluated", "errored"]
 VisitStatus = Literal["running", "completed", "failed", "interrupted", "stopped"]
@@ -138,6 +139,61 @@ class JudgeTest:
 
 
 @dataclass(frozen=True, slots=True)
+class Dataset:
+    """Load the flow, and then follow `Begin`, `Supply` and `Stop` for as long as Studio lives.
+
+    The worker is never told what a case expects. It asks for each thing that the case supplies.
+    """
+
+    flow: Request
+    """Its input and its id are not used."""
+    policy: str
+    refs: tuple[str, ...]
+    """The names, in the `policy` file or the flow's, whose policy ids `Ready` is to give."""
+    level: ClassVar[int] = 5
+
+    @property
+    def root(self) -> str:
+        return self.flow.root
+
+    @property
+    def import_roots(self) -> tuple[str, ...]:
+        return self.flow.import_roots
+
+
+@dataclass(frozen=True, slots=True)
+class Begin:
+    """One run of one case, beside any others."""
+
+    run_id: str
+    input: str | dict[str, JsonValue]
+    context: dict[str, JsonValue]
+    replays: bool = False
+    """Whether each call of a tool waits for a `Supply`, and no tool runs."""
+    world: dict[str, JsonValue] | None = None
+    """Makes it an episode, in which each turn's end waits for a `Supply` or a `Stop`."""
+    kind: Literal["begin"] = "begin"
+
+
+@dataclass(frozen=True, slots=True)
+class Supply:
+    run_id: str
+    call: int | None
+    """The call that returns `value`. Without one, it is what the user says next."""
+    value: JsonValue
+    kind: Literal["supply"] = "supply"
+
+
+@dataclass(frozen=True, slots=True)
+class Stop:
+    run_id: str
+    kind: Literal["stop"] = "stop"
+
+
+Step = Annotated[Begin | Supply | Stop, Field(discriminator="kind")]
+
+
+@dataclass(frozen=True, slots=True)
 class Preload:
     """Sent to a spare worker, which imports these while it waits for its work."""
 
@@ -209,6 +265,8 @@ class Loaded:
     file: str
     digest: str
     kind: Literal["loaded"] = "loaded"
+    text_digest: str = ""
+    """That of its text, which is the same whatever its line ends are."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -358,6 +416,86 @@ class Ended:
     kind: Literal["ended"] = "ended"
 
 
+@dataclass(frozen=True, slots=True)
+class Ready:
+    """A dataset's flow is loaded."""
+
+    policies: dict[str, tuple[str, str]]
+    """The name and the policy id of each of the order's `refs`."""
+    kind: Literal["ready"] = "ready"
+
+
+@dataclass(frozen=True, slots=True)
+class Calling:
+    """A tool or a child agent is about to be called."""
+
+    number: int
+    tool: str
+    parameters: dict[str, JsonValue]
+    visit: VisitKey | None
+    lanes: dict[str, str]
+    """Two calls that differ on a key which both have were made in parallel."""
+    beside: tuple[int, ...]
+    """So were these, which had not returned yet."""
+    kind: Literal["calling"] = "calling"
+
+
+@dataclass(frozen=True, slots=True)
+class Called:
+    number: int
+    output: JsonValue
+    kind: Literal["called"] = "called"
+
+
+@dataclass(frozen=True, slots=True)
+class Turned:
+    """A case's turn has ended."""
+
+    ended: Ended
+    data: tuple[JsonValue, ...] = ()
+    """The answer's data parts."""
+    state: JsonValue = None
+    world: JsonValue = None
+    kind: Literal["turned"] = "turned"
+
+
+@dataclass(frozen=True, slots=True)
+class Stopped:
+    """The reply to a `Stop`, which shows that the worker's loop is free."""
+
+    kind: Literal["stopped"] = "stopped"
+
+
+@dataclass(frozen=True, slots=True)
+class Strayed:
+    """A tool, which didn't run, or an evaluator was called on a thread of no known case."""
+
+    name: str
+    kind: Literal["strayed"] = "strayed"
+
+
+CaseEvent = (
+    Visited
+    | Changed
+    | Printed
+    | Routed
+    | Scored
+    | Verified
+    | Harnessed
+    | Calling
+    | Called
+    | Turned
+    | Stopped
+)
+
+
+@dataclass(frozen=True, slots=True)
+class InCase:
+    run_id: str
+    event: Annotated[CaseEvent, Field(discriminator="kind")]
+    kind: Literal["in_case"] = "in_case"
+
+
 def waiting_status(questions: Sequence[Question]) -> Literal["held", "interrupted"]:
     return "held" if all(question.review_id for question in questions) else "interrupted"
 
@@ -379,13 +517,25 @@ Event = (
     | Tried
     | Busy
     | Ended
+    | Ready
+    | Strayed
+    | InCase
 )
-Order = Request | Trial | JudgeTest | Preload
+Order = Request | Trial | JudgeTest | Dataset | Preload
 
 ORDERS: TypeAdapter[Order] = TypeAdapter(Order)
+STEPS: TypeAdapter[Step] = TypeAdapter(Step)
 EVENTS: TypeAdapter[Event] = TypeAdapter(Annotated[Event, Field(discriminator="kind")])
 
 
-def encode(message: Order | Event) -> bytes:
+def encode(message: Order | Step | Event) -> bytes:
     # A lone surrogate is legal in a Python string, and in neither UTF-8 nor SQLite.
-    return json.dumps(asdict(message), ensure_ascii=False).encode(errors="replace") + b"\n"
+    return _ENCODER.encode(message).encode(errors="replace") + b"\n"
+
+
+def _fields_of(message: Any) -> dict[str, object]:
+    """`asdict` would copy every value first, which takes longer than encoding it."""
+    return {each.name: getattr(message, each.name) for each in fields(message)}
+
+
+_ENCODER = json.JSONEncoder(ensure_ascii=False, default=_fields_of)

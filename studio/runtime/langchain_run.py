@@ -19,6 +19,13 @@ def run_metadata() -> Mapping[str, Any]:
     return (config or {}).get("metadata") or {}
 
 
+def case_settings() -> dict[str, Any]:
+    """What a dataset run gives a case. LangGraph drops it from a config that names a thread."""
+    variable = _config_variable()
+    settings = ((variable.get() if variable else None) or {}).get("configurable") or {}
+    return {name: settings[name] for name in ("request_context", "world") if name in settings}
+
+
 def context_outside_run() -> Context:
     """A copy of the caller's context variables in which no LangChain run is in progress.
 

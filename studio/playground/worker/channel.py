@@ -6,7 +6,7 @@ import signal
 import threading
 from collections.abc import Callable
 
-from studio.playground.protocol import ORDERS, Event, Order, Preload, encode
+from studio.playground.protocol import ORDERS, STEPS, Dataset, Event, Order, Preload, Step, encode
 
 Send = Callable[[Event], None]
 
@@ -29,9 +29,21 @@ class Channel:
         if not line:
             os._exit(0)
         order = ORDERS.validate_json(line)
-        if not isinstance(order, Preload):
+        if not isinstance(order, Preload | Dataset):
             threading.Thread(target=self._end_with_studio, daemon=True).start()
         return order
+
+    def follow(self, take: Callable[[Step], None]) -> None:
+        """After a `Dataset`: pass on each step that Studio sends, on a thread of its own."""
+
+        def read() -> None:
+            try:
+                for line in self._requests:
+                    take(STEPS.validate_json(line))
+            finally:
+                _end()
+
+        threading.Thread(target=read, daemon=True).start()
 
     def send(self, event: Event) -> None:
         line = encode(event)
@@ -43,4 +55,8 @@ class Channel:
         """Studio holds the other end open for as long as it lives."""
         while os.read(self._requests.fileno(), 1024):
             pass
-        os.killpg(os.getpid(), signal.SIGKILL)
+        _end()
+
+
+def _end() -> None:
+    os.killpg(os.getpid(), signal.SIGKILL)

@@ -1,6 +1,8 @@
 """The Playground's checkpointer. It stands in for the project's own, and keeps the journal."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from copy import copy, deepcopy
 from typing import Any, cast
 
 from langchain_core.runnables import RunnableConfig
@@ -17,7 +19,7 @@ from langgraph.store.memory import InMemoryStore
 
 from studio.playground.worker.code import RunProblem
 from studio.playground.worker.journal import Entry, Journal, Remembered, Saved, Wrote
-from studio.playground.worker.packing import Lost, unpack
+from studio.playground.worker.packing import Lost, Packer, unpack
 from studio.playground.worker.steps import Steps
 
 MAX_STORE_ITEMS = 100_000
@@ -28,7 +30,7 @@ class JournalSaver(InMemorySaver):
         super().__init__(serde=_ByReference())
         self._journal = journal
         self._steps = steps
-        self.lasting_serde = _Pickled(journal)
+        self.lasting_serde = _Pickled()
         """Tells a harness that these checkpoints outlive the process, and how to keep its own."""
 
     def restore(self, thread: str, entries: Iterable[Entry]) -> None:
@@ -107,6 +109,18 @@ def restore_store(store: BaseStore | None, entries: Iterable[Entry]) -> None:
                 store.put(namespace, key, value)
 
 
+def private_store(store: BaseStore | None) -> BaseStore:
+    """A copy of a store in memory, with what the project put in it as it was loaded."""
+    if not isinstance(store, InMemoryStore):
+        return store or InMemoryStore()
+    own = copy(store)
+    own._data, own._vectors = deepcopy(store._data), copy(store._vectors)
+    # Putting its items again would pay for their embeddings. A vector is replaced, never changed.
+    for namespace, items in store._vectors.items():
+        own._vectors[namespace] = defaultdict(dict, {key: dict(it) for key, it in items.items()})
+    return own
+
+
 def keep_store(store: BaseStore | None, journal: Journal) -> None:
     if isinstance(store, InMemoryStore):
         items = store.search((), limit=MAX_STORE_ITEMS)
@@ -129,11 +143,11 @@ class _ByReference:
 
 
 class _Pickled:
-    def __init__(self, journal: Journal) -> None:
-        self._journal = journal
+    def __init__(self) -> None:
+        self._pack = Packer().pack
 
     def dumps_typed(self, obj: Any) -> tuple[str, bytes]:
-        if isinstance(packed := self._journal.pack(obj), str):
+        if isinstance(packed := self._pack(obj), str):
             raise ValueError(f"It {packed}.")
         return "playground", packed
 

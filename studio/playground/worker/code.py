@@ -12,7 +12,7 @@ from pathlib import Path
 from types import CodeType
 from typing import Any
 
-from studio.playground.places import project_file
+from studio.playground.places import project_file, text_digest
 from studio.playground.protocol import Failure, Loaded, Place
 from studio.playground.worker.channel import Send
 from studio.runtime.langchain_run import loaded_instance
@@ -46,7 +46,7 @@ class ProjectCode:
             if file is None:
                 return from_bytecode(loader, name)
             source = loader.get_data(loader.path)
-            send(Loaded(file, hashlib.sha256(source).hexdigest()))
+            send(Loaded(file, hashlib.sha256(source).hexdigest(), text_digest=text_digest(source)))
             code = compile(self._drafts.get(file, source), loader.path, "exec", dont_inherit=True)
             # Policy ids and tracebacks must read what was compiled, even if the file changes now.
             text = self._drafts[file] if file in self._drafts else decode_source(source)

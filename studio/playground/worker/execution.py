@@ -2,7 +2,7 @@
 
 import asyncio
 import sys
-from collections.abc import Sequence
+from collections.abc import Awaitable, Sequence
 from contextlib import AsyncExitStack
 from dataclasses import replace
 from functools import partial
@@ -23,7 +23,7 @@ from studio.playground.protocol import (
     waiting_status,
 )
 from studio.playground.worker import chat
-from studio.playground.worker.capture import serving
+from studio.playground.worker.capture import Reached, serving
 from studio.playground.worker.channel import Send
 from studio.playground.worker.checkpoints import JournalSaver, address, keep_store, restore_store
 from studio.playground.worker.code import ProjectCode, RunProblem
@@ -54,15 +54,24 @@ class Execution:
         self._history = inherit(request.start)
         self._journal = Journal(request.journal, self._history.entries)
         self._visits = Visits(self._history, self._journal, code, send)
-        self._saver = JournalSaver(self._journal, Steps(self._visits, send))
+        self._steps = Steps(self._visits, send)
+        self._saver = JournalSaver(self._journal, self._steps)
 
     def run(self, entry: object, loop: asyncio.AbstractEventLoop) -> Ended:
         with (
-            listening(self._scored, self._send, self._visit_at),
+            listening(self.hear_score, self._send, self.visit_at),
             using_desk(partial(local_desk, self._request)),
         ):
             work = self._serve(entry) if self._request.served else self._run(entry)
             return loop.run_until_complete(work)
+
+    def hear_score(self, report: EvaluationReport) -> None:
+        visit = self.visit_at(report.langgraph_checkpoint_ns or "")
+        self._send(Scored(score_of(report, visit, self._code)))
+
+    def visit_at(self, namespace: str) -> VisitKey:
+        visit = self._visits.of_task(namespace.rpartition(":")[2])
+        return visit or (self._visits.path_in(current_visit(), namespace), 1)
 
     async def _serve(self, entry: object) -> Ended:
         async with serving(entry, self._request.file) as reached:
@@ -70,18 +79,21 @@ class Execution:
             turn = ServedTurn(
                 reached.served, self._request, self._thread, *kept, self._send, self._code
             )
-            try:
-                return await turn.run()
-            except RunProblem:
-                raise
-            except Exception as error:
-                # A wrong answer is found once the agent has returned, on no line of its own.
-                failure = self._code.failure(error)
-                place = failure.place or self._code.place(reached.frames)
-                if isinstance(error, TurnFailed):
-                    # It was raised on purpose, and says all that a caller is told.
-                    failure = replace(failure, traceback="")
-                return Ended("failed", failure=replace(failure, place=place))
+            return await self._end_of(turn.run(), reached)
+
+    async def _end_of(self, turn: Awaitable[Ended], reached: Reached) -> Ended:
+        try:
+            return await turn
+        except RunProblem:
+            raise
+        except Exception as error:
+            # A wrong answer is found once the agent has returned, on no line of its own.
+            failure = self._code.failure(error)
+            place = failure.place or self._code.place(reached.frames)
+            if isinstance(error, TurnFailed):
+                # It was raised on purpose, and says all that a caller is told.
+                failure = replace(failure, traceback="")
+            return Ended("failed", failure=replace(failure, place=place))
 
     async def _run(self, entry: object) -> Ended:
         config: RunnableConfig = {"configurable": {"thread_id": self._thread}}
@@ -96,6 +108,9 @@ class Execution:
             output = await self._stream(graph, given, self._replay_address() or config)
             keep_store(graph.store, self._journal)
             state = await graph.aget_state(config, subgraphs=True)
+        return self._ended(output, state)
+
+    def _ended(self, output: object, state: StateSnapshot) -> Ended:
         questions = tuple(self._questions(state, ""))
         turn = self._request.turn
         return Ended(
@@ -124,9 +139,11 @@ class Execution:
             self._require_joins(graph, [target.visit[0]])
             set_input(self._saver, self._thread, around, target, start.edit)
             return None
-        message_id, warn = turn.message_id if turn else None, partial(print, file=sys.stderr)
+        return self._input(graph, self._request.input, turn.message_id if turn else None)
+
+    def _input(self, graph: Runnable, given: Any, message_id: str | None = None) -> object:
         try:
-            return graph_input(graph, self._request.input, message_id, on_ignored=warn)
+            return graph_input(graph, given, message_id, on_ignored=partial(print, file=sys.stderr))
         except InvalidInput as error:
             raise RunProblem("invalid_input", error.message) from None
 
@@ -186,11 +203,3 @@ class Execution:
                 found = self._questions(inner, f"{prefix}{task.name}/") if inner else []
                 questions += found or [Question(prefix + task.name)]
         return questions
-
-    def _scored(self, report: EvaluationReport) -> None:
-        visit = self._visit_at(report.langgraph_checkpoint_ns or "")
-        self._send(Scored(score_of(report, visit, self._code)))
-
-    def _visit_at(self, namespace: str) -> VisitKey:
-        visit = self._visits.of_task(namespace.rpartition(":")[2])
-        return visit or (self._visits.path_in(current_visit(), namespace), 1)

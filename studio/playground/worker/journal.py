@@ -7,7 +7,7 @@ file serves to resume, to run again from a node and to continue a chat, and it n
 import pickle
 import sys
 import threading
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -81,7 +81,7 @@ class Journal:
     """Starts with the `inherited` entries. Failing to write it never fails the run."""
 
     def __init__(self, path: str | None, inherited: Iterable[Entry]) -> None:
-        self.pack = Packer().pack
+        self.pack: Callable[[object], Packed] = Packer().pack if path else lambda _: "isn't kept"
         self._lock = threading.Lock()
         self._file: IO[bytes] | None = None
         if path is None:

@@ -10,6 +10,7 @@ from studio.playground.importing import lasting_imports
 from studio.playground.protocol import (
     LEVEL,
     VERSION,
+    Dataset,
     Ended,
     Event,
     Hello,
@@ -58,6 +59,10 @@ def _work(channel: Channel) -> Event:
         code = ProjectCode(Path(order.root))
         libraries.require_current(code.root, order.import_roots)
         code.take_over_imports(order.import_roots, channel.send)
+        if isinstance(order, Dataset):
+            from studio.playground.worker.cases.hosting import host_cases
+
+            host_cases(order, code, channel, loop)
         report_position(code, loop, channel.send)
         if isinstance(order, Trial):
             code.use_draft(order.file, order.draft)

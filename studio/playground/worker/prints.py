@@ -2,27 +2,24 @@
 
 import io
 import sys
-from collections import Counter
 
-from studio.playground.protocol import Printed, VisitKey
+from studio.playground.protocol import Printed
 from studio.playground.worker.channel import Send
-from studio.playground.worker.visits import current_visit
+from studio.playground.worker.visits import count_printed
 
 MAX_CHARACTERS = 20_000
 
 
 def attribute_prints(send: Send) -> None:
     """Hook the streams in place, as a logging handler of a preloaded library already holds one."""
-    sent: Counter[VisitKey] = Counter()
 
     def hook(stream: io.TextIOWrapper) -> None:
         write = stream.write
 
         def write_and_tell(text: str) -> int:
             written = write(text)
-            visit = current_visit()
-            if visit and text and (room := MAX_CHARACTERS - sent[visit]) > 0:
-                sent[visit] += len(text)
+            visit, before = count_printed(len(text))
+            if visit and text and (room := MAX_CHARACTERS - before) > 0:
                 note = "\n[The rest is in the run's output]" if len(text) >= room else ""
                 send(Printed(visit, text[:room] + note))
             return written

@@ -2,7 +2,7 @@
 
 import json
 import secrets
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from langchain_core.runnables.config import var_child_runnable_config
@@ -72,11 +72,16 @@ class ServedTurn:
     visits: Visits
     send: Send
     code: ProjectCode
+    settings: dict[str, Any] = field(default_factory=dict)
+    """What a case adds to the config of the agent, and of its flow."""
+    end: TurnEnd | None = None
+    """Of the last turn that didn't fail."""
 
     async def run(self) -> Ended:
+        return await self.answer(self._restored(), self._request())
+
+    async def answer(self, agent: Agent, request: AgentRequest) -> Ended:
         node = self.visits.scope = node_of(self.served)
-        agent = self._restored()
-        request = self._request()
         given = self._going_on(agent, request) if self._reruns_a_node else request
         self.send(Routed(START, node))
         visit = self.visits.begin_turn(evaluated_input(request), as_fields(request))
@@ -86,6 +91,7 @@ class ServedTurn:
             if isinstance(end, Failure):
                 self.visits.refuse_turn({"messages": _messages(request), "state": None}, end)
                 return Ended("failed", failure=end)
+            self.end = end
             if isinstance(end, InputRequired):
                 return self._ask(request, end)
             answer = self.served.answer(request, end)
@@ -167,7 +173,9 @@ class ServedTurn:
 
     async def _take(self, agent: Agent, request: AgentRequest) -> TurnEnd:
         # So that the nodes of any graph that the agent runs are heard, and their scores placed.
-        heard = var_child_runnable_config.set({"callbacks": [self.visits]})
+        heard = var_child_runnable_config.set(
+            {"callbacks": [self.visits], "configurable": self.settings}
+        )
         try:
             return await agent.take_turn(request, self._pass_on if self.order.turn else None)
         except InvalidInput as error:

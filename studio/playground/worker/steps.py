@@ -29,6 +29,8 @@ class Steps:
         self._steps: dict[str, str] = {}
         self._states: dict[str, dict[str, object]] = defaultdict(dict)
         self._written: dict[str, dict[VisitKey, dict[str, object]]] = defaultdict(dict)
+        self.last_written: dict[str, object] = {}
+        """By the flow's last visit that wrote any field."""
 
     def wrote(
         self, namespace: str, task_id: str, task_path: str, writes: Sequence[tuple[str, Any]]
@@ -41,7 +43,8 @@ class Steps:
             return
         with self._lock:
             if visit:
-                self._written[namespace][visit] = {n: v for n, v in writes if _is_field(n)}
+                fields = self._written[namespace][visit] = {n: v for n, v in writes if _is_field(n)}
+                self.last_written = fields if fields and not namespace else self.last_written
             for target in list(_targets(writes)) or [END]:
                 if (route := Routed(source, prefix + target)) not in self._routes:
                     self._routes.add(route)

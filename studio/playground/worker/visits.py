@@ -31,6 +31,7 @@ class _Visit:
     key: VisitKey
     inside: _Visit | None
     ended: bool = False
+    printed: int = 0
     given: Any = None
     """The input of a workflow's step."""
     last_step: int = 0
@@ -46,6 +47,14 @@ def current_visit() -> VisitKey | None:
     """The visit that the calling code is part of. A node's evaluators are part of its visit."""
     visit = _innermost_open()
     return visit.key if visit else None
+
+
+def count_printed(characters: int) -> tuple[VisitKey | None, int]:
+    """The calling code's visit, and how much it had printed before these."""
+    if (visit := _innermost_open()) is None:
+        return None, 0
+    visit.printed += characters
+    return visit.key, visit.printed - characters
 
 
 def _innermost_open() -> _Visit | None:

@@ -6,6 +6,7 @@ import math
 import threading
 import time
 from collections.abc import Callable
+from contextvars import ContextVar
 
 from studio.runtime.evaluation.context import EvaluationContext
 from studio.runtime.evaluation.errors import EvaluationError, EvaluatorTimeoutError, PoolFullError
@@ -17,6 +18,9 @@ from studio.runtime.models.watching import Watch
 
 # A loop holds its tasks weakly, and we stop waiting for those that ignore cancellation.
 _tasks: set[asyncio.Task[None]] = set()
+
+evaluating: ContextVar[bool] = ContextVar("evaluating", default=False)
+"""Whether the calling code is an evaluator's, and no part of the flow."""
 
 
 class Attempt:
@@ -54,6 +58,7 @@ class Attempt:
         """Run a sync evaluator on a thread, and an async one on `caller_loop` or else its own."""
         variables = context_outside_run()
         variables.run(self.watch.begin)
+        variables.run(evaluating.set, True)
         if self.spec.is_async and caller_loop is not None:
             variables.run(self._create_task, caller_loop)
             return

@@ -11,6 +11,7 @@ from langchain_core.runnables import RunnableConfig
 from langgraph.checkpoint.base import BaseCheckpointSaver
 
 from studio.runtime.evaluation.outputs import RuntimeOutput
+from studio.runtime.langchain_run import case_settings
 from studio.runtime.orchestrator.completion.gate import MOST_REVISIONS
 from studio.runtime.orchestrator.completion.records import record_session_end
 from studio.runtime.orchestrator.executor import MOST_STEPS
@@ -83,7 +84,7 @@ class WorkflowAgent(Agent):
                     record_session_end(work, is_cancelled=True)
 
     def _config(self, context_id: str) -> RunnableConfig:
-        thread = {"thread_id": self._thread_prefix + context_id}
+        thread = {**case_settings(), "thread_id": self._thread_prefix + context_id}
         return {"configurable": thread, "recursion_limit": _MOST_GRAPH_STEPS}
 
 

@@ -17,6 +17,7 @@ from langgraph.types import Command
 from pydantic import ValidationError
 
 from studio.runtime.evaluation.messages import content_text, newest_first
+from studio.runtime.langchain_run import case_settings
 from studio.runtime.serving.agents import Agent
 from studio.runtime.serving.flows.answers import AnswerRule
 from studio.runtime.serving.flows.inputs import refusal_of, request_input
@@ -71,7 +72,7 @@ class FlowAgent(Agent):
 
     async def take_turn(self, request: AgentRequest, on_token: OnToken | None = None) -> TurnEnd:
         thread = self._thread_prefix + request.context_id
-        config: RunnableConfig = {"configurable": {"thread_id": thread}}
+        config: RunnableConfig = {"configurable": {**case_settings(), "thread_id": thread}}
         progress = _Progress(**request.state) if request.resumed else _Progress()
         if not request.resumed:
             given = request_input(self.graph, request)

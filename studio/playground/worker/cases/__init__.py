@@ -1,0 +1,1 @@
+"""A dataset's cases, side by side in one worker."""
