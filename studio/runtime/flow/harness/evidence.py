@@ -1,7 +1,7 @@
 """The evidence that a harness was told to show its judge, and nothing else of the state."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from itertools import takewhile
 from typing import Any
 
