@@ -7,6 +7,7 @@ import typer
 from studio.cli import (
     cases,
     database,
+    dataset_runs,
     hillclimb,
     history,
     labels,
@@ -39,6 +40,7 @@ app.command("wire")(wiring.wire)
 app.command("run")(running.run)
 app.command("hillclimb")(hillclimb.hillclimb)
 app.add_typer(cases.app)
+app.add_typer(dataset_runs.app)
 app.add_typer(scores.app)
 app.add_typer(verification.app)
 app.add_typer(review.app)

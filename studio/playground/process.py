@@ -13,7 +13,7 @@ from pydantic import ValidationError
 
 from studio.playground.launch import Setup
 from studio.playground.places import project_file
-from studio.playground.protocol import EVENTS, Event, Order, Place, encode
+from studio.playground.protocol import EVENTS, Event, Order, Place, Step, encode
 
 MAX_LOG_BYTES = 200_000
 MAX_EVENT_BYTES = 32 * 1024 * 1024
@@ -65,7 +65,7 @@ class WorkerProcess:
                 return Place(file, int(frame[2]))
         return None
 
-    def send(self, order: Order) -> None:
+    def send(self, order: Order | Step) -> None:
         self._sender.submit(self._write, encode(order))
 
     def read(self, timeout: float) -> list[Event] | None:

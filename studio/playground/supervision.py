@@ -58,8 +58,7 @@ class Supervision:
         try:
             worker = worker or WorkerProcess(self.setup)
         except (OSError, ValueError) as error:
-            path = self.setup.interpreter.path
-            return _failed("interpreter_unusable", f"Can't start {path}: {error}.")
+            return Ended("failed", failure=start_failure(self.setup, error))
         try:
             return self._follow(worker)
         finally:
@@ -72,7 +71,7 @@ class Supervision:
                 self._listen(worker, TICK_SECONDS, until_quiet=True)  # The last of its log.
                 return ended
             if exited:
-                return self._crashed(worker)
+                return Ended("failed", failure=crash_of(worker))
             if self.is_cancelled():
                 return self._stop(worker, "cancelled", "The run was cancelled.")
             if time.monotonic() > self._deadline:
@@ -100,17 +99,12 @@ class Supervision:
         return ended
 
     def _act_on(self, event: Event, worker: WorkerProcess) -> Ended | Stale | None:
-        python, request = self.setup.interpreter, self.order
+        request = self.order
         match event:
             case Ended() | Stale():
                 return event
-            case Unusable(python_version=(major, minor)) if (major, minor) < (3, 11):
-                message = f"{python.path} is Python {major}.{minor}; flows need 3.11 or later."
-                return _failed("interpreter_unusable", f"{message} Name another with --python.")
-            case Unusable():
-                return self._missing(f"can't load flow-eval-studio ({event.error})")
-            case Hello() if event.version != protocol.VERSION or event.level < request.level:
-                return self._missing("has another release of flow-eval-studio")
+            case Hello() | Unusable() if failure := unfitness(self.setup, event, request.level):
+                return Ended("failed", failure=failure)
             case Hello():
                 self._level = event.level
                 worker.send(request)
@@ -119,11 +113,6 @@ class Supervision:
             case Busy():
                 self._position = event.place
         return None
-
-    def _missing(self, problem: str) -> Ended:
-        python = self.setup.interpreter
-        message = f"{python.path} {problem}. Install it with: {python.install_command()}"
-        return _failed("runtime_missing", message)
 
     def _stop(self, worker: WorkerProcess, code: str, message: str) -> Ended:
         worker.signal(signal.SIGTERM)
@@ -134,11 +123,33 @@ class Supervision:
         ended = _failed(code, message, self._position or worker.dumped_place)
         return replace(ended, status="cancelled") if code == "cancelled" else ended
 
-    def _crashed(self, worker: WorkerProcess) -> Ended:
-        code = worker.exit_code or 0
-        how = f"was killed ({signal.strsignal(-code)})" if code < 0 else f"exited with code {code}"
-        message = f"The flow's process {how} before the run had ended."
-        return _failed("crashed", message, worker.dumped_place)
+
+def start_failure(setup: Setup, error: Exception) -> Failure:
+    return Failure("interpreter_unusable", f"Can't start {setup.interpreter.path}: {error}.")
+
+
+def unfitness(setup: Setup, greeting: Hello | Unusable, level: int) -> Failure | None:
+    """Why the worker can't do work of this level."""
+    python = setup.interpreter
+    match greeting:
+        case Unusable(python_version=(major, minor)) if (major, minor) < (3, 11):
+            message = f"{python.path} is Python {major}.{minor}; flows need 3.11 or later."
+            return Failure("interpreter_unusable", f"{message} Name another with --python.")
+        case Unusable():
+            problem = f"can't load flow-eval-studio ({greeting.error})"
+        case Hello() if greeting.version != protocol.VERSION or greeting.level < level:
+            problem = "has another release of flow-eval-studio"
+        case _:
+            return None
+    message = f"{python.path} {problem}. Install it with: {python.install_command()}"
+    return Failure("runtime_missing", message)
+
+
+def crash_of(worker: WorkerProcess) -> Failure:
+    code = worker.exit_code or 0
+    how = f"was killed ({signal.strsignal(-code)})" if code < 0 else f"exited with code {code}"
+    message = f"The flow's process {how} before the run had ended."
+    return Failure("crashed", message, worker.dumped_place)
 
 
 def _failed(code: str, message: str, place: Place | None = None) -> Ended:

@@ -5,7 +5,7 @@ from typing import Any
 from pydantic import JsonValue
 from sqlalchemy import JSON, Index, MetaData
 from sqlalchemy.orm import defer
-from sqlmodel import Field, SQLModel
+from sqlmodel import Field, SQLModel, col
 
 
 class Table(SQLModel):
@@ -32,7 +32,10 @@ class FileVersion(Table, table=True):
 
 class RunRow(Table, table=True):
     __tablename__ = "run"
-    __table_args__ = (Index("ix_run_graph_number", "graph", "number"),)
+    __table_args__ = (
+        Index("ix_run_graph_number", "graph", "number"),
+        Index("ix_run_dataset_run_graph", "dataset_run", "graph"),
+    )
 
     number: int = Field(default=None, primary_key=True)
     id: str = Field(unique=True)
@@ -58,6 +61,40 @@ class RunRow(Table, table=True):
     questions: list[dict[str, Any]] = Field(default_factory=list, sa_type=JSON)
     answers: list[dict[str, Any]] = Field(default_factory=list, sa_type=JSON)
     said: list[dict[str, Any]] = Field(default_factory=list, sa_type=JSON)
+    dataset_run: str | None = Field(default=None, index=True)
+    """The id of the dataset run that it is a repeat of."""
+
+
+IN_PLAYGROUND = col(RunRow.dataset_run).is_(None)
+"""The runs that lists and summaries cover. A dataset run's would crowd out all others."""
+
+
+class DatasetRunRow(Table, table=True):
+    __tablename__ = "dataset_run"
+
+    number: int = Field(default=None, primary_key=True)
+    id: str = Field(unique=True)
+    name: str = Field(index=True)
+    graph: str
+    status: str
+    started_at: float
+    ended_at: float | None = None
+    failure: str = ""
+    seen: str
+    """Its code and policies. This and `plan` are JSON texts that state their own versions."""
+    plan: str
+
+
+class RepeatRow(Table, table=True):
+    """The result of one run of one case. It outlives that run's own record."""
+
+    __tablename__ = "repeat"
+
+    dataset_run: str = Field(foreign_key="dataset_run.id", ondelete="CASCADE", primary_key=True)
+    case: str = Field(primary_key=True)
+    repetition: int = Field(primary_key=True)
+    result: str
+    """As JSON text."""
 
 
 class VisitRow(Table, table=True):

@@ -16,7 +16,13 @@ from sqlalchemy import and_, select
 from sqlmodel import col, func
 
 from studio.playground.records.sources import IN_TIME_ORDER, Source
-from studio.store.tables import ImportedContentRow, ImportedScoreRow, RunRow, ScoreRow
+from studio.store.tables import (
+    IN_PLAYGROUND,
+    ImportedContentRow,
+    ImportedScoreRow,
+    RunRow,
+    ScoreRow,
+)
 from studio.workspace.project import Project
 
 Format = Literal["csv", "jsonl"]
@@ -95,6 +101,8 @@ def export_scores(
         for column, value in (("graph", graph), ("name", name))
         if value is not None and column in columns
     ]
+    if not is_imported:
+        wanted.append(col(ScoreRow.run).not_in(select(col(RunRow.number)).where(~IN_PLAYGROUND)))
     ids = array("q")
     if project.has_records:
         with project.database.session() as session:

@@ -159,7 +159,7 @@ def read_trail(project: Project, graph: str, run_id: str | None) -> Trail | None
         return None
     query = _columns(RunRow, "number", "id", "status", "started_at", "routes", "digests")
     with project.database.session() as session:
-        chosen = _rows(session, newest_runs(query.where(col(RunRow.id) == run_id), graph, 1))
+        chosen = _rows(session, query.where(col(RunRow.id) == run_id, col(RunRow.graph) == graph))
         run = next(iter(chosen or _rows(session, newest_runs(query, graph, 1))), None)
         if run is None:
             return None

@@ -17,7 +17,7 @@ from studio.playground.records.attempts import was_revised
 from studio.playground.records.paging import Paging
 from studio.playground.records.runs import close_abandoned, newest_runs
 from studio.playground.records.scores import RECENT_RUNS
-from studio.store.tables import RunRow, ScoreRow, VisitRow
+from studio.store.tables import IN_PLAYGROUND, RunRow, ScoreRow, VisitRow
 from studio.workspace.project import Project
 
 PAGE_SIZE = 50
@@ -163,6 +163,7 @@ def filter_choices(project: Project, graph: str | None) -> Choices:
 
 
 def _conditions(wanted: RunFilter) -> Iterator[ColumnElement[bool]]:
+    yield IN_PLAYGROUND
     if wanted.graph is not None:
         yield col(RunRow.graph) == wanted.graph
     if wanted.beyond_newest is not None:

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from sqlmodel import case, col, func, or_, select
 
-from studio.store.tables import RunRow
+from studio.store.tables import IN_PLAYGROUND, RunRow
 from studio.workspace.project import Project
 
 _EXCERPT_CHARACTERS = 120
@@ -34,8 +34,10 @@ def search_runs(project: Project, text: str, limit: int) -> list[FoundRun]:
         func.substr(RunRow.input, start, _EXCERPT_CHARACTERS)
     )
     query = select(RunRow.id, RunRow.graph, RunRow.started_at, excerpt)
+    query = query if words else query.where(IN_PLAYGROUND)
     for word in words:
-        matches = [col(RunRow.input).icontains(word, autoescape=True)]
+        # A dataset run's repeat is found by its id alone.
+        matches = [IN_PLAYGROUND & col(RunRow.input).icontains(word, autoescape=True)]
         if len(word) >= _LEAST_ID_CHARACTERS:
             matches.append(col(RunRow.id).istartswith(word, autoescape=True))
         query = query.where(or_(*matches))

@@ -15,7 +15,14 @@ from studio.playground.recording import close_run
 from studio.playground.records.labels.label import Label
 from studio.playground.records.labels.stored import labels_where
 from studio.playground.reviews.held_runs import withdraw_reviews
-from studio.store.tables import WITHOUT_JUDGE_CALLS, LabelRow, RunRow, ScoreRow, VisitRow
+from studio.store.tables import (
+    IN_PLAYGROUND,
+    WITHOUT_JUDGE_CALLS,
+    LabelRow,
+    RunRow,
+    ScoreRow,
+    VisitRow,
+)
 from studio.workspace.errors import NotFound
 from studio.workspace.project import Project
 
@@ -83,6 +90,8 @@ class Run:
     answers: tuple[Answer, ...]
     labels: dict[str, Label] = field(default_factory=dict)
     """By their ids."""
+    dataset_run: str | None = None
+    """The id of the dataset run that it is a repeat of. Such a run can't be resumed."""
 
     @property
     def is_workflow(self) -> bool:
@@ -141,7 +150,11 @@ def latest_run(project: Project, graph: str | None) -> Run | None:
 
 
 def newest_runs(query: _Query, graph: str | None, limit: int) -> _Query:
-    """Narrow a query of runs to the newest of one flow or, without `graph`, of all."""
+    """Narrow a query of runs to the newest of one flow or, without `graph`, of all.
+
+    The repeats of dataset runs are left out.
+    """
+    query = query.where(IN_PLAYGROUND)
     if graph is not None:
         query = query.where(col(RunRow.graph) == graph)
     return query.order_by(col(RunRow.number).desc()).limit(limit)

@@ -1,0 +1,1 @@
+"""Running cases through a flow, scoring what it did, and keeping the results."""
