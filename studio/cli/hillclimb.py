@@ -211,3 +211,5 @@ def _print(round: Round, folder: Path) -> None:
     output.say(f"\n{words.cases_text(round.regressions)}")
     output.say(f"The patch {notes}." if round.notes else "Nothing to propose for the prompt.")
     output.say(f"Wrote {', '.join(outputs.NAMES)} to {folder}. Nothing was applied.")
+    if round.notes:
+        output.say(f"To apply the patch, in {round.prompt.folder}: {round.apply_command}")

@@ -49,6 +49,7 @@ def metrics_of(round: Round) -> dict[str, Any]:
             "rows": len(cases.rows),
             "without_content": cases.without_content,
             "repeated": cases.repeated,
+            "over_limit": cases.over_limit,
         },
         "replay": round.endpoints
         and {

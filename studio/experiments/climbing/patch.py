@@ -5,6 +5,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from io import StringIO
+from itertools import chain
 from pathlib import Path
 
 from studio.workspace.diffs import unified
@@ -31,11 +32,11 @@ class Prompt:
         return self.folder / self.name
 
 
-def read_prompt(given: Path | None, working_folder: Path) -> Prompt:
+def read_prompt(given: Path | None, root: Path) -> Prompt:
     """With none given, the notes get a file of their own, which a later round adds to."""
-    if given is None and not (working_folder / NEW_FILE).exists():
-        return Prompt(working_folder, NEW_FILE, None)
-    given = given or working_folder / NEW_FILE
+    if given is None and not (root / NEW_FILE).exists():
+        return Prompt(root, NEW_FILE, None)
+    given = given or root / NEW_FILE
     # Git patches no file through a symbolic link.
     path = Path(os.path.realpath(given))
     try:
@@ -52,9 +53,9 @@ def read_prompt(given: Path | None, working_folder: Path) -> Prompt:
         raise BadEncoding(f"{given} is not UTF-8 text. Save it as UTF-8.")
     if not text:
         raise InvalidInput(f"{given} is empty. Give the evaluator's prompt, or leave the flag out.")
-    repositories = (folder for folder in path.parents if (folder / ".git").exists())
-    is_inside = path.is_relative_to(working_folder)
-    folder = working_folder if is_inside else next(repositories, path.parent)
+    repositories = (folder for folder in path.parents if os.path.lexists(folder / ".git"))
+    folders = chain((root, Path.cwd()), repositories, [path.parent])
+    folder = next(filter(path.is_relative_to, folders))
     return Prompt(folder, path.relative_to(folder).as_posix(), text)
 
 
@@ -79,7 +80,9 @@ def _with_notes(prompt: str, notes: Sequence[str]) -> str:
     if head and not head.endswith("\n"):
         head += end
     if not section:
-        head += end * bool(head) + HEADING + end + end * bool(notes)
+        head += end * bool(head) + HEADING + end
+    if notes and not (section and section[1]):
+        head += end
     return head + added + tail
 
 

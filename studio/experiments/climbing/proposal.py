@@ -1,6 +1,7 @@
 """The proposal, for the person who decides. All that came from an event is inert text in it."""
 
 import re
+import shlex
 from collections import Counter
 from collections.abc import Iterator, Mapping
 
@@ -180,7 +181,9 @@ def _outcome(reply: Reply) -> str:
 def _steps(round: Round) -> str:
     steps = ["Read the examples, and label the verdicts that you doubt."]
     if round.regressions.rows:
-        command = _code(f"studio cases import {CASES} --reviewed-by NAME")
+        command = _code(
+            f"studio cases import {shlex.quote(str(round.folder / CASES))} --reviewed-by NAME"
+        )
         steps.append(
             f"Review {CASES}: take out personal data, and give each row an `expected` if you know "
             f"it. Then run {command}."

@@ -58,7 +58,7 @@ def read_store(project: Project, source: StoreSource | None, policy_id: str | No
     from studio.playground.records.verification.exporting import export_events
 
     sources: list[StoreSource] = [source] if source else ["playground", "production"]
-    gathering = _Gathering([f"the store's {each} events" for each in sources], policy_id, False)
+    gathering = _Gathering([f"the store ({', '.join(sources)})"], policy_id, False)
     for each in sources:
         for chunk in export_events(project, each).chunks:
             for line in chunk.splitlines():

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+from studio.experiments.cases.importing.rows import MAX_ROWS
 from studio.experiments.climbing.call import Call, digest
 from studio.experiments.climbing.clusters import Cluster, Findings
 from studio.runtime.bounded_json import bounded_text
@@ -19,11 +20,13 @@ class Regressions:
     """Findings whose request wasn't recorded, so that no case can be made of them."""
     repeated: int = 0
     """Findings on a request that already has its row."""
+    over_limit: int = 0
+    """Findings past the rows that one import takes."""
 
 
 def regressions_of(policies: Sequence[Findings]) -> Regressions:
     """One row a request, with its gravest finding. What to expect is for its reviewer to say."""
-    found, seen = Regressions(), set()
+    found, seen = Regressions(), set[str]()
     clusters = (it for each in policies for it in each.clusters if it.key.kind != "error")
     for cluster in clusters:
         for call in cluster.calls:
@@ -32,6 +35,8 @@ def regressions_of(policies: Sequence[Findings]) -> Regressions:
                 found.without_content += 1
             elif (id := f"trace-{digest(given)}") in seen:
                 found.repeated += 1
+            elif len(seen) >= MAX_ROWS:
+                found.over_limit += 1
             else:
                 seen.add(id)
                 provenance = _provenance(call, request["request"])
@@ -47,6 +52,9 @@ def input_of(replay_request: dict[str, Any]) -> str | dict[str, Any] | None:
     text: str = replay_request["request"]["text"]
     if data := replay_request["request"]["data"]:
         return {"text": text, "data": data}
+    # On its own, it would be read as the flow's fields.
+    if text.lstrip().startswith("{"):
+        return {"text": text}
     return text if text.strip() else None
 
 

@@ -155,7 +155,9 @@ async def _reply(client: AgentClient, request: Request, role: Role) -> Reply:
 
 def _verdict(result: AgentCallResult) -> Reply:
     if result.input_required or result.files or len(result.data_parts) != 1:
-        return Reply("error", "NO_DECISION", "The reply is not one decision part.")
+        return Reply(
+            "error", "NO_DECISION", f"The reply is no decision part. {result.text}".strip()
+        )
     try:
         decision = VerificationDecision.from_dict(result.data_parts[0])
     except VerificationContractError as error:

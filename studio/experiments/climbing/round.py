@@ -36,10 +36,12 @@ class Round:
     @property
     def apply_command(self) -> str:
         """For the prompt's folder. Without -p1, Git takes a subfolder named like it for itself."""
-        patch = self.folder
+        patch = self.folder / PATCH
         if patch.is_relative_to(self.prompt.folder):
             patch = patch.relative_to(self.prompt.folder)
-        return shlex.join(["git", "apply", "-p1", "--", str(patch / PATCH)])
+        return shlex.join(
+            ["git", "apply", "-p1", f"./{patch}" if str(patch)[0] == "-" else str(patch)]
+        )
 
     @property
     def warnings(self) -> list[str]:

@@ -7,12 +7,13 @@ from typing import Any
 from studio.experiments.climbing.call import Call, Opinion, call_of
 from studio.experiments.climbing.flattened import is_flattened, opened, read_flattened
 from studio.runtime.bounded_json import bounded_text
+from studio.runtime.serving.parts import narrowed
 from studio.runtime.verification.errors import VerificationContractError
 from studio.runtime.verification.event import VERIFICATION_EVENT_SCHEMA, VerificationEvent
 from studio.runtime.verification.recording import SCORE_NAME, SPAN_NAME
 
 _EVENT_SCHEMAS = VERIFICATION_EVENT_SCHEMA.removesuffix("v1")
-_TRACE_IDS = ("trace_id", "traceId", "turn_id", "turnId", "id")
+_TRACE_IDS = ("trace_id", "traceId", "turn_id", "turnId", "event_id", "id")
 _LISTS = ("data", "observations", "events")
 _MAX_NESTING = 4
 _OPINIONS = {
@@ -44,6 +45,8 @@ def call_in(record: object) -> Call | None:
     """`None` for a record of something else. A damaged one raises `VerificationContractError`."""
     if not isinstance(record, dict) or record.get("name") == SCORE_NAME:
         return None
+    # A data frame gives each row every column, a gap as NaN, and a count beside a gap as 1.0.
+    record = {k: narrowed(v) if isinstance(v, float) else v for k, v in record.items()}
     output, metadata = opened(record.get("output")), opened(record.get("metadata"))
     layers = [each for each in (record, metadata, output) if isinstance(each, dict)]
     inner = (opened(layer.get("event")) for layer in layers)
@@ -52,7 +55,7 @@ def call_in(record: object) -> Call | None:
     named = (record.get(name) for name in _TRACE_IDS if record is not event or "trace" in name)
     trace_id = next((bounded_text(str(id), 200) for id in named if id not in (None, "")), None)
     # Another producer's event may name its fields otherwise, and still has the flat ones.
-    if event and ("eventId" in event or not is_flattened(given)):
+    if event and (event.get("eventId") or not is_flattened(given)):
         call = call_of(VerificationEvent.from_dict(event), trace_id)
     elif is_flattened(given):
         call = read_flattened(given, trace_id)
@@ -71,7 +74,7 @@ def _is_event(value: object) -> bool:
     if not isinstance(value, dict):
         return False
     is_named = str(value.get("schema")).startswith(_EVENT_SCHEMAS)
-    return is_named or {"eventId", "policyId", "decision"} <= value.keys()
+    return is_named or all(value.get(name) for name in ("eventId", "policyId", "decision"))
 
 
 def _opinion(given: Mapping[str, Any], call: Call) -> Opinion | None:

@@ -47,6 +47,8 @@ def cases_text(cases: Regressions) -> str:
             f" No case was made of {counted(cases.without_content, 'finding')} with no recorded "
             "request, which needs TRACE_CAPTURE_CONTENT=true."
         )
+    if cases.over_limit:
+        said += f" That is the most that one import takes, so {cases.over_limit:,} more were left."
     return said
 
 
