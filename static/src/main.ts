@@ -5,6 +5,7 @@ import { copyOnClick } from "./copying";
 import { CodeEditor } from "./editor/code-editor";
 import { EditorTabs } from "./editor/editor-tabs";
 import { listenForChanges } from "./feed";
+import { FormDialog } from "./form-dialog";
 import { startFrame } from "./frame";
 import { startGuide } from "./guide";
 import { startInbox } from "./inbox";
@@ -26,6 +27,7 @@ customElements.define("code-editor", CodeEditor);
 customElements.define("command-palette", CommandPalette);
 customElements.define("editor-tabs", EditorTabs);
 customElements.define("flow-canvas", FlowCanvas);
+customElements.define("form-dialog", FormDialog);
 customElements.define("pane-splitter", PaneSplitter);
 
 keepInspectorDrafts();

@@ -265,7 +265,7 @@ def save(
             input=draft.input if given is None else read_input(given),
             answer=_answer(draft, expect, match),
             actions=draft.actions if action is None else tuple(filter(None, action)),
-            calls=() if no_tools else draft.calls,
+            steps=() if no_tools else draft.steps,
             mode=mode.value if mode else "live" if no_tools else draft.mode,
             tags=tuple(tag or ()),
             reviewed_by=(reviewed_by or "").strip(),
@@ -325,9 +325,9 @@ def _locale(written: str) -> str:
 
 def _answer(draft: Draft, expect: list[str] | None, match: Match) -> dict[str, object]:
     texts = list(filter(None, draft.answer.get("contains", ()) if expect is None else expect))
-    if match is Match.equals and len(texts) > 1:
+    if match is Match.equals and expect and len(texts) > 1:
         raise InvalidInput("An answer can equal only one text. Give --expect once.")
-    return {match.value: texts[0] if match is Match.equals else texts} if texts else {}
+    return {match.value: "\n".join(texts) if match is Match.equals else texts} if texts else {}
 
 
 def _print_issues(issues: Iterable[Issue], *, to_stderr: bool = False) -> None:

@@ -24,6 +24,7 @@ from studio.web.routes import (
     panel,
     playground,
     run,
+    save_case,
     structure,
     trial,
     wiring,
@@ -34,7 +35,7 @@ _ROUTES = (
     *(page, pages, navigation, palette, guide, panel),
     *(canvas, inspector, structure, wiring),
     *(files, history, code),
-    *(playground, run, trial),
+    *(playground, run, save_case, trial),
 )
 
 

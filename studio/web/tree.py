@@ -5,6 +5,8 @@ from __future__ import annotations
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
+from studio.workspace.files import is_case_file
+
 SMALL_PROJECT = 30
 
 
@@ -19,7 +21,8 @@ class Folder:
 
 def as_tree(paths: Sequence[str], important: Collection[str]) -> Folder:
     """Unless the project is small, only the folders that hold an important file start open."""
-    return _folder("", "", paths, important if len(paths) > SMALL_PROJECT else set(paths))
+    sources = {path for path in paths if not is_case_file(path)}
+    return _folder("", "", paths, important if len(sources) > SMALL_PROJECT else sources)
 
 
 def _folder(path: str, name: str, paths: Sequence[str], important: Collection[str]) -> Folder:

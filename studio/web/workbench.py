@@ -6,9 +6,12 @@ from typing import Annotated
 from fastapi import Depends, Request
 
 from graph_ir import Catalog
+from studio.experiments.cases.live import LiveCases
+from studio.experiments.browsing.shelf import Shelf
 from studio.playground.interpreter import Interpreter, project_interpreter
 from studio.playground.reviews.watch import InboxWatch
 from studio.playground.runner import Runner
+from studio.web.dataset_runner import DatasetRunner
 from studio.web.feed import Feed
 from studio.workspace.flow import Flow
 from studio.workspace.live import LiveSurvey
@@ -24,8 +27,11 @@ class Workbench:
         self.project = project
         self.first_flow = first_flow
         self.survey = LiveSurvey(project)
+        self.cases = LiveCases(project, self.survey)
         self.feed = Feed()
         self.runner = Runner(project, python, self.feed.publish)
+        self.datasets = DatasetRunner(project, python, self.records_changed)
+        self.shelf = Shelf(project, self.survey)
         self.inbox = InboxWatch(project, self._reviews_changed)
         self.watch_error: str | None = None
         self._python = python
@@ -39,6 +45,7 @@ class Workbench:
 
     def stop(self) -> None:
         self._stopping.set()
+        self.datasets.stop()
         self.runner.stop()
         self._watcher.join()
         self._inbox_watcher.join()
@@ -73,6 +80,9 @@ class Workbench:
         if changes.files is None or changes.files:
             self.survey.changed(changes.files)
         self.feed.publish(changes)
+
+    def records_changed(self) -> None:
+        self.feed.publish(Changes(frozenset(), records=True))
 
     def _reviews_changed(self) -> None:
         self.feed.publish(Changes(frozenset(), reviews=True))

@@ -72,10 +72,12 @@ class Finding:
     end: int
     """Columns count code points from 0."""
     code: str = ""
+    is_savable: bool = False
+    """Whether the file can be saved even though this is an error."""
 
     @property
     def refuses_save(self) -> bool:
-        return self.severity == "error" and self.code not in _FAIL_WHEN_RUN
+        return self.severity == "error" and not self.is_savable
 
 
 def find_mistakes(path: str, text: str) -> list[Finding]:
@@ -132,7 +134,7 @@ def _placed(
     end = start + len(ast.unparse(alias)) if alias else _word_end(line, start)
     severity: Severity = "error" if code in _FAIL_WHEN_RUN else "warning"
     words = message.message % message.message_args
-    return Finding(severity, words, number, start, min(end, len(line)), code)
+    return Finding(severity, words, number, start, min(end, len(line)), code, is_savable=True)
 
 
 def _names(message: Message, alias: ast.alias) -> bool:

@@ -11,6 +11,7 @@ import {
   syntaxHighlighting,
   syntaxTree,
 } from "@codemirror/language";
+import { json } from "@codemirror/legacy-modes/mode/javascript";
 import { toml } from "@codemirror/legacy-modes/mode/toml";
 import { lintGutter } from "@codemirror/lint";
 import { highlightSelectionMatches, search, searchKeymap } from "@codemirror/search";
@@ -60,6 +61,7 @@ const typingOverLines = EditorView.domEventHandlers({
 function language(path: string): Extension {
   if (path.endsWith(".py")) return [python(), closeBrackets()];
   if (path.endsWith(".toml")) return StreamLanguage.define(toml);
+  if (path.endsWith(".json")) return [StreamLanguage.define(json), EditorView.lineWrapping];
   return EditorView.lineWrapping;
 }
 
@@ -84,7 +86,7 @@ export function editorSetup(path: string, text: string, label: string): Extensio
     history(),
     bracketMatching(),
     indentOnInput(),
-    indentUnit.of(text.match(/:\n(\t| {2,4})\S/)?.[1] ?? "    "),
+    indentUnit.of(text.match(/[:{]\n(\t| {2,4})\S/)?.[1] ?? "    "),
     search({ top: true }),
     syntaxHighlighting(highlighting),
     language(path),

@@ -1,7 +1,7 @@
 """The case that a recorded run suggests, for a person to review before it is saved."""
 
 import json
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import date
@@ -21,17 +21,8 @@ from studio.workspace.project import Project
 from studio.workspace.saving import save_all
 from studio.workspace.survey import Survey
 
-_MAX_ACTIONS, _MAX_TOOLS = 200, 100
+_MAX_ACTIONS, _MAX_TOOLS, _MAX_PHRASES = 200, 100, 100
 _CUT = "…"
-
-
-@dataclass(frozen=True, slots=True)
-class ToolCall:
-    name: str
-    parameters: Mapping[str, Any]
-    output: Any
-    has_output: bool
-    """False if the tool failed, or if the record lacks or has cut what it returned."""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -43,16 +34,12 @@ class Draft:
     input: Any
     answer: Mapping[str, Any]
     actions: tuple[str, ...]
-    calls: tuple[ToolCall, ...]
+    steps: tuple[Mapping[str, Any], ...]
     mode: str
     tags: tuple[str, ...] = ()
     reviewed_by: str = ""
     cautions: tuple[str, ...] = ()
     """Why running the case may not go as the run did."""
-
-    @property
-    def can_replay(self) -> bool:
-        return bool(self.calls) and all(call.has_output for call in self.calls)
 
 
 def draft_of(project: Project, run: Run, survey: Survey) -> Draft:
@@ -61,8 +48,9 @@ def draft_of(project: Project, run: Run, survey: Survey) -> Draft:
         raise InvalidInput("This run hasn't ended yet. Save it as a case once it has.")
     given, is_whole = read_input(run.input), run.status == "completed"
     words = texts_in(list(given.values()) if isinstance(given, dict) else given)
-    calls = tuple(_tool_calls(project, run)) if is_whole else ()
-    calls = calls if len(calls) <= _MAX_TOOLS else ()
+    steps = tuple(_tool_steps(project, run)) if is_whole else ()
+    steps = steps if len(steps) <= _MAX_TOOLS else ()
+    phrases = list(filter(None, map(str.strip, run.answer.split("\n"))))[:_MAX_PHRASES]
     return Draft(
         run_id=run.id,
         graph=run.graph if len(survey.main_flows) > 1 else None,
@@ -70,20 +58,19 @@ def draft_of(project: Project, run: Run, survey: Survey) -> Draft:
         id=derived_id("" if personal_data_in(words) else words, run.input),
         locale="ko" if any("가" <= each <= "힣" for each in words) else "en",
         input=given,
-        answer={"contains": [run.answer.strip()]} if is_whole and run.answer.strip() else {},
+        answer={"contains": phrases} if is_whole and phrases else {},
         actions=tuple(visit.node for visit in run.visits[:_MAX_ACTIONS]) if is_whole else (),
-        calls=calls,
-        mode="replay" if calls and all(call.has_output for call in calls) else "live",
+        steps=steps,
+        mode="replay" if _can_replay(steps) else "live",
         cautions=tuple(_cautions(run)),
     )
 
 
 def document_of(draft: Draft) -> dict[str, Any]:
-    if draft.mode == "replay" and not draft.can_replay:
-        raise InvalidInput(
-            "A replay needs tool calls, and what each returned. This run lacks them."
-        )
-    steps = [_step(call, draft) for call in draft.calls]
+    if draft.mode == "replay" and not _can_replay(draft.steps):
+        raise InvalidInput("A replay needs tool calls, each with the output that was seen.")
+    is_live = draft.mode == "live"
+    steps = [{k: v for k, v in it.items() if not (is_live and k == "output")} for it in draft.steps]
     path = {"answer": dict(draft.answer), "actions": list(draft.actions), "tools": steps}
     optional = {
         "tags": list(draft.tags),
@@ -114,15 +101,6 @@ def save_case(
     return placed
 
 
-def _step(call: ToolCall, draft: Draft) -> dict[str, Any]:
-    step: dict[str, Any] = {"tool": call.name}
-    if call.parameters:
-        step["parameters"] = call.parameters
-    if draft.mode == "replay":
-        step["output"] = {"value": call.output, "verified_by": "trace", "reference": draft.run_id}
-    return step
-
-
 def _cautions(run: Run) -> Iterator[str]:
     if run.status != "completed":
         yield "This run didn't complete, so only its input is taken. Say what should happen."
@@ -134,7 +112,7 @@ def _cautions(run: Run) -> Iterator[str]:
         yield "A person answered a question in this run. Only an episode can give that reply."
 
 
-def _tool_calls(project: Project, run: Run) -> Iterator[ToolCall]:
+def _tool_steps(project: Project, run: Run) -> Iterator[dict[str, Any]]:
     """From the messages that the nodes gave, which may repeat those that they were given."""
     asked: dict[str, dict[str, Any]] = {}
     returned: dict[str, dict[str, Any]] = {}
@@ -149,10 +127,25 @@ def _tool_calls(project: Project, run: Run) -> Iterator[ToolCall]:
             returned.setdefault(str(message.get("tool_call_id")), message)
     for key, call in asked.items():
         if key in returned and key not in earlier:
-            content = returned[key].get("content")
-            is_whole = returned[key].get("status") != "error" and not _is_cut(content)
-            parameters = {k: v for k, v in call["args"].items() if not _is_cut(v)}
-            yield ToolCall(call["name"], parameters, _as_returned(content), is_whole)
+            yield _step(call, returned[key], run.id)
+
+
+def _step(call: Mapping[str, Any], reply: Mapping[str, Any], run_id: str) -> dict[str, Any]:
+    """It has no output if the tool failed, or if the record has cut what it returned."""
+    step: dict[str, Any] = {"tool": call["name"]}
+    if parameters := {key: value for key, value in call["args"].items() if not _is_cut(value)}:
+        step["parameters"] = parameters
+    if reply.get("status") != "error" and not _is_cut(content := reply.get("content")):
+        step["output"] = {
+            "value": _as_returned(content),
+            "verified_by": "trace",
+            "reference": run_id,
+        }
+    return step
+
+
+def _can_replay(steps: Sequence[Mapping[str, Any]]) -> bool:
+    return bool(steps) and all("output" in step for step in steps)
 
 
 def _calls_in(value: Any) -> Iterator[dict[str, Any]]:

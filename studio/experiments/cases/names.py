@@ -27,7 +27,7 @@ def derived_id(text: str, identity: str) -> str:
 
 def as_locale(written: str) -> str:
     """`KO_kr` is `ko-KR`."""
-    language, *rest = written.strip().replace("_", "-").lower().split("-")
+    language, *rest = re.split("[_-]", unicodedata.normalize("NFKC", written).strip().lower())
     parts = (p.upper() if len(p) == 2 else p.title() if len(p) == 4 else p for p in rest)
     return "-".join([language, *parts])
 

@@ -66,7 +66,7 @@ def hint(wrong: str, known: Iterable[str]) -> str:
     names = list(known)
     if near := get_close_matches(wrong[:200], names, 1, 0.7):
         return f"Did you mean {quoted(near[0])}?"
-    return f"There is: {', '.join(names[:20])}{', …' * (len(names) > 20)}." if names else ""
+    return f"Known: {', '.join(names[:20])}{', …' * (len(names) > 20)}." if names else ""
 
 
 def _is_newer(version: object) -> bool:

@@ -7,7 +7,7 @@ import hashlib
 import os
 import unicodedata
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import islice
 from pathlib import Path
@@ -50,20 +50,28 @@ def validate_cases(project: Project, survey: Survey, flow: Flow | None = None) -
     return with_ids_checked([*check_files(project, topology)])
 
 
-def check_files(project: Project, topology: Topology) -> Iterator[CheckedFile]:
-    """All but the last stage, which `with_ids_checked` adds."""
+def check_files(
+    project: Project,
+    topology: Topology,
+    known: Callable[[str], CheckedFile | None] | None = None,
+) -> Iterator[CheckedFile]:
+    """All but the last stage, which `with_ids_checked` adds. `known` spares it unchanged files."""
     for file, problem in sorted(_discovered(project.root)):
         if problem:
             yield CheckedFile(file, issues=(Issue("read", "unreadable", file, 1, "", problem),))
-            continue
-        try:
-            source = project.files.read(file)
-            text = source.text
-        except Refused as refusal:
-            issue = Issue("read", refusal.code, file, 1, "", refusal.message)
-            yield CheckedFile(file, issues=(issue,))
         else:
-            yield replace(check_text(file, text, topology), checksum=source.checksum)
+            yield (known and known(file)) or _check_file(project, file, topology)
+
+
+def _check_file(project: Project, file: str, topology: Topology) -> CheckedFile:
+    try:
+        source = project.files.read(file)
+        text = source.text
+    except Refused as refusal:
+        return CheckedFile(
+            file, issues=(Issue("read", refusal.code, file, 1, "", refusal.message),)
+        )
+    return replace(check_text(file, text, topology), checksum=source.checksum)
 
 
 def check_text(file: str, text: str, topology: Topology) -> CheckedFile:

@@ -10,16 +10,17 @@ from pydantic import BaseModel, ConfigDict, Field
 from starlette.concurrency import run_in_threadpool
 from starlette.responses import JSONResponse, Response
 
-from graph_ir import Catalog
+from graph_ir import Catalog, Severity
 from graph_ir.model import EvaluatorKind
+from studio.experiments.cases.issues import Issue
 from studio.web.lenses import lenses_of
 from studio.web.rendering import render
 from studio.web.workbench import Bench, Workbench
 from studio.workspace import policy
 from studio.workspace.anchors import follow_lines
 from studio.workspace.errors import InvalidInput, Refused, TooLarge
-from studio.workspace.files import require_size
-from studio.workspace.findings import MAX_HELPED_CHARACTERS, find_mistakes, is_helped
+from studio.workspace.files import is_case_file, require_size
+from studio.workspace.findings import MAX_HELPED_CHARACTERS, Finding, find_mistakes, is_helped
 from studio.workspace.flow import Flow
 from studio.workspace.symbols.libraries import library_folders
 from studio.workspace.symbols.process import JediProcess
@@ -63,6 +64,9 @@ def review(bench: Bench, draft: Draft) -> Response:
     catalogs = [bench.catalog(bench.flow(draft.flow)), *(f.catalog for f in _flows(bench, draft))]
     catalog = next((each for each in catalogs if each.file in (path, draft.path)), None)
     mistakes = find_mistakes(path, draft.text)
+    if is_case_file(path):
+        issues = bench.cases.draft_issues(path, draft.text.removeprefix("\ufeff"))
+        mistakes = [_as_finding(issue, lines, is_savable=not mistakes) for issue in issues]
     findings = [
         {
             "severity": found.severity,
@@ -117,6 +121,19 @@ async def symbols(request: Request, bench: Bench, kind: Kind, spot: Spot) -> Res
     if found := answer.get("definition"):
         return JSONResponse({"definition": {**found, "path": _project_path(bench, found)}})
     return JSONResponse(answer)
+
+
+def _as_finding(issue: Issue, lines: list[str], *, is_savable: bool) -> Finding:
+    """It marks the rest of its line. Only text that is no JSON can't be saved."""
+    line = lines[issue.line - 1]
+    start, end = len(line) - len(line.lstrip()), len(line.rstrip(", "))
+    if issue.column is not None and issue.column < end:
+        start = issue.column
+    # Form is no mistake of meaning, and it is off for most of the time that one types.
+    severity: Severity = "warning" if issue.stage == "format" else "error"
+    return Finding(
+        severity, issue.reason, issue.line, start, max(start, end), issue.code, is_savable
+    )
 
 
 def _checked_path(bench: Workbench, draft: Draft) -> str:

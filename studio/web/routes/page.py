@@ -7,11 +7,14 @@ from starlette.responses import Response
 from studio.playground.records.run_list import list_runs
 from studio.store.errors import StoreError
 from studio.web.errors import describe
+from studio.web.problems import problems_of
 from studio.web.rendering import render
+from studio.web.routes.experiments import show_side_bar
 from studio.web.routes.judge import judges_in_view
 from studio.web.tree import as_tree
 from studio.web.view import PageView
 from studio.web.workbench import Bench
+from studio.workspace.files import is_case_file
 from studio.workspace.flow import every_node
 from studio.workspace.history import list_versions
 from studio.workspace.watching import Changes
@@ -49,6 +52,8 @@ def reload(bench: Bench) -> Response:
 
 @router.get("/_ui/sidebar")
 def sidebar(bench: Bench, view: PageView) -> Response:
+    if view.side == "experiments":
+        return show_side_bar(bench, view)
     survey, flow = bench.survey.current(), bench.flow(view.flow)
     runs, versions, store_problem = [], [], None
     try:
@@ -80,7 +85,7 @@ def files(bench: Bench, view: PageView) -> Response:
     flow, paths = bench.flow(view.flow), bench.survey.listing().files
     own = flow.files if flow else frozenset()
     # In a large project, the flow's own files must be among those that are listed.
-    listed = sorted(sorted(paths, key=lambda path: path not in own)[:LISTED_FILES])
+    listed = sorted(sorted(paths, key=lambda p: (p not in own, is_case_file(p)))[:LISTED_FILES])
     return render(
         "sidebar/files.html",
         view=view,
@@ -92,8 +97,8 @@ def files(bench: Bench, view: PageView) -> Response:
 
 @router.get("/_ui/status")
 def status(bench: Bench, view: PageView) -> Response:
-    survey, flow = bench.survey.current(), bench.flow(view.flow)
-    severities = [problem.severity for problem in survey.diagnostics]
+    flow = bench.flow(view.flow)
+    severities = [problem.severity for problem in problems_of(bench)]
     return render(
         "status.html",
         then={"flow": flow.name} if flow and view.flow is None else None,

@@ -1,6 +1,7 @@
 """What the command palette can go to. The page ranks the places; runs are too many to send."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Annotated
@@ -9,10 +10,13 @@ from fastapi import APIRouter, Query
 
 from graph_ir import Catalog
 from studio.playground.records.run_search import search_runs
+from studio.store.errors import StoreError
 from studio.web.view import PageView
-from studio.web.workbench import Bench
+from studio.web.workbench import Bench, Workbench
+from studio.workspace.files import is_case_file
 from studio.workspace.flow import Flow, every_node, join_path
 
+LISTED_DATASET_RUNS = 200
 LISTED_FILES = 20_000
 LISTED_RUNS = 20
 MAX_SEARCH_CHARACTERS = 500
@@ -51,10 +55,10 @@ def places(bench: Bench, view: PageView) -> list[Place]:
     found.append(Place("page", "verified", "Verification", "", {"page": {"kind": "verification"}}))
     found.append(Place("page", "inbox", "Inbox", "Held answers", {"page": {"kind": "inbox"}}))
     found.append(Place("page", "tag", "Labels", "", {"page": {"kind": "labels"}}))
+    found += _experiments(bench)
     own = shown.files if shown else frozenset()
-    for path in sorted(bench.survey.listing().files, key=lambda path: path not in own)[
-        :LISTED_FILES
-    ]:
+    paths = bench.survey.listing().files
+    for path in sorted(paths, key=lambda p: (p not in own, is_case_file(p)))[:LISTED_FILES]:
         icon = "file-code" if path.endswith(".py") else "file"
         found.append(Place("file", icon, path, "", {"file": path}))
     return found
@@ -80,6 +84,15 @@ def runs(
 def _switch(name: str, shown: Flow | None) -> dict[str, object]:
     """Naming a flow starts its view afresh, which the one that is shown has no need of."""
     return {} if shown and shown.name == name else {"flow": name}
+
+
+def _experiments(bench: Workbench) -> Iterator[Place]:
+    yield Place("page", "beaker", "Experiments", "Dataset runs", {"page": {"kind": "experiments"}})
+    with suppress(StoreError):
+        for run in bench.shelf.runs()[:LISTED_DATASET_RUNS]:
+            detail = f"{run.graph} · {datetime.fromtimestamp(run.started_at):%b %d, %H:%M}"
+            page = {"kind": "dataset-run", "options": {"id": run.id}}
+            yield Place("dataset run", "checklist", run.name, detail, {"page": page})
 
 
 def _nodes(flow: Flow, switch: dict[str, object]) -> Iterator[Place]:

@@ -4,6 +4,7 @@ from fastapi import APIRouter
 from starlette.responses import Response
 
 from studio.web.overlay import shown_run
+from studio.web.problems import problems_of
 from studio.web.rendering import render
 from studio.web.view import PageView
 from studio.web.workbench import Bench
@@ -18,4 +19,4 @@ def output(bench: Bench, view: PageView) -> Response:
 
 @router.get("/problems")
 def problems(bench: Bench) -> Response:
-    return render("panel/problems.html", problems=bench.survey.current().diagnostics)
+    return render("panel/problems.html", problems=problems_of(bench))

@@ -1,9 +1,9 @@
-"""JSON Lines: one object a line, whose keys are its columns."""
+"""JSON Lines, or one JSON list: an object a row, whose keys are its columns."""
 
-import unicodedata
 from typing import Any
 
 from studio.experiments.cases.importing.rows import Columns, Row, Rows, require_row_count
+from studio.experiments.cases.importing.texts import cleaned
 from studio.experiments.cases.parsing import Unparsed, parse
 from studio.workspace.errors import InvalidInput
 
@@ -11,51 +11,56 @@ _OF_A_CASE = ("context", "provenance")
 
 
 def json_rows(text: str, columns: Columns) -> Rows:
-    # Not `splitlines`, which also splits at characters that a JSON string may hold.
-    lines = [
-        (n, line.strip("\ufeff")) for n, line in enumerate(text.split("\n"), 1) if line.strip()
-    ]
-    if not lines:
+    records = _records(text)
+    if not records:
         raise InvalidInput("It is empty.")
-    if lines[0][1].lstrip().startswith("[") or lines[0][1].strip() == "{":
-        raise InvalidInput("It isn't JSON Lines, which has one whole object on each line.")
-    require_row_count(len(lines))
+    require_row_count(len(records))
     rows, used, fields = [], set(_OF_A_CASE), set()
     keys: dict[str, None] = {}
-    for number, line in lines:
-        try:
-            record = _record(line)
-            headings = list(record)
-            found = {name: headings[index] for name, index in columns.find(headings).items()}
-        except InvalidInput as error:
-            rows.append(Row(f"line {number}", problem=error.message))
+    for place, record in records.items():
+        if not isinstance(record, dict):
+            why = record.fault.reason if isinstance(record, Unparsed) else "It is no JSON object."
+            rows.append(Row(place, problem=why))
             continue
+        headings = list(record)
+        found = {name: headings[index] for name, index in columns.find(headings).items()}
         keys |= dict.fromkeys(record)
         used |= set(found.values())
         fields |= set(found)
-        values = {name: record[key] for name, key in found.items()}
-        values |= {name: record[name] for name in _OF_A_CASE if name in record}
+        found |= {name: name for name in _OF_A_CASE if name in record}
+        values = {name: _cleaned(record[key]) for name, key in found.items()}
         values = {k: v.strip() if isinstance(v, str) else v for k, v in values.items()}
-        rows.append(Row(f"line {number}", {k: v for k, v in values.items() if v not in (None, "")}))
+        rows.append(Row(place, {k: v for k, v in values.items() if v not in (None, "")}))
     if keys and (absent := [name for name in ("input", *columns.mapped) if name not in fields]):
         raise columns.missing(absent[0], keys)
     return Rows(rows, [key for key in keys if key not in used])
 
 
-def _record(line: str) -> dict[str, Any]:
+def _records(text: str) -> dict[str, Any]:
+    """By their places. One that doesn't parse is its error."""
+    if text.lstrip().startswith("["):
+        if isinstance(whole := _parsed(text), Unparsed):
+            line = text.count("\n", 0, whole.offset) + 1
+            raise InvalidInput(f"Line {line}: {whole.fault.reason}")
+        return {f"item {number}": item for number, item in enumerate(whole, 1)}
+    if text.lstrip().partition("\n")[0].strip() == "{":
+        raise InvalidInput("It isn't JSON Lines, which has one whole object on each line.")
+    # Not `splitlines`, which also splits at characters that a JSON string may hold.
+    lines = enumerate((line.lstrip("\ufeff") for line in text.split("\n")), 1)
+    return {f"line {number}": _parsed(line) for number, line in lines if line.strip()}
+
+
+def _parsed(text: str) -> Any:
     try:
-        record = parse(line)
+        return parse(text)
     except Unparsed as error:
-        raise InvalidInput(error.fault.reason) from None
-    if not isinstance(record, dict):
-        raise InvalidInput("It is no JSON object.")
-    return {key: _composed(value) for key, value in record.items()}
+        return error
 
 
-def _composed(value: Any) -> Any:
-    """What was escaped is composed only now."""
+def _cleaned(value: Any) -> Any:
+    """What was written as an escape can be cleaned only now."""
     if isinstance(value, dict):
-        return {key: _composed(item) for key, item in value.items()}
+        return {key: _cleaned(item) for key, item in value.items()}
     if isinstance(value, list):
-        return list(map(_composed, value))
-    return unicodedata.normalize("NFC", value) if isinstance(value, str) else value
+        return list(map(_cleaned, value))
+    return cleaned(value) if isinstance(value, str) else value

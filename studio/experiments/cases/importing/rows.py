@@ -72,7 +72,7 @@ class Columns:
 
     def missing(self, name: str, headings: Iterable[Cell]) -> InvalidInput:
         there = [quoted(each) for each in headings if isinstance(each, str) and each.strip()]
-        seen = f" There is: {', '.join(there[:20])}." if there else ""
+        seen = f" It has: {', '.join(there[:20])}." if there else ""
         return InvalidInput(
             f"There is no column {quoted(self.mapped.get(name, name))}.{seen} "
             f"Name the one to use with --{name}-column."

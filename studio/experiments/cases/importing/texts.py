@@ -10,7 +10,7 @@ _NAME_IT = "Save it as UTF-8, or name its encoding, as in --encoding cp1252."
 
 
 def decoded(content: bytes, encoding: str | None) -> str:
-    """With LF line ends, composed characters and no BOM."""
+    """Cleaned, and without a BOM."""
     try:
         text = content.decode(encoding) if encoding else _in_known_encoding(content)
     except LookupError:
@@ -18,9 +18,18 @@ def decoded(content: bytes, encoding: str | None) -> str:
     except UnicodeError as error:
         raise BadEncoding(f"It isn't {encoding} text: {error}.") from None
     if "\0" in text:
-        raise BadEncoding(f"It is no text, or is UTF-16 without a byte order mark. {_NAME_IT}")
-    text = io.StringIO(text.lstrip("\ufeff"), newline=None).read()
-    return unicodedata.normalize("NFC", text)
+        line = text.partition("\0")[0].count("\n") + 1
+        raise BadEncoding(
+            f"Line {line} holds a NUL character. Remove it or, if this is UTF-16 without a byte "
+            "order mark, pass --encoding utf-16-le."
+        )
+    return cleaned(text.lstrip("\ufeff"))
+
+
+def cleaned(text: str) -> str:
+    """As it would be typed: LF line ends, composed characters, and no no-break spaces."""
+    text = io.StringIO(text, newline=None).read()
+    return unicodedata.normalize("NFC", text).replace("\xa0", " ")
 
 
 def _in_known_encoding(content: bytes) -> str:

@@ -3,13 +3,13 @@
 import datetime
 import io
 import re
-import unicodedata
 import zipfile
 from collections import defaultdict
 from decimal import ROUND_HALF_UP, Context, Decimal
 from typing import Any
 
 from studio.experiments.cases.importing.rows import Cell, Cells, Columns, Rows, Unreadable, rows_of
+from studio.experiments.cases.importing.texts import cleaned
 from studio.experiments.cases.shape import hint, quoted
 from studio.experiments.cases.validation import folded
 from studio.workspace.errors import InvalidInput, TooLarge
@@ -99,8 +99,7 @@ def _shown(cell: Any, is_formula: bool) -> Cell:
         case datetime.datetime() | datetime.time():
             precision = "seconds" if value.second else "minutes"
             return value.isoformat(timespec=precision).replace("T", " ")
-    text = io.StringIO(unescape(str(value)), newline=None).read()
-    return unicodedata.normalize("NFC", text)
+    return cleaned(unescape(str(value)))
 
 
 def _number(value: Decimal, number_format: str) -> str:
