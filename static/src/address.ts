@@ -2,7 +2,7 @@
 import type { Focus, View } from "./view";
 
 /** The values that the page and the server's `View` know. */
-const SIDES = ["explorer", "evaluation", "runs", "history"];
+const SIDES = ["explorer", "evaluation", "runs", "experiments", "history"];
 const PROPOSALS = ["add", "delete", "connect", "disconnect", "undo", "redo", "mode"];
 const PANELS = ["playground", "scores", "trial", "problems", "output"];
 const SCORES = ["rates", "latest"];

@@ -115,6 +115,7 @@ function showChosenViews(): void {
     button.ariaCurrent = String(button.dataset.side === view.side);
   }
   find("#explorer-files").hidden = view.side !== "explorer";
+  find("#experiment-lists").hidden = view.side !== "experiments";
   for (const element of findAll("[data-panel]")) {
     const chosen = element.dataset.panel === view.panel;
     if (element.role !== "tab") element.hidden = !chosen;

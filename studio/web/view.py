@@ -47,7 +47,7 @@ class View(BaseModel):
     model_config = ConfigDict(frozen=True)
 
     flow: str | None = None
-    side: Literal["explorer", "evaluation", "runs", "history"] = "explorer"
+    side: Literal["explorer", "evaluation", "runs", "experiments", "history"] = "explorer"
     file: str | None = None
     version: int | None = None
     page: Page | None = None

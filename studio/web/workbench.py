@@ -6,8 +6,8 @@ from typing import Annotated
 from fastapi import Depends, Request
 
 from graph_ir import Catalog
-from studio.experiments.cases.live import LiveCases
 from studio.experiments.browsing.shelf import Shelf
+from studio.experiments.cases.live import LiveCases
 from studio.playground.interpreter import Interpreter, project_interpreter
 from studio.playground.reviews.watch import InboxWatch
 from studio.playground.runner import Runner

@@ -13,6 +13,10 @@ const PAGES: Record<string, [icon: string, title?: string]> = {
   labels: ["tag", "Labels"],
   runs: ["list-unordered", "Runs"],
   compare: ["diff", "Compare runs"],
+  experiments: ["beaker", "Experiments"],
+  cases: ["json", "Cases"],
+  "dataset-run": ["checklist", "Dataset run"],
+  "dataset-compare": ["git-compare", "Compare dataset runs"],
   evaluator: ["graph"],
   verification: ["verified", "Verification"],
 };

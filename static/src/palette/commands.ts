@@ -47,11 +47,15 @@ function shellCommands(): Command[] {
     name: `Show the side bar: ${button.ariaLabel}`,
     run: () => go({ side: button.dataset.side }),
   }));
+  const experiment = (kind: string) => enter({ side: "experiments", page: { kind } });
   return [
     ...bound,
     { name: "Show the canvas", run: () => enter({ file: null }) },
     { name: "Show all runs", run: () => enter({ page: { kind: "runs" } }) },
     { name: "Label scores and verdicts", run: () => enter({ page: { kind: "labels" } }) },
+    { name: "New dataset run", run: () => experiment("experiments") },
+    { name: "Compare dataset runs", run: () => experiment("dataset-compare") },
+    { name: "Show all cases", run: () => experiment("cases") },
     { name: "Maximise or restore the panel", run: () => maximisePanel() },
     ...panels,
     ...sides,

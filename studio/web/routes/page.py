@@ -9,7 +9,6 @@ from studio.store.errors import StoreError
 from studio.web.errors import describe
 from studio.web.problems import problems_of
 from studio.web.rendering import render
-from studio.web.routes.experiments import show_side_bar
 from studio.web.routes.judge import judges_in_view
 from studio.web.tree import as_tree
 from studio.web.view import PageView
@@ -52,8 +51,6 @@ def reload(bench: Bench) -> Response:
 
 @router.get("/_ui/sidebar")
 def sidebar(bench: Bench, view: PageView) -> Response:
-    if view.side == "experiments":
-        return show_side_bar(bench, view)
     survey, flow = bench.survey.current(), bench.flow(view.flow)
     runs, versions, store_problem = [], [], None
     try:

@@ -8,7 +8,10 @@ from starlette.responses import Response
 from studio.web.rendering import render
 from studio.web.routes import (
     comparison,
+    dataset_comparison,
+    dataset_run,
     evaluator,
+    experiments,
     judge,
     labels,
     review,
@@ -21,8 +24,12 @@ from studio.web.workbench import Bench, Workbench
 from studio.workspace.errors import NotFound
 
 _KINDS: dict[str, Callable[[Workbench, View, Page], Response]] = {
+    "cases": experiments.show_cases,
     "compare": comparison.show,
+    "dataset-compare": dataset_comparison.show,
+    "dataset-run": dataset_run.show,
     "evaluator": evaluator.show,
+    "experiments": experiments.show,
     "inbox": review.show,
     "judge": judge.show,
     "labels": labels.show,
@@ -31,6 +38,9 @@ _KINDS: dict[str, Callable[[Workbench, View, Page], Response]] = {
 }
 
 router = APIRouter(prefix="/_ui")
+router.include_router(dataset_comparison.router)
+router.include_router(dataset_run.router)
+router.include_router(experiments.router)
 router.include_router(judge.router)
 router.include_router(labels.router)
 router.include_router(review.router)
