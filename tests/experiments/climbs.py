@@ -4,13 +4,18 @@ import json
 from pathlib import Path
 
 import pytest
+from typer import Typer
+from typer.testing import CliRunner
 
+from studio.cli.hillclimb import hillclimb
 from studio.runtime.verification import VerificationCriterion, verification_request
-from tests.commands import run_studio
 from tests.traces import event
 
 OUT = Path("verification-proposal")
 _DOES = {"pass": "accept", "revise": "revise", "review": "fail", "error": "retry"}
+# Building every command of `studio` for each call would take longer than the call.
+_ALONE = Typer(add_completion=False)
+_ALONE.command()(hillclimb)
 
 
 @pytest.fixture(autouse=True)
@@ -55,7 +60,10 @@ def climb(content, *flags, status=0):
     """`content` is records, or the file's text or bytes."""
     text = lines(*content) if isinstance(content, list) else content
     Path("events.jsonl").write_bytes(text if isinstance(text, bytes) else text.encode())
-    return run_studio("hillclimb", "--input", "events.jsonl", "--json", *flags, status=status)
+    arguments = ["--input", "events.jsonl", "--json", *map(str, flags)]
+    result = CliRunner().invoke(_ALONE, arguments, catch_exceptions=False)
+    assert result.exit_code == status, result.output
+    return json.loads(result.stdout)
 
 
 def clusters(metrics, policy=0):
