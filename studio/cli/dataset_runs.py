@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from studio.cli import comparing, gating, output, selecting
+from studio.cli import calibration, comparing, gating, output, selecting
 from studio.cli.options import (
     HERE,
     FileOption,
@@ -238,6 +238,7 @@ def delete(
 app.command("compare")(comparing.compare)
 app.command("gate")(comparing.gate)
 app.command("export")(comparing.export)
+app.command("calibrate")(calibration.calibrate)
 
 
 class _ShownProgress:

@@ -1,4 +1,4 @@
-"""`verification summary` and `verification export`."""
+"""`verification summary` and `export`, and the group that ratings join."""
 
 from __future__ import annotations
 
@@ -8,13 +8,14 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from studio.cli import imports, output
+from studio.cli import imports, output, revisions
 from studio.cli.options import HERE, FileOption, JsonOption, ProjectOption
 from studio.cli.scores import Source, SourceOption, print_export, write_export
 from studio.playground.records.figures import counted, shown_share
 from studio.workspace.errors import NotFound
 
 if TYPE_CHECKING:
+    from studio.experiments.calibration.rollout import LabelledRollout
     from studio.playground.records.verification.rollout import Rollout, TurnTally
     from studio.playground.records.verification.rows import Outcome
     from studio.workspace.project import Project
@@ -38,13 +39,20 @@ def summary(
     file: FileOption = None,
     as_json: JsonOption = False,
 ) -> None:
-    """For each policy: what enforce did or would do, the evaluator's errors and its latency."""
+    """For each policy: what enforce did or would do, errors, latency, labels and ratings."""
+    from studio.experiments.calibration.documents import rollout_json
+    from studio.experiments.calibration.rollout import labelled_rollout
+
     with output.opened(project, file, as_json) as opened:
-        found = _rollouts(opened, source, policy)
+        found = [
+            (each, labelled_rollout(opened, source.value, each.policy_id))
+            for each in _rollouts(opened, source, policy)
+        ]
     if as_json:
-        output.print_json({"source": source, "policies": list(map(_rollout_json, found))})
+        policies = [_rollout_json(each) | rollout_json(labelled) for each, labelled in found]
+        output.print_json({"source": source, "policies": policies})
     elif found:
-        output.say("\n\n".join(map(_rollout_text, found)))
+        output.say("\n\n".join(_rollout_text(*each) for each in found))
     elif source is Source.production:
         output.say(f"No verification events from production yet. {imports.HOW}")
     else:
@@ -80,6 +88,10 @@ def export(
     elif target or not found.events:
         count = counted(found.events, "event")
         output.say(f"Wrote {count} to {target or 'standard output'}.", to_stderr=True)
+
+
+for _command in (revisions.revisions, revisions.rate, revisions.unrate):
+    app.command()(_command)
 
 
 def _rollouts(project: Project, source: Source, policy: str | None) -> list[Rollout]:
@@ -122,7 +134,7 @@ def _tally_json(tally: TurnTally, revision: Outcome) -> dict[str, object]:
     }
 
 
-def _rollout_text(rollout: Rollout) -> str:
+def _rollout_text(rollout: Rollout, labelled: LabelledRollout) -> str:
     rows = []
     for tally, turns, revised, stopped in (
         (rollout.observe, "Turns observed", "Enforce would revise", "Enforce would stop"),
@@ -138,8 +150,32 @@ def _rollout_text(rollout: Rollout) -> str:
         ]
     errors = _share(rollout.no_verdict, rollout.samples, _reasons(rollout.errors), " calls")
     latency = f"{rollout.p95_seconds:.3f} s, of {counted(rollout.samples, 'call')}"
-    rows += [("Evaluator errors", errors), ("p95 latency", latency)]
+    rows += [("Evaluator errors", errors), ("p95 latency", latency), *_labelled_rows(labelled)]
     return "\n".join([rollout.policy_id, *(f"  {name:<23}{value}" for name, value in rows)])
+
+
+def _labelled_rows(found: LabelledRollout) -> list[tuple[str, str]]:
+    from studio.experiments.calibration import words
+
+    whole, ratings = found.whole, found.ratings
+    by_hand = f", {found.hand_picked:,} picked by hand" * bool(found.hand_picked)
+    routes = (
+        f"{each.name or '(not recorded)'}: {counted(each.labels, 'label')}, "
+        f"{counted(each.turns, 'turn')}"
+        for each in found.routes
+    )
+    rated = f"{ratings.total():,} of {found.revised_turns:,}"
+    if ratings:
+        rated += f": {ratings['better']:,} better, {ratings['same']:,} the same, "
+        rated += f"{ratings['worse']:,} worse"
+    return [
+        ("Needless revise", words.rate(whole.needless_revise, "labelled revise verdicts")),
+        ("Needless review", words.rate(whole.needless_review, "labelled review verdicts")),
+        ("Wrong passes", words.rate(whole.wrong_passes, "labelled passes")),
+        ("Revisions rated", rated),
+        ("Labels", f"{whole.labels:,}{by_hand}. {words.guide(found)}"),
+        *(("  By route" * (number == 0), text) for number, text in enumerate(routes)),
+    ]
 
 
 def _share(part: int, whole: int, note: str, unit: str = "") -> str:

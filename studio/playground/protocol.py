@@ -15,10 +15,10 @@ from pydantic import Field, JsonValue, TypeAdapter
 from studio.runtime.tracing.records import JudgeCall
 
 VERSION = 1
-LEVEL = 5
+LEVEL = 6
 """1 runs a flow from its start. 2 also keeps a journal, starts from one, preloads and tries.
 3 also runs a served agent, and tests judges. 4 also runs a workflow, and retries its turn.
-5 also runs a dataset's cases."""
+5 also runs a dataset's cases. 6 also scores labels' copies."""
 
 Outcome = Literal["passed", "failed", "unjudged", "not_evaluated", "errored"]
 VisitStatus = Literal["running", "completed", "failed", "interrupted", "stopped"]
@@ -126,6 +126,38 @@ class Trial:
     draft: str
     samples: tuple[Sample, ...]
     level: ClassVar[int] = 2
+
+
+@dataclass(frozen=True, slots=True)
+class Copy:
+    """A label's copy of an answer, with the settings that its node has now."""
+
+    node: str
+    input: JsonValue
+    output: JsonValue
+    """The node's, or a harness's candidate."""
+    refs: tuple[str, ...]
+    timeout_seconds: float | None
+    input_key: str | None
+    output_key: str | None
+    evidence: dict[str, str] | None
+    """What a harness showed its judge, if that is known."""
+
+
+@dataclass(frozen=True, slots=True)
+class Rescore:
+    """Score copies with the evaluator that gives scores of this `name`. No node is run."""
+
+    root: str
+    import_roots: tuple[str, ...]
+    file: str
+    name: str
+    refs: tuple[str, ...]
+    """The names in `file` that may be that evaluator."""
+    variable: str | None
+    """Set if `file` has a flow, whose harness nodes are to judge the copies."""
+    copies: tuple[Copy, ...]
+    level: ClassVar[int] = 6
 
 
 @dataclass(frozen=True, slots=True)
@@ -521,7 +553,7 @@ Event = (
     | Strayed
     | InCase
 )
-Order = Request | Trial | JudgeTest | Dataset | Preload
+Order = Request | Trial | Rescore | JudgeTest | Dataset | Preload
 
 ORDERS: TypeAdapter[Order] = TypeAdapter(Order)
 STEPS: TypeAdapter[Step] = TypeAdapter(Step)

@@ -9,14 +9,17 @@ from studio.playground.interpreter import Interpreter
 from studio.playground.judges import ActiveJudgeTest
 from studio.playground.launch import Launch, prepare_launch, prepare_setup
 from studio.playground.protocol import Streamed
+from studio.playground.records.labels.policies import Policy
 from studio.playground.records.runs import Run
+from studio.playground.rescoring import ActiveRescoring
+from studio.playground.rescoring_plan import plan_rescoring
 from studio.playground.reviews.releasing import NoRoom, Releases
 from studio.playground.running import ActiveRun
 from studio.playground.spare import Spare
 from studio.playground.trial import ActiveOrder, ActiveTrial
 from studio.playground.trial_plan import plan_trial
 from studio.store.errors import StoreError
-from studio.workspace.errors import Refused
+from studio.workspace.errors import Conflict, Refused
 from studio.workspace.project import Project
 from studio.workspace.survey import survey_project
 from studio.workspace.watching import Changes
@@ -30,6 +33,7 @@ class Runner:
     ) -> None:
         self.trial: ActiveTrial | None = None
         self.judge_test: ActiveJudgeTest | None = None
+        self.rescoring: ActiveRescoring | None = None
         self.releases = Releases(project, self.release)
         self._project = project
         self._python = python
@@ -86,11 +90,22 @@ class Runner:
             self.judge_test = ActiveJudgeTest(self._project, flow, setup, progressed, self._spare)
         progressed()
 
+    def rescore(self, policy: Policy) -> None:
+        """One at a time: its judge's calls cost too much to be thrown away for the next."""
+        plan = plan_rescoring(self._project, survey_project(self._project), policy, self._python)
+        progressed = self._telling(records=True)
+        with self._starting:
+            if self.rescoring and not self.rescoring.ended:
+                raise Conflict("Labelled answers are being scored. Wait for that, or cancel it.")
+            self.rescoring = ActiveRescoring(self._project, plan, progressed, self._spare)
+        progressed()
+
     def stop(self) -> None:
         self.releases.stop()
         self._spare.close()
         _end(self.trial)
         _end(self.judge_test)
+        _end(self.rescoring)
         for run in self._runs:
             with suppress(Refused, StoreError):
                 run.cancel()

@@ -18,6 +18,7 @@ from studio.playground.protocol import (
     JudgeTest,
     Place,
     Request,
+    Rescore,
     Stale,
     Trial,
     Unusable,
@@ -31,7 +32,7 @@ GRACE_SECONDS = 1.0
 @dataclass
 class Supervision:
     setup: Setup
-    order: Request | Trial | JudgeTest
+    order: Request | Trial | Rescore | JudgeTest
     hear: Callable[[Sequence[Event], str], None]
     """Is given the new events and the whole log, about twenty times a second."""
     is_cancelled: Callable[[], bool]

@@ -1,11 +1,11 @@
-"""Work for a worker of which nothing is stored, such as trying a draft of the policy."""
+"""Work for a worker that makes no run, such as trying a draft of the policy."""
 
 import threading
 import time
 from collections.abc import Callable, Sequence
 
 from studio.playground.launch import Setup
-from studio.playground.protocol import Ended, Event, JudgeTest, Trial, Tried
+from studio.playground.protocol import Ended, Event, JudgeTest, Rescore, Trial, Tried
 from studio.playground.spare import Spare
 from studio.playground.supervision import Supervision
 from studio.playground.trial_plan import TrialPlan
@@ -17,7 +17,7 @@ class ActiveOrder:
     def __init__(
         self,
         setup: Setup,
-        order: Trial | JudgeTest,
+        order: Trial | Rescore | JudgeTest,
         on_change: Callable[[], None],
         spare: Spare | None,
     ) -> None:
@@ -38,9 +38,17 @@ class ActiveOrder:
         self._thread.join()
 
     def _run(self, supervision: Supervision) -> None:
-        is_empty = isinstance(supervision.order, Trial) and not supervision.order.samples
-        self.ended = Ended("completed") if is_empty else supervision.see_through()
+        match supervision.order:
+            case Trial(samples=()) | Rescore(copies=()):
+                ended = Ended("completed")
+            case _:
+                ended = supervision.see_through()
+        self.ended = self._concluded(ended)
         self._on_change()
+
+    def _concluded(self, ended: Ended) -> Ended:
+        """What must be done before anyone hears of the end."""
+        return ended
 
     def _hear(self, events: Sequence[Event], log: str) -> None:
         self.log = log

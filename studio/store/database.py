@@ -13,7 +13,7 @@ from sqlmodel import Session, create_engine
 
 from studio.store.errors import StoreError
 
-SCHEMA_VERSION = "0007"
+SCHEMA_VERSION = "0008"
 BUSY_TIMEOUT_SECONDS = 30
 MIGRATIONS = Path(__file__).with_name("migrations")
 

@@ -273,6 +273,32 @@ class LabelRow(Table, table=True):
     """A copy of what was judged, which states its own version."""
 
 
+class RescoredRow(Table, table=True):
+    """What a later policy made of a label's copy."""
+
+    __tablename__ = "rescored"
+
+    label_id: str = Field(primary_key=True, foreign_key="label.id", ondelete="CASCADE")
+    result: JsonValue = Field(default=None, sa_type=JSON)
+    """It states its own version."""
+
+
+class RatingRow(Table, table=True):
+    """A person's word on a turn's revised answer. Like a label, it outlives its run."""
+
+    __tablename__ = "rating"
+
+    source: str = Field(primary_key=True)
+    turn_id: str = Field(primary_key=True)
+    policy_id: str
+    says: str
+    rated_at: float
+    rated_by: str
+    comment: str = ""
+    revision: JsonValue = Field(default=None, sa_type=JSON)
+    """A copy of the two answers, which states its own version."""
+
+
 DRAW = "({id} * 1103515245 % 2147483647) * (({id} * 69069 + 362437) % 2147483647) % 2147483647"
 """A row's place in a fixed random order, as SQL. It is quadratic, so that no period shows.
 

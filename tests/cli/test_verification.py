@@ -3,6 +3,7 @@ import json
 import pytest
 
 from tests.commands import run_studio
+from tests.runtime.verification.samples import request
 from tests.traces import event, verified, write_trace
 
 REVIEW = {"failure_code": "VERIFICATION_REVIEW_REQUIRED"}
@@ -101,3 +102,58 @@ def test_a_wrong_event_is_named_by_its_line_and_nothing_is_imported(studio, poli
     assert ":2" in said
     assert 'mode must be "observe" or "enforce"' in said
     assert policies() == []
+
+
+def test_labels_are_counted_by_route_with_the_needless_verdicts(studio, bring, policies):
+    bring(
+        *OBSERVED,
+        verified(41, "revise", "revise", route_decision="orders"),
+        verified(42, route_decision="rare"),
+    )
+    for each in studio("labels", "sample", "p1", "--of=failures", "--json")["scores"]:
+        studio(
+            "labels", "set", each["id"], "wrong" if each["judged"]["route"] == "orders" else "right"
+        )
+    (found,) = policies()
+    routes = [
+        (r["route"], r["turns"], r["labels"], r["needless_revise"]["rate"]) for r in found["routes"]
+    ]
+    assert routes == [("w", 40, 4, 0), ("orders", 1, 1, 1), ("rare", 1, 0, None)]
+    assert (found["needless_revise"]["rate"], found["needless_review"]["of"]) == (0.25, 1)
+    assert not found["guide"]["is_met"]
+    said = studio("verification", "summary", "--source=production")
+    assert "158 more turns and more labels on 3 routes" in said
+
+
+def test_a_revision_is_rated_and_its_rating_outlives_its_import(studio, bring, policies):
+    first = verified(1, "revise", "revise", mode="enforce", replay_request=request("Soon."))
+    second = verified(1, attempt=2, revisions=1, mode="enforce", replay_request=request("Friday."))
+    bring(first, second, verified(2))
+
+    def listed(*more):
+        return studio("verification", "revisions", "--source=production", "--json", *more)
+
+    (revision,) = listed()["revisions"]
+    assert (revision["first"], revision["revised"]) == ("Soon.", "Friday.")
+    assert "no first and revised" in studio("verification", "rate", "turn-2", "same", status=1)
+    assert "no turn" in studio("verification", "rate", "turn-9", "same", status=1)
+    studio("verification", "rate", "turn-1", "worse", "--comment", "Wrong day")
+    assert policies()[0]["revisions"] == {
+        "turns": 1,
+        "rated": 1,
+        "better": 0,
+        "same": 0,
+        "worse": 1,
+    }
+    assert listed()["revisions"] == []
+
+    studio("scores", "remove", "--all")
+    studio("verification", "rate", "turn-1", "better")
+    (rating,) = listed("--rated")["ratings"]
+    assert (rating["says"], rating["comment"], rating["revision"]) == (
+        "better",
+        "Wrong day",
+        revision,
+    )
+    studio("verification", "unrate", "turn-1")
+    assert "no rating" in studio("verification", "unrate", "turn-1", status=1)

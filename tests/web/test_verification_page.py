@@ -36,6 +36,14 @@ def test_imported_turns_are_paged_filtered_opened_and_downloaded(client, project
     assert "On <del>&lt;b&gt;Monday&lt;/b&gt; </del>it comes." in page(turn="turn-1")
     assert "On <ins>Friday </ins>it comes." in page(turn="turn-1")
     assert "TRACE_CAPTURE_CONTENT" in page(turn="turn-2")
+    assert "Rate the next" in page()
+    assert "the revised answer is" not in page(turn="turn-2")
+    rated = "/_ui/ratings/{}?source=production&turn=turn-1"
+    client.post(rated.format("set") + "&says=worse").raise_for_status()
+    client.post(rated.format("comment"), data={"comment": "<b>No"}).raise_for_status()
+    assert 'value="&lt;b&gt;No"' in page(turn="turn-1")
+    assert "Rate the next" not in page()
+    assert [client.post(rated.format("remove")).status_code for _ in range(2)] == [200, 404]
     saved = client.get("/_ui/verification.jsonl?source=production&policy=p1")
     assert len(saved.text.splitlines()) == 32
     assert saved.headers["Content-Disposition"].endswith("p1-production-events.jsonl")

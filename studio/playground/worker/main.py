@@ -17,6 +17,7 @@ from studio.playground.protocol import (
     Imported,
     JudgeTest,
     Preload,
+    Rescore,
     Trial,
 )
 from studio.playground.worker.channel import Channel
@@ -69,6 +70,12 @@ def _work(channel: Channel) -> Event:
             policy = import_file(order.root, order.import_roots, order.file)
             libraries.require_same_variables()
             return loop.run_until_complete(try_policy(policy, order.samples, code, channel.send))
+        if isinstance(order, Rescore):
+            from studio.playground.worker.rescoring import rescore
+
+            module = import_file(order.root, order.import_roots, order.file)
+            libraries.require_same_variables()
+            return loop.run_until_complete(rescore(module, order, code, channel.send))
         if isinstance(order, JudgeTest):
             from studio.playground.worker.judges import try_judges
 

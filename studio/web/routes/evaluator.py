@@ -39,6 +39,7 @@ from studio.playground.records.standing import (
 from studio.web import charts
 from studio.web.page_options import whole_number
 from studio.web.rendering import render
+from studio.web.routes import calibration
 from studio.web.view import Page, View
 from studio.web.workbench import Workbench
 from studio.workspace.flow import Flow, every_node, join_path
@@ -171,4 +172,5 @@ def _figures(
         "labels": find_labels(bench.project, (sample.target for sample in shown.values())),
         "label_count": count_labels(bench.project, policy.id).of(),
         "paging": paging,
+        **calibration.section(bench, policy.id),
     }

@@ -16,6 +16,7 @@ from studio.playground.records.paging import Paging
 from studio.playground.records.sources import Source
 from studio.web.page_options import whole_number
 from studio.web.rendering import render
+from studio.web.routes import calibration
 from studio.web.view import Form, Page, PageView, View
 from studio.web.workbench import Bench, Workbench
 from studio.workspace.errors import InvalidInput
@@ -37,6 +38,7 @@ def show(bench: Workbench, view: View, page: Page) -> Response:
         unlisted_policies=max(len(every) - LISTED_POLICIES, 0),
         policy=policy,
         **(_queue(bench, page, policy) | _listed(bench, page, policy) if policy else {}),
+        **(calibration.section(bench, policy.id, every) if policy else {}),
     )
 
 

@@ -7,6 +7,7 @@ from starlette.responses import Response
 
 from studio.web.rendering import render
 from studio.web.routes import (
+    calibration,
     comparison,
     dataset_comparison,
     dataset_run,
@@ -38,6 +39,7 @@ _KINDS: dict[str, Callable[[Workbench, View, Page], Response]] = {
 }
 
 router = APIRouter(prefix="/_ui")
+router.include_router(calibration.router)
 router.include_router(dataset_comparison.router)
 router.include_router(dataset_run.router)
 router.include_router(experiments.router)

@@ -1,13 +1,16 @@
 """The Verification page: a policy's rollout and its turns, or one turn's attempts."""
 
 from contextlib import suppress
+from typing import Any
 
 from fastapi import APIRouter
 from starlette.responses import Response
 
+from studio.experiments.calibration.rollout import GUIDE_LABELS_A_ROUTE, labelled_rollout
 from studio.playground.records.labels.policies import count_labels
 from studio.playground.records.labels.stored import find_labels
 from studio.playground.records.sources import Source
+from studio.playground.records.verification import ratings
 from studio.playground.records.verification.exporting import export_events
 from studio.playground.records.verification.rollout import rollouts
 from studio.playground.records.verification.rows import Outcome, in_words
@@ -23,8 +26,11 @@ from studio.runtime.verification.review.records import Review
 from studio.web.downloads import attachment
 from studio.web.page_options import whole_number
 from studio.web.rendering import render
-from studio.web.view import Page, View
+from studio.web.routes.calibration import WORDS
+from studio.web.view import Form, Page, View
 from studio.web.workbench import Bench, Workbench
+from studio.workspace.errors import NotFound
+from studio.workspace.watching import Changes
 
 FILTERS: dict[str, tuple[Outcome, ...]] = {
     "passed": ("passed",),
@@ -33,6 +39,7 @@ FILTERS: dict[str, tuple[Outcome, ...]] = {
     "errored": ("errored",),
 }
 LISTED_POLICIES = 200
+LISTED_ROUTES = 30
 
 router = APIRouter()
 
@@ -49,6 +56,7 @@ def show(bench: Workbench, view: View, page: Page) -> Response:
             candidates=shown_candidates(turn) if turn else (),
             labels=find_labels(bench.project, [a.target for a in turn.attempts] if turn else []),
             flows={flow.name for flow in bench.survey.current().flows},
+            **(_rating(bench, source, turn) if turn and turn.revision else {}),
         )
     flow = bench.flow(view.flow)
     if not (flow and flow.workflow):
@@ -79,7 +87,30 @@ def show(bench: Workbench, view: View, page: Page) -> Response:
         turns=turns,
         paging=paging,
         in_words=in_words,
+        **(_labelled(bench, source, rollout.policy_id) if rollout else {}),
     )
+
+
+def _labelled(bench: Workbench, source: Source, policy_id: str) -> dict[str, Any]:
+    return {
+        "labelled": labelled_rollout(bench.project, source, policy_id),
+        "guide_labels": GUIDE_LABELS_A_ROUTE,
+        "listed_routes": LISTED_ROUTES,
+        "unrated": _next_unrated(bench, source, policy_id),
+        **WORDS,
+    }
+
+
+def _rating(bench: Workbench, source: Source, turn: VerifiedTurn) -> dict[str, Any]:
+    return {
+        "source": source,
+        "rating": ratings.read_rating(bench.project, source, turn.id),
+        "unrated": _next_unrated(bench, source, turn.last.event.policy_id),
+    }
+
+
+def _next_unrated(bench: Workbench, source: Source, policy_id: str) -> str | None:
+    return next((each.turn_id for each in ratings.unrated(bench.project, source, policy_id)), None)
 
 
 def _review_of(bench: Workbench, turn: VerifiedTurn) -> Review | None:
@@ -95,3 +126,25 @@ def _review_of(bench: Workbench, turn: VerifiedTurn) -> Review | None:
 def download(bench: Bench, policy: str = "", source: Source = "playground") -> Response:
     export = export_events(bench.project, source, policy or None)
     return attachment(export.chunks, policy or bench.project.root.name, source, "events", "jsonl")
+
+
+@router.post("/ratings/set")
+def set_rating(bench: Bench, source: Source, turn: str, says: ratings.Says) -> Response:
+    ratings.set_rating(bench.project, source, turn, says)
+    bench.changed(Changes(frozenset(), records=True))
+    return render("nothing.html")
+
+
+@router.post("/ratings/comment")
+def comment_on_rating(bench: Bench, source: Source, turn: str, form: Form) -> Response:
+    if (rating := ratings.read_rating(bench.project, source, turn)) is None:
+        raise NotFound("That rating was removed, so the comment wasn't saved.")
+    ratings.set_rating(bench.project, source, turn, rating.says, str(form.get("comment", "")))
+    return render("nothing.html", then={"toast": "Saved the comment."})
+
+
+@router.post("/ratings/remove")
+def remove_rating(bench: Bench, source: Source, turn: str) -> Response:
+    ratings.remove_rating(bench.project, source, turn)
+    bench.changed(Changes(frozenset(), records=True))
+    return render("nothing.html")

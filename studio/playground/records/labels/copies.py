@@ -1,13 +1,14 @@
 """Copying a recorded score or verdict, with what it was about."""
 
 import json
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any
 
 from pydantic import JsonValue
 from sqlmodel import Session, col, select
 
-from studio.playground.records.attempts import attempted
+from studio.playground.records.attempts import HARNESS, attempted
 from studio.playground.records.labels.candidates import with_candidate
 from studio.playground.records.labels.label import Judged
 from studio.playground.records.labels.pools import POOLS
@@ -67,8 +68,23 @@ def _of_score(project: Project, session: Session, row: ScoreRow) -> Judged:
         case [{"model": str(model)}, *_] if not judged.judge_model:
             judged = replace(judged, judge_model=model)
     if judged.kind == "attempt":
-        return with_candidate(project, judged, visit.harness if visit else None)
+        judged = with_candidate(project, judged, visit.harness if visit else None)
+        if row.name == HARNESS and (shown := _evidence_in(row.judge_calls)) is not None:
+            return replace(judged, evidence=shown, has_all_evidence=True)
     return judged
+
+
+def _evidence_in(judge_calls: JsonValue) -> tuple[HeldEvidence, ...] | None:
+    """Unless its answer was held, only the prompt has what a harness showed its judge."""
+    match judge_calls:
+        case [{"messages": [*_, {"content": str(prompt)}]}, *_]:
+            with suppress(ValueError):
+                match json.loads(prompt.removeprefix("<material>").removesuffix("</material>")):
+                    case {"output": _, **rest} if isinstance(
+                        by_id := rest.get("evidence", {}), dict
+                    ):
+                        return tuple(HeldEvidence(id, str(text)) for id, text in by_id.items())
+    return None
 
 
 def _of_imported(project: Project, session: Session, row: ImportedScoreRow) -> Judged:

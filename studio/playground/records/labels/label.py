@@ -48,6 +48,8 @@ class Judged:
     request: str | None = None
     answer: str | None = None
     evidence: tuple[HeldEvidence, ...] = ()
+    has_all_evidence: bool = False
+    """Whether `evidence` is known to be what a harness's judge was shown, even if that is none."""
     input: JsonValue = None
     """With `output`, what it takes to score the answer again."""
     output: JsonValue = None

@@ -57,14 +57,16 @@ def remove_label(project: Project, target: Target | HeldAttempt) -> Labelled:
     return removed
 
 
-def _changes(comment: str | None) -> dict[str, Any]:
-    changes = {"labelled_at": time.time(), "labelled_by": sendable_text(default_reviewer())}
-    if comment is None:
-        return changes
+def checked_comment(comment: str) -> str:
     comment = sendable_text(comment).replace("\r\n", "\n").strip()
     if len(comment) > MAX_COMMENT_CHARACTERS:
         raise InvalidInput(f"A comment may have {MAX_COMMENT_CHARACTERS:,} characters.")
-    return changes | {"comment": comment}
+    return comment
+
+
+def _changes(comment: str | None) -> dict[str, Any]:
+    changes = {"labelled_at": time.time(), "labelled_by": sendable_text(default_reviewer())}
+    return changes if comment is None else changes | {"comment": checked_comment(comment)}
 
 
 def _change(project: Project, label_id: str, changes: dict[str, Any]) -> Labelled:

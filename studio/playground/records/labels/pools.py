@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any, TypeAlias
 
 from sqlalchemy import ColumnElement, Integer, Select, SQLColumnExpression, literal_column, select
-from sqlmodel import Session, col, func
+from sqlmodel import Session, col
 
 from studio.playground.records.labels.label import Queue
 from studio.playground.records.labels.targets import (
@@ -16,6 +16,7 @@ from studio.playground.records.labels.targets import (
     score_target,
 )
 from studio.playground.records.sources import Source
+from studio.playground.records.verification.rows import of_event
 from studio.store.tables import DRAW, ImportedScoreRow, RunRow, ScoreRow, VerificationRow
 
 # In quotes, as SQLAlchemy 2.0 spells it otherwise.
@@ -46,11 +47,6 @@ def _columns(table: type, names: str) -> list[Any]:
     return [getattr(table, name) for name in names.split()]
 
 
-def _of_event(field: str) -> ColumnElement[Any]:
-    # An index on an expression matches a literal, and never a parameter.
-    return func.json_extract(VerificationRow.event, literal_column(f"'$.{field}'"))
-
-
 _OUTCOMES: Mapping[Queue, Sequence[str]] = {
     "passes": ("passed",),
     "failures": ("failed",),
@@ -79,12 +75,12 @@ POOLS: Mapping[Table, Pool] = {
             col(VerificationRow.id),
             col(RunRow.id),
             *_columns(VerificationRow, "event_id policy_id"),
-            _of_event("revisions"),
-            _of_event("candidateDigest"),
-            _of_event("decision"),
+            of_event("revisions"),
+            of_event("candidateDigest"),
+            of_event("decision"),
         ).outerjoin_from(VerificationRow, RunRow),
         event_target,
-        _of_event("decision"),
+        of_event("decision"),
         {
             "passes": ("pass",),
             "failures": ("revise", "review"),

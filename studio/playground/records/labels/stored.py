@@ -1,13 +1,15 @@
 """Reading labels."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 
 from pydantic import TypeAdapter
 from sqlalchemy import ColumnElement, select
-from sqlmodel import Session, col
+from sqlmodel import Session, col, func
 
 from studio.playground.records.labels.label import Judged, Label, Labelled
 from studio.playground.records.labels.targets import Target
+from studio.playground.records.sources import shortened
 from studio.store.tables import LabelRow
 from studio.workspace.project import Project
 
@@ -44,6 +46,22 @@ def list_labels(
     wanted = ((LabelRow.policy_id, policy_id), (LabelRow.is_right, is_right))
     which = [col(column) == value for column, value in wanted if value is not None]
     return _labelled(project, which, skip, most)
+
+
+def list_briefly(project: Project, policy_id: str) -> list[Labelled]:
+    """For counting and listing: each copy has only the start of its request and its answer."""
+    if not project.has_records:
+        return []
+    brief = func.json_remove(LabelRow.judged, "$.input", "$.output", "$.evidence", "$.reason")
+    query = _LABEL.add_columns(brief).where(col(LabelRow.policy_id) == policy_id)
+    with project.database.session() as session:
+        rows = session.connection().execute(query.order_by(col(LabelRow.labelled_at).desc()))
+        return [Labelled(Label(*label), _shortened(JUDGED.validate_json(j))) for *label, j in rows]
+
+
+def _shortened(judged: Judged) -> Judged:
+    request, answer = (text and shortened(text) for text in (judged.request, judged.answer))
+    return replace(judged, request=request, answer=answer)
 
 
 def _labelled(

@@ -5,11 +5,16 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
-from sqlalchemy import select
+from sqlalchemy import ColumnElement, select
 from sqlmodel import Session, col, func
 
 from studio.playground.records.sources import Source
-from studio.playground.records.verification.rows import UNJUDGED, Outcome, settled
+from studio.playground.records.verification.rows import (
+    UNJUDGED,
+    Outcome,
+    of_event,
+    settled,
+)
 from studio.store.tables import VerificationRow
 from studio.workspace.project import Project
 
@@ -98,6 +103,24 @@ def rollouts(project: Project, source: Source) -> list[Rollout]:
             rollout.policy_id = policy_id
             _add_times(session, source, rollout)
     return sorted(found.values(), key=lambda rollout: -rollout.last_at)
+
+
+def turns_by_route(project: Project, source: Source, policy_id: str) -> dict[str | None, int]:
+    route = of_event("routeDecision")
+    query = select(route, func.count()).where(_last_attempts(source, policy_id)).group_by(route)
+    with project.database.session() as session:
+        return {row[0]: row[1] for row in session.execute(query)}
+
+
+def revised_turns(project: Project, source: Source, policy_id: str) -> int:
+    """Those in which a revision reached the evaluator, whatever came of it."""
+    query = select(func.count()).where(_last_attempts(source, policy_id), of_event("revisions") > 0)
+    with project.database.session() as session:
+        return session.scalar(query) or 0
+
+
+def _last_attempts(source: Source, policy_id: str) -> ColumnElement[bool]:
+    return settled(source) & (col(_Row.policy_id) == policy_id) & col(_Row.is_last).is_(True)
 
 
 def _add_times(session: Session, source: Source, rollout: Rollout) -> None:

@@ -4,8 +4,8 @@ import json
 from typing import Any, Literal, TypeAlias
 
 from pydantic import JsonValue
-from sqlalchemy import ColumnElement
-from sqlmodel import col, select
+from sqlalchemy import ColumnElement, literal_column
+from sqlmodel import col, func, select
 
 from studio.playground.records.sources import Source
 from studio.runtime.verification.event import VerificationEvent
@@ -59,6 +59,11 @@ def settled(source: Source) -> ColumnElement[bool]:
     own = col(VerificationRow.source) == source
     running = select(RunRow.number).where(RunRow.status == "running")
     return own & col(VerificationRow.run).not_in(running) if source == "playground" else own
+
+
+def of_event(field: str) -> ColumnElement[Any]:
+    # An index on an expression matches a literal, and never a parameter.
+    return func.json_extract(VerificationRow.event, literal_column(f"'$.{field}'"))
 
 
 def columns_of(event: VerificationEvent, candidate: JsonValue = None) -> dict[str, Any]:

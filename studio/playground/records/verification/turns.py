@@ -1,7 +1,7 @@
 """Verified turns, each with its attempts."""
 
 import json
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import groupby, pairwise
 from typing import Any
@@ -18,6 +18,7 @@ from studio.playground.records.verification.rows import (
     UNJUDGED,
     Outcome,
     in_words,
+    of_event,
     outcome_of,
     reason_of,
     settled,
@@ -116,6 +117,12 @@ class VerifiedTurn:
         return self.attempts[-1]
 
     @property
+    def revision(self) -> tuple[Attempt, Attempt] | None:
+        """Its first answer and its revised one, if it has both."""
+        first, last = self.attempts[0], self.last
+        return (first, last) if last.event.revisions > first.event.revisions else None
+
+    @property
     def title(self) -> str:
         return shortened(self.last.request or "")
 
@@ -144,6 +151,21 @@ def find_turns(
         ids = session.exec(newest.offset(paging.first - 1).limit(PAGE_SIZE)).all()
         found = {turn.id: turn for turn in _turns(session, source, col(_Row.turn_id).in_(ids))}
     return [found[id] for id in ids if id in found], paging
+
+
+def find_revised(
+    project: Project, source: Source, policy_id: str | None, but: Collection[str] = ()
+) -> Iterator[VerifiedTurn]:
+    """Those that have a first answer and a revised one, newest first."""
+    if not project.has_records:
+        return
+    wanted = [settled(source), col(_Row.is_last).is_(True), of_event("revisions") > 0]
+    wanted += [col(_Row.policy_id) == policy_id] if policy_id else []
+    newest = select(_Row.turn_id).where(*wanted).order_by(col(_Row.recorded_at).desc())
+    with project.database.session() as session:
+        ids = session.exec(newest).all()
+    turns = (read_turn(project, source, id) for id in ids if id not in but)
+    yield from (turn for turn in turns if turn and turn.revision)
 
 
 def read_turn(project: Project, source: Source, turn_id: str) -> VerifiedTurn | None:

@@ -112,7 +112,7 @@ class HarnessNode(RunnableLambda[Any, Any]):
         # No subgraph is declared, so LangGraph neither stores nor streams the generator's.
         self.deps = []
         self._generator = generate if is_runnable else as_runnable(generate)
-        self._policy = policy
+        self.policy = policy
         self._tools = tools
 
     # With no hints here, LangGraph reads those that `take_likeness` put on the instance.
@@ -141,7 +141,7 @@ class HarnessNode(RunnableLambda[Any, Any]):
     async def _visit(
         self, state: Any, config: RunnableConfig, *, is_async: bool
     ) -> Released | Waiting:
-        policy, run = self._policy, config.get("metadata", {})
+        policy, run = self.policy, config.get("metadata", {})
         request, meter = Request(state, policy.input_key), Meter(policy.gates)
         key = (self.get_name(), content_digest(request.content))
         holds = Holds(config, *key) if policy.can_hold else None
