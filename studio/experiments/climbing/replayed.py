@@ -7,8 +7,8 @@ from fractions import Fraction
 from itertools import islice
 
 from studio.experiments.climbing.replay import Pair, Plan, Reply, Role
-from studio.experiments.comparing.paired import Verdict
-from studio.experiments.statistics import ALPHA, Interval, change_interval, sign_flip_p
+from studio.experiments.comparing.paired import Verdict, verdict_on
+from studio.experiments.statistics import ALPHA, Interval
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -53,11 +53,11 @@ def _compared(plan: Plan, pairs: tuple[Pair, ...], role: Role, alpha: float) -> 
     scored = [(before, after) for before, after in results if None not in (before, after)]
     changes = [Fraction(bool(after) - bool(before)) for before, after in scored]
     at_worst = [Fraction(bool(after) - before) for before, after in results if before is not None]
-    verdict, interval, p_value = _tested(changes, alpha)
+    verdict, interval, p_value = verdict_on(changes, alpha)
     note = ""
     if not scored:
         verdict, note = "incomparable", _why_unscored(pairs, role)
-    elif verdict == "better" and _tested(at_worst, alpha)[0] != "better":
+    elif verdict == "better" and verdict_on(at_worst, alpha)[0] != "better":
         verdict = "inconclusive"
         note = "It is better only if the requests on which it gave no result are left out."
     return Replayed(
@@ -83,14 +83,6 @@ def _success(pair: Pair, reply: Reply, role: Role) -> bool | None:
         return reply.outcome == "released"
     opinion = pair.request.calls[0].opinion
     return opinion.agrees_with(reply.outcome) if opinion else None
-
-
-def _tested(changes: list[Fraction], alpha: float) -> tuple[Verdict, Interval | None, float]:
-    interval, p_value = change_interval(changes, alpha), sign_flip_p(changes)
-    if interval and p_value <= alpha and (interval.low > 0 or interval.high < 0):
-        return "better" if interval.low > 0 else "worse", interval, p_value
-    stretched = interval and Interval(min(interval.low, 0.0), max(interval.high, 0.0))
-    return "inconclusive", stretched, p_value
 
 
 def _why_unscored(pairs: Sequence[Pair], role: Role) -> str:

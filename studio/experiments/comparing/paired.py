@@ -97,8 +97,8 @@ def _paired(baseline: Measure, candidate: Measure) -> dict[str, tuple[Fraction, 
 def _change(baseline: Measure, candidate: Measure, alpha: float) -> Change:
     paired = _paired(baseline, candidate)
     deltas = [after - before for before, after in paired.values()]
-    verdict, interval, p_value = _tested(deltas, alpha)
-    verdict_at_worst, interval_at_worst, _ = _tested(_at_worst(baseline, candidate), alpha)
+    verdict, interval, p_value = verdict_on(deltas, alpha)
+    verdict_at_worst, interval_at_worst, _ = verdict_on(_at_worst(baseline, candidate), alpha)
     note = ""
     if verdict == "better" and verdict_at_worst != "better":
         verdict = "inconclusive"
@@ -120,7 +120,7 @@ def _change(baseline: Measure, candidate: Measure, alpha: float) -> Change:
     )
 
 
-def _tested(deltas: list[Fraction], alpha: float) -> tuple[Verdict, Interval | None, float]:
+def verdict_on(deltas: list[Fraction], alpha: float) -> tuple[Verdict, Interval | None, float]:
     """The interval is approximate, so it leaves out zero only where the exact test agrees."""
     interval, p_value = change_interval(deltas, alpha), sign_flip_p(deltas)
     if interval is None:
