@@ -42,8 +42,8 @@ def cautions_about(
         yield Caution("old_labels", message)
     if (by_hand := sum(each.chosen == "hand" for each in labels)) > MOST_BY_HAND * len(labels):
         message = (
-            f"{by_hand:,} of {counted(len(labels), 'label')} {_are(by_hand)} of answers picked by "
-            "hand, which are no random sample, so every rate may be biased. Label from a queue."
+            f"Picked by hand: {by_hand:,} of {counted(len(labels), 'labelled answer')}. That is "
+            "no random sample, so every rate may be biased. Label from a queue."
         )
         yield Caution("hand_picked", message)
     yield from _unlike_the_whole(labels, confusion, passing)
