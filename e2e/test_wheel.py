@@ -34,5 +34,7 @@ def test_the_wheel_alone_opens_and_runs_the_demo(open_studio, tmp_path, monkeypa
     )
     assert str(installed) in found
     studio = open_studio(start=started_afresh)
+    assert (installed / "studio/experiments/cases/case.v1.schema.json").is_file()
+    assert len(list(studio.root.glob("cases/*/*.json"))) == 32
     studio.run("How long does a refund take?")
     expect(studio.node("answer").locator(".figure.passed")).to_have_count(2)

@@ -49,7 +49,9 @@ class Files:
     def locate(self, path: str) -> Path:
         """The real place of `path`. Both the name and where its links lead must be allowed."""
         self._require_allowed(PurePosixPath(path), path)
-        real = Path(os.path.realpath(self.root / path))
+        real = Path(os.path.realpath(named := self.root / path))
+        if real == named:
+            return real
         if not real.is_relative_to(self.root):
             raise PathNotAllowed(f"{path} leads out of the project.", file=path)
         self._require_allowed(PurePosixPath(real.relative_to(self.root)), path)
@@ -150,5 +152,5 @@ def _is_foreign(folder: Path) -> bool:
     return (
         folder.name.startswith(".")
         or folder.name.lower() in _FOREIGN_FOLDERS
-        or any(os.path.lexists(folder / mark) for mark in _ENVIRONMENT_MARKS)
+        or any(os.path.lexists(f"{folder}/{mark}") for mark in _ENVIRONMENT_MARKS)
     )

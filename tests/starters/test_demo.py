@@ -1,3 +1,4 @@
+import re
 import subprocess
 import sys
 
@@ -6,6 +7,7 @@ import pytest
 from studio.starters.writing import write_demo
 from studio.workspace.errors import InvalidInput
 from studio.workspace.survey import survey_project
+from tests.commands import run_studio
 
 SCORE_EVERY_SAMPLE = """
 import sys
@@ -42,6 +44,18 @@ def test_the_samples_reach_every_node_and_both_verdicts(make_project, root):
         "answer output_ready passed",
         "hand_off output_ready passed",
     }
+
+
+def test_the_worse_retriever_of_the_readme_is_reported_worse(root):
+    write_demo(root)
+    here = ("--project", root, "--json")
+    before = run_studio("eval", "run", "--name", "before", *here)
+    assert before["population"]["selected"] == 32
+    old, new = re.findall(r"^[-+](    .*)", (root / "README.md").read_text(), re.MULTILINE)
+    retriever = root / "app/handbook.py"
+    retriever.write_text(retriever.read_text().replace(old, new))
+    run_studio("eval", "run", "--name", "after", *here)
+    assert run_studio("eval", "compare", "before", "after", *here, status=1)["verdict"] == "worse"
 
 
 def test_writing_it_again_keeps_every_change(root):
