@@ -92,7 +92,7 @@ class Ledger:
             self._active[task.id] = task
         return task, is_ours
 
-    def look(self, task_id: str, *, adopting: bool, for_caller: bool) -> tuple[Task, bool]:
+    def look(self, task_id: str, *, adopting: bool, for_caller: bool = True) -> tuple[Task, bool]:
         """The task, and whether its turn is now this worker's: its own is gone, or it was woken."""
         with self._session.reading() as connection:
             row = _existing(TaskRows(connection, self._agent).peek(task_id))
