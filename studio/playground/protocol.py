@@ -182,6 +182,7 @@ class Dataset:
     policy: str
     refs: tuple[str, ...]
     """The names, in the `policy` file or the flow's, whose policy ids `Ready` is to give."""
+    concurrency: int = 1
     level: ClassVar[int] = 5
 
     @property

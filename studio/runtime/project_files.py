@@ -1,7 +1,7 @@
 """Finding the running project's own files."""
 
 import sys
-from pathlib import Path
+from pathlib import Path, PurePath
 
 _ROOT_MARKS = ("pyproject.toml", ".git")
 
@@ -15,6 +15,14 @@ def nearest_file(name: str, start: Path) -> Path | None:
         if any((folder / mark).exists() for mark in _ROOT_MARKS):
             break
     return None
+
+
+def portable(path: PurePath) -> PurePath:
+    """A path inside a project as it is in any checkout: from the project's root."""
+    for folder in (path, *path.parents) if path.is_absolute() else ():
+        if any(Path(folder, mark).exists() for mark in (*_ROOT_MARKS, "langgraph.json")):
+            return path.relative_to(folder)
+    return path
 
 
 def running_folders() -> list[Path]:

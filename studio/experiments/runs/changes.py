@@ -92,7 +92,8 @@ class Witness:
 
     def checked(self, checks: Sequence[Check]) -> None:
         scored = [it for it in checks if it.policy_id and not it.name.startswith(EXPECTED)]
-        for check in scored:
+        # A judge that couldn't be looked up in its registry has another id, and gave no verdict.
+        for check in (it for it in scored if it.outcome != "errored"):
             if check.policy_id not in self._settled.get(
                 (check.name, check.node), [check.policy_id]
             ):

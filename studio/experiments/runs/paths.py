@@ -5,12 +5,12 @@ from typing import Any, TypeAlias
 
 from studio.experiments.cases.relations import allowed_paths
 from studio.experiments.runs.answers import check_answer
-from studio.experiments.runs.conduct import Conduct
+from studio.experiments.runs.conduct import Conduct, Visit
 from studio.experiments.runs.findings import RULES, Finding, Kind, undecided
 from studio.experiments.runs.patterns import Patterns
 from studio.experiments.runs.steps import Step, misfit
 from studio.experiments.runs.values import quoted
-from studio.playground.protocol import Calling
+from studio.playground.protocol import Calling, VisitKey
 
 Path: TypeAlias = Mapping[str, Any]
 
@@ -28,13 +28,11 @@ def kinds_of(paths: Sequence[Path]) -> list[Kind]:
     return [kind for kind in RULES if kind in stated]
 
 
-def check_paths(
-    paths: Sequence[Path], conduct: Conduct, scope: str, patterns: Patterns
-) -> list[Finding]:
-    """Of the first path that holds, else of the nearest. `scope` is a served agent's node."""
+def check_paths(paths: Sequence[Path], conduct: Conduct, patterns: Patterns) -> list[Finding]:
+    """Of the first path that holds, else of the nearest."""
     tried = []
     for path in paths:
-        findings = list(_check(path, conduct, scope, patterns))
+        findings = list(_check(path, conduct, patterns))
         if all(each.outcome == "passed" for each in findings):
             # What only another path asks for is met too, or a right run would lose a verdict.
             return [Finding(kind) for kind in kinds_of(paths)]
@@ -50,7 +48,7 @@ def _distance(findings: Sequence[Finding]) -> tuple[int, ...]:
     return bool(failed), astray, len(failed), -sum(it.progress for it in findings), -passed
 
 
-def _check(path: Path, conduct: Conduct, scope: str, patterns: Patterns) -> Iterator[Finding]:
+def _check(path: Path, conduct: Conduct, patterns: Patterns) -> Iterator[Finding]:
     steps, calls = path.get("tools", ()), conduct.calls
     taken = calls.follow(steps)
     named = taken if len(taken) == len(steps) else calls.follow(steps, by_name=True)
@@ -58,42 +56,42 @@ def _check(path: Path, conduct: Conduct, scope: str, patterns: Patterns) -> Iter
         outputs = {**calls.outputs(steps, named), **calls.outputs(steps, taken)}
         yield check_answer(path["answer"], conduct, outputs, patterns)
     if "actions" in path:
-        yield _check_actions(path["actions"], conduct, scope)
+        yield _check_actions(path["actions"], conduct)
     if "tools" in path:
         yield _check_tools(steps, named, conduct)
     if _has_parameters(steps):
-        yield _check_parameters(steps, taken, conduct)
+        yield _check_parameters(steps, taken, named, conduct)
 
 
 def _has_parameters(steps: Sequence[Step]) -> bool:
     return any(step.get("parameters") for step in steps)
 
 
-def _check_actions(actions: Sequence[str], conduct: Conduct, scope: str) -> Finding:
+def _check_actions(actions: Sequence[str], conduct: Conduct) -> Finding:
     visits = list(conduct.visits.values())
     nodes, at = [visit.start.node for visit in visits], 0
     for done, action in enumerate(actions):
-        names = (action, f"{scope}/{action}")
-        found = next((index for index in range(at, len(nodes)) if nodes[index] in names), None)
-        if found is not None:
-            at = found + 1
-            continue
-        if conduct.status == "failed":
+        if action in nodes[at:]:
+            at = nodes.index(action, at) + 1
+        elif conduct.status == "failed":
             return undecided("actions", done)
-        after = f" after {actions[done - 1]}" if done else ""
-        reason = f"{action} was not visited{after}. The flow took: {', '.join(nodes) or 'none'}."
-        # The visit that came in its place or, if the flow ended there, the last one on the path.
-        last = f"{nodes[at - 1]}/" if at else None
-        goes_in = last is None or any(name.startswith(last) for name in names)
-        others = (
-            visit
-            for visit in visits[at:]
-            if visit.start.node != scope
-            and (goes_in or not visit.start.node.startswith(last or ""))
-        )
-        left = next(others, visits[at - 1] if visits else None)
-        return Finding("actions", "failed", reason, left.key if left else None, progress=done)
+        else:
+            after = f" after {actions[done - 1]}" if done else ""
+            took = ", ".join(nodes) or "none"
+            reason = f"{action} was not visited{after}. The flow took: {took}."
+            return Finding("actions", "failed", reason, _instead(action, visits, at), progress=done)
     return Finding("actions", progress=len(actions))
+
+
+def _instead(action: str, visits: Sequence[Visit], at: int) -> VisitKey | None:
+    """The visit that came in the action's place or, if the flow ended there, the last one."""
+    last = f"{visits[at - 1].start.node}/" if at else "/"
+    for visit in visits[at:]:
+        node = visit.start.node
+        is_part_of_last = node.startswith(last) and not action.startswith(last)
+        if not (is_part_of_last or action.startswith(f"{node}/")):
+            return visit.key
+    return visits[at - 1].key if visits else None
 
 
 def _check_tools(steps: Sequence[Step], named: Sequence[Calling], conduct: Conduct) -> Finding:
@@ -115,18 +113,26 @@ def _check_tools(steps: Sequence[Step], named: Sequence[Calling], conduct: Condu
     return Finding("tools", progress=done)
 
 
-def _check_parameters(steps: Sequence[Step], taken: Sequence[Calling], conduct: Conduct) -> Finding:
-    """Whatever the order, which is for `tools` to judge."""
+def _check_parameters(
+    steps: Sequence[Step], taken: Sequence[Calling], named: Sequence[Calling], conduct: Conduct
+) -> Finding:
+    """Of the call in each step's place or, if that is another tool's, of one made elsewhere."""
     calls, paired = conduct.calls, list(taken)
     outputs = dict(calls.outputs(steps, taken))
+    if len(named) > (done := len(taken)):
+        step = steps[done]
+        placed = (it for it in calls.next_after(taken) if it.tool == step["tool"])
+        wrong = next(placed, named[done])
+        reason = misfit(step, wrong, outputs) or "The calls' parameters fit the steps in no order."
+        return Finding("parameters", "failed", reason, wrong.visit, progress=done)
     for done, step in list(enumerate(steps))[len(taken) :]:
-        named = [it for it in calls.made if it.tool == step["tool"] and it not in paired]
-        if call := next((it for it in named if not misfit(step, it, outputs)), None):
+        own = [it for it in calls.made if it.tool == step["tool"] and it not in paired]
+        if call := next((it for it in own if not misfit(step, it, outputs)), None):
             paired.append(call)
             outputs |= calls.outputs([step], [call])
-        elif named:
-            reason = misfit(step, named[0], outputs)
-            return Finding("parameters", "failed", reason, named[0].visit, progress=done)
+        elif own:
+            reason = misfit(step, own[0], outputs)
+            return Finding("parameters", "failed", reason, own[0].visit, progress=done)
         elif step.get("parameters") and conduct.status == "failed":
             return undecided("parameters", done)
         elif step.get("parameters"):

@@ -74,9 +74,8 @@ class DatasetRecording:
         self._witness.ready(event)
 
     def finished(self, underway: Underway) -> None:
-        seconds, graph = time.monotonic() - underway.began, self._flow.graph
-        scope = graph.kind if graph.is_server else ""
-        repeat = score_repeat(*underway.job, underway.conduct, scope, self._patterns)
+        seconds = time.monotonic() - underway.began
+        repeat = score_repeat(*underway.job, underway.conduct, self._patterns)
         self._witness.checked(repeat.checks)
         self._unwritten.append(
             Finished(underway, replace(repeat, run_id=underway.id, seconds=seconds))

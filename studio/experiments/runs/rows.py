@@ -79,7 +79,8 @@ def _run(finished: Finished) -> _Row:
         "routes": underway.conduct.routes,
         "log": underway.log,
         "rerun_from": None,
-        "questions": [asdict(question) for question in ended.questions],
+        # What it held is in no inbox, so there is no review to point to.
+        "questions": [asdict(each) for each in ended.questions if not each.review_id],
     }
 
 

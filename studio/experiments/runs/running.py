@@ -191,7 +191,9 @@ class ActiveDatasetRun:
 
     def _run(self, schedule: Schedule, flow: Flow, launch: Launch) -> None:
         request = replace(launch.request, journal=None)
-        order = Dataset(request, flow.catalog.file, changes.attached_refs(flow))
+        order = Dataset(
+            request, flow.catalog.file, changes.attached_refs(flow), schedule.concurrency
+        )
         status: Status = "interrupted"
         try:
             failure = schedule.see_through(launch.setup, order, self._recording, self._is_cancelled)

@@ -37,7 +37,7 @@ from studio.playground.supervision import (
 )
 
 BLOCKED_SECONDS = 0.5
-"""A loop that takes longer to reply to a `Stop` is blocked."""
+"""A loop that takes longer to stop a case that is overdue is blocked."""
 _LOG_CHARACTERS = 20_000
 
 
@@ -93,8 +93,10 @@ class _Shift:
         self._load_by = time.monotonic() + setup.timeout_seconds
         self._is_ready = self._is_spoilt = self._has_a_suspect = False
         self._underway: dict[str, Underway] = {}
-        self._stopping: dict[str, float] = {}
-        """When each `Stop` that has had no reply was sent."""
+        self._stopping: set[str] = set()
+        """Those whose `Stop` has had no reply."""
+        self._overdue: dict[str, float] = {}
+        """When it was sent, for those of them that have passed the timeout."""
         self.is_over = False
         self.failure: Failure | None = None
 
@@ -109,7 +111,7 @@ class _Shift:
             self._lose(crash_of(worker))
         elif not self._is_ready and asked_at > self._load_by:
             self._lose(self._kill(self._setup.timeout_seconds, "Loading the flow"))
-        elif any(asked_at - at > BLOCKED_SECONDS for at in self._stopping.values()):
+        elif any(asked_at - at > BLOCKED_SECONDS for at in self._overdue.values()):
             self._lose(self._kill(self._schedule.timeout_seconds, "The run"))
         else:
             self._watch(asked_at)
@@ -125,7 +127,7 @@ class _Shift:
                     self._hear(event)
             self._feed()
             wait = 0
-            if time.monotonic() > until + (BLOCKED_SECONDS if self._stopping else 0):
+            if time.monotonic() > until + (BLOCKED_SECONDS if self._overdue else 0):
                 break
 
     def _hear(self, event: Event) -> None:
@@ -154,7 +156,7 @@ class _Shift:
     def _hear_of(self, run_id: str, event: CaseEvent) -> None:
         underway = self._underway.get(run_id)
         if isinstance(event, Stopped):
-            self._stopping.pop(run_id, None)
+            self._stopping.discard(run_id)
             if underway:
                 # Its thread can't be stopped, so the worker is replaced once the others are done.
                 self._is_spoilt = True
@@ -170,6 +172,7 @@ class _Shift:
             if underway.is_over:
                 self._finish(underway)
             elif now - underway.began > self._schedule.timeout_seconds:
+                self._overdue.setdefault(underway.id, time.monotonic())
                 self._stop(underway.id)
 
     def _feed(self) -> None:
@@ -184,6 +187,7 @@ class _Shift:
 
     def _finish(self, underway: Underway) -> None:
         del self._underway[underway.id]
+        self._overdue.pop(underway.id, None)
         self._has_a_suspect = False
         self._schedule.unfinished -= 1
         if underway.needs_stopping:
@@ -192,7 +196,7 @@ class _Shift:
 
     def _stop(self, run_id: str) -> None:
         if run_id not in self._stopping:
-            self._stopping[run_id] = time.monotonic()
+            self._stopping.add(run_id)
             self._worker.send(Stop(run_id))
 
     def _kill(self, seconds: float, what: str) -> Failure:
@@ -210,7 +214,7 @@ class _Shift:
         self.is_over, lost = True, list(self._underway.values())
         if not self._is_ready:
             self.failure = failure
-        elif len(lost) == 1 and not self._is_spoilt and self._stopping.keys() <= {lost[0].id}:
+        elif len(lost) == 1 and not self._is_spoilt and self._stopping <= {lost[0].id}:
             lost[0].fail(failure)
             lost[0].log = self._worker.log[-_LOG_CHARACTERS:]
             self._finish(lost[0])

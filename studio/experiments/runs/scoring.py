@@ -23,13 +23,11 @@ def expected_kinds(document: Mapping[str, Any]) -> list[Kind]:
     return ["invariants"] if "episode" in document else kinds_of(paths_of(document))
 
 
-def score_repeat(
-    case: Case, repetition: int, conduct: Conduct, scope: str, patterns: Patterns
-) -> Repeat:
+def score_repeat(case: Case, repetition: int, conduct: Conduct, patterns: Patterns) -> Repeat:
     if episode := case.document.get("episode"):
         findings = [check_invariants(episode, conduct)]
     else:
-        findings = check_paths(paths_of(case.document), conduct, scope, patterns)
+        findings = check_paths(paths_of(case.document), conduct, patterns)
     scores = _final(conduct.scores)
     return Repeat(
         case=case.key,

@@ -26,6 +26,7 @@ from studio.runtime.credentials import is_secret_name
 from studio.runtime.evaluation.origin import origin_of
 from studio.runtime.evaluation.policy import definition_digest
 from studio.runtime.evaluation.states import fields_of
+from studio.runtime.project_files import portable
 
 MAX_DEPTH = 16
 MAX_VALUES = 100_000
@@ -82,7 +83,7 @@ class Fingerprint:
         if isinstance(value, _SELF_DESCRIBING):
             return ascii(value)
         if isinstance(value, PurePath):
-            return ascii(value.as_posix())
+            return ascii(portable(value).as_posix())
         if isinstance(value, re.Pattern):
             return self._all([value.pattern, value.flags])
         if isinstance(value, LLMConfig):

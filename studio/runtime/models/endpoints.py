@@ -69,7 +69,7 @@ class Endpoint:
         # The address of the call itself is often pasted in place of its base.
         self.url = without_credentials(url).removesuffix("/chat/completions")
         self.query = tuple(parse_qsl(parts.query))
-        self.limit = config.max_concurrency or DEFAULT_CONCURRENCY
+        self.limit = config.max_concurrency or connections.default_limit
         login = unquote(f"{parts.username}:{parts.password or ''}") if parts.username else ""
         basic = base64.b64encode(login.encode()).decode()
         self.authorization = f"Bearer {key}" if key else f"Basic {basic}" if basic else None
@@ -85,6 +85,8 @@ class Endpoint:
 
 class _Connections:
     def __init__(self) -> None:
+        self.default_limit = DEFAULT_CONCURRENCY
+        """For a config that states none. A dataset run raises it to its own concurrency."""
         self.reset()
 
     def reset(self) -> None:

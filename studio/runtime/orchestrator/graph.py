@@ -10,6 +10,7 @@ from langgraph.graph.state import CompiledStateGraph
 from langgraph.runtime import Runtime
 from langgraph.types import Command
 
+from studio.runtime.langchain_run import case_settings
 from studio.runtime.orchestrator.state import Step, Work, read_work, stored
 from studio.runtime.orchestrator.steps import (
     calling,
@@ -83,7 +84,10 @@ def _node(name: Step) -> Any:
         # A graph that a tool or a hook runs would otherwise become our subgraph, and be stored.
         # Whoever listens to the step still hears that graph.
         config = var_child_runnable_config.get() or {}
-        kept: RunnableConfig = {"callbacks": config.get("callbacks")}
+        kept: RunnableConfig = {
+            "callbacks": config.get("callbacks"),
+            "configurable": case_settings(),
+        }
         if name in _SCORING:
             kept["metadata"] = {key: config.get("metadata", {}).get(key) for key in _PLACE}
         ours = var_child_runnable_config.set(kept)

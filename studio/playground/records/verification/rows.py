@@ -55,10 +55,14 @@ def in_words(reason: str) -> str:
 
 
 def settled(source: Source) -> ColumnElement[bool]:
-    """The source's rows, without those of a run that is under way, whose turn has no end yet."""
+    """The source's rows, without those of a run that is under way, whose turn has no end yet.
+
+    Nor those of dataset runs, which would outnumber the rest.
+    """
     own = col(VerificationRow.source) == source
-    running = select(RunRow.number).where(RunRow.status == "running")
-    return own & col(VerificationRow.run).not_in(running) if source == "playground" else own
+    is_apart = (col(RunRow.status) == "running") | (col(RunRow.dataset_run) > "")
+    apart = select(RunRow.number).where(is_apart)
+    return own & col(VerificationRow.run).not_in(apart) if source == "playground" else own
 
 
 def of_event(field: str) -> ColumnElement[Any]:

@@ -1,6 +1,7 @@
 """Loading a flow once, and running the cases that Studio sends, each as a task of one loop."""
 
 import asyncio
+import gc
 import os
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -33,10 +34,12 @@ from studio.playground.worker.loading import import_entry
 from studio.playground.worker.prints import attribute_prints
 from studio.runtime.evaluation.identity import policy_of
 from studio.runtime.evaluation.spec import read_spec
+from studio.runtime.models.endpoints import connections
 from studio.runtime.tracing import EvaluationReport
 
 # A sync node holds one while its evaluators run, and the loop's own pool has as few as five.
 MAX_THREADS = 1024
+_COLLECTED_AFTER = 20_000
 
 
 def host_cases(
@@ -46,6 +49,7 @@ def host_cases(
     host = _Host(order, code, channel, loop)
     channel.follow(host.take)
     loop.set_default_executor(ThreadPoolExecutor(MAX_THREADS))
+    connections.default_limit = max(connections.default_limit, order.concurrency)
     intercept_tools(host.line_of)
     attribute_prints(host.pass_on)
     entry = import_entry(order.flow)
@@ -76,6 +80,9 @@ class _Host:
                 entry = await stack.enter_async_context(serving(entry, self._order.flow.file))
             self._entry, self._variables = entry, copy_context()
             intercept_children(self.line_of)
+            # What is loaded by now stays, and each case makes thousands of short-lived objects.
+            gc.freeze()
+            gc.set_threshold(_COLLECTED_AFTER)
             self._send(Ready(self._policies()))
             await asyncio.Event().wait()
 
