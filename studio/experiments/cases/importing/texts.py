@@ -35,11 +35,7 @@ def cleaned(text: str) -> str:
 def _in_known_encoding(content: bytes) -> str:
     from charset_normalizer import from_bytes
 
-    # Its ranking is unreliable for short or mostly English files, so only our order counts.
-    matches = from_bytes(
-        content, cp_isolation=_ENCODINGS, threshold=100, preemptive_behaviour=False
-    )
-    match = min(matches, key=lambda each: _ENCODINGS.index(each.encoding), default=None)
+    match = from_bytes(content, cp_isolation=_ENCODINGS, threshold=100).best()
     if match is None or (match.encoding == "cp949" and not _has_common_hangul(str(match))):
         raise BadEncoding(f"It isn't UTF-8, UTF-16 or clearly Korean CP949. {_NAME_IT}")
     return str(match)
