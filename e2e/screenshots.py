@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 from playwright.sync_api import expect
 
+from e2e.test_experiments import compare_a_worse_retriever
 from e2e.test_judge import PROJECT
 from studio.runtime.testing import ScriptedJudge
 from studio.starters.choices import Child, Starter
@@ -134,6 +135,13 @@ def test_picture_the_inbox(open_studio, page, take):
     expect(page.get_by_label("Attempt 2")).to_contain_text("free pickup")
     page.keyboard.press("Control+j")
     take("review", "dark")
+
+
+def test_picture_a_comparison(open_studio, page, take):
+    compare_a_worse_retriever(open_studio()).get_by_role("button", name="Compare with").click()
+    expect(page.get_by_role("status", name="Verdict")).to_contain_text("Worse")
+    page.keyboard.press("Control+j")
+    take("experiments", "dark")
 
 
 def test_picture_the_demo(open_studio, page, take):

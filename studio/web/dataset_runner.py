@@ -1,7 +1,6 @@
 """The one dataset run that a server has under way."""
 
 import threading
-import time
 from collections.abc import Callable
 from contextlib import suppress
 
@@ -15,7 +14,7 @@ from studio.workspace.errors import Conflict, Refused
 from studio.workspace.project import Project
 from studio.workspace.survey import Survey, survey_project
 
-TELLING_SECONDS = 0.25
+TELLING_SECONDS = 0.3
 
 
 class DatasetRunner:
@@ -28,7 +27,7 @@ class DatasetRunner:
         self._last: ActiveDatasetRun | None = None
         self._starting = threading.Lock()
         self._is_stopped = False
-        self._told_at = 0.0
+        self._will_tell = threading.Lock()
 
     @property
     def active(self) -> ActiveDatasetRun | None:
@@ -68,6 +67,11 @@ class DatasetRunner:
         else:
             cancel_run(self._project, run_id)
 
+    def tell_soon(self) -> None:
+        """Have the pages look again in a moment, once for all who ask until then."""
+        if self._will_tell.acquire(blocking=False):
+            threading.Timer(TELLING_SECONDS, self._tell).start()
+
     def stop(self) -> None:
         """What was under way is recorded as cancelled, and can be resumed."""
         with self._starting:
@@ -89,6 +93,11 @@ class DatasetRunner:
         return started.id
 
     def _progressed(self, _: Progress) -> None:
-        if self.active is None or time.monotonic() - self._told_at > TELLING_SECONDS:
-            self._told_at = time.monotonic()
+        if self.active:
+            self.tell_soon()
+        else:
             self._on_change()
+
+    def _tell(self) -> None:
+        self._will_tell.release()
+        self._on_change()

@@ -15,6 +15,7 @@ from studio.experiments.cases.preflight import Preflight, preflight
 from studio.experiments.exchange import read_export
 from studio.experiments.runs.records import read_dataset_run
 from studio.experiments.summary import Measure, overall
+from studio.store.errors import StoreError
 from studio.workspace.errors import NotFound
 from studio.workspace.files import CASES_FOLDER
 from studio.workspace.flow import Flow
@@ -44,7 +45,7 @@ class Shelf:
         self._preflights = Kept[Preflight](3)
         self._indexes = Kept[CaseIndex](1)
         self._sizes = Kept[Size](2_000)
-        self._rates = Kept[Measure](2_000)
+        self._rates = Kept[Measure | None](2_000)
         self._outcomes = Kept[Outcomes](4)
         self._pairings = Kept[Pairing](2)
         self._under_way: tuple[Outcomes, float] | None = None
@@ -79,7 +80,7 @@ class Shelf:
     def size(self, run: ListedRun) -> Size:
         return self._sizes.get(run.id, lambda: size_of(self._project, run.id))
 
-    def rates(self, runs: Sequence[ListedRun]) -> dict[str, Measure]:
+    def rates(self, runs: Sequence[ListedRun]) -> dict[str, Measure | None]:
         """All checks of each run, by its id. Those for which there was no time come next time."""
         found, until = {}, time.monotonic() + _RATES_SECONDS
         for run in runs:
@@ -115,20 +116,28 @@ class Shelf:
             reading = self._reading = _Reading(survey)
         return reading
 
-    def _rate(self, run: ListedRun) -> Measure:
-        def read() -> Measure:
+    def _rate(self, run: ListedRun) -> Measure | None:
+        def read() -> Measure | None:
             if self._outcomes.has(run):
-                return self.outcomes(run).overall
-            return overall(read_dataset_run(self._project, run.id))
+                return replace(self.outcomes(run).overall, by_case={})
+            try:
+                return replace(overall(read_dataset_run(self._project, run.id)), by_case={})
+            except (NotFound, StoreError):  # Its own page says why. The others must be listed.
+                return None
 
-        return self._rates.get(run, lambda: replace(read(), by_case={}))
+        return self._rates.get(run, read)
 
     def _so_far(self, run: ListedRun) -> Outcomes:
-        """A page that follows a large run must not take the time that the run needs."""
-        last, began = self._under_way, time.monotonic()
-        if last and last[0].run.id == run.id and began < last[1]:
-            return last[0]
+        """A page that follows a large run must not take the time that the run needs.
+
+        So this may lack the latest results.
+        """
+        if (last := self._under_way) and last[0].run.id == run.id:
+            outcomes, rests_until = last
+            if len(outcomes.run.repeats) == run.done or time.monotonic() < rests_until:
+                return outcomes
+        began = time.thread_time()
         outcomes = Outcomes(read_dataset_run(self._project, run.id))
         _ = outcomes.measures, outcomes.overall
-        self._under_way = outcomes, began + _REST * (time.monotonic() - began)
+        self._under_way = outcomes, time.monotonic() + _REST * (time.thread_time() - began)
         return outcomes

@@ -36,6 +36,8 @@ def show(bench: Workbench, view: View, page: Page) -> Response:
     except Refused as refusal:
         return render("pages/dataset-missing.html", problem=describe(refusal))
     run, listed = outcomes.run, found if isinstance(found, ListedRun) else None
+    if listed and len(run.repeats) < listed.done:
+        bench.datasets.tell_soon()  # The next result, which would do that, may be long in coming.
     wanted = CaseFilter(
         check=options.get("check", ""), node=options.get("node", ""), text=options.get("search", "")
     )

@@ -39,7 +39,7 @@ def show(bench: Workbench, view: View, page: Page) -> Response:
     ended = [run for run in runs if run.status != "running" and run.done]
     rates = bench.shelf.rates(ended)
     if len(rates) < len(ended):
-        bench.records_changed()  # So the page asks again, and gets some more.
+        bench.datasets.tell_soon()  # So the page asks again, and gets some more.
     return render(
         "pages/experiments.html",
         page=page,
