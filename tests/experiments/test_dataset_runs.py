@@ -5,6 +5,7 @@ from studio.experiments.runs.changes import RunChanged
 from studio.experiments.runs.records import delete_run, find_run, list_runs
 from studio.experiments.runs.running import ActiveDatasetRun, cancel_run
 from studio.playground.records import run_list
+from studio.playground.records.labels.pools import targets_in_run
 from studio.playground.records.runs import latest_run, read_run
 from studio.playground.records.scores import summarise
 from studio.playground.records.verification.rollout import rollouts
@@ -175,6 +176,8 @@ def test_repeats_run_at_once_and_apart_and_stay_out_of_the_playground(make_proje
     record = read_run(project, run.repeats[0].run_id)
     assert (record.input, record.dataset_run, record.status) == ("a", run.id, "completed")
     assert [(it.node, [s.name for s in it.scores]) for it in record.visits] == [("work", ["short"])]
+    with project.database.session() as session:
+        assert len(targets_in_run(session, record.id)) == 1, "its score can be labelled"
     assert (latest_run(project, None), summarise(project)) == (None, [])
     assert run_list.count_runs(project, run_list.RunFilter()) == 0
 

@@ -8,6 +8,7 @@ import signal
 import time
 from collections import deque
 from collections.abc import Callable, Iterable
+from dataclasses import replace
 from typing import Protocol
 
 from studio.experiments.runs.underway import Job, Underway
@@ -38,7 +39,7 @@ from studio.playground.supervision import (
 
 BLOCKED_SECONDS = 0.5
 """A loop that takes longer to stop a case that is overdue is blocked."""
-_LOG_CHARACTERS = 20_000
+_LOG_CHARACTERS, _CAUSE_CHARACTERS = 20_000, 500
 
 
 class Listener(Protocol):
@@ -108,7 +109,8 @@ class _Shift:
         if self.is_over:
             return
         if exited:
-            self._lose(crash_of(worker))
+            said = "" if self._is_ready else worker.log[-_CAUSE_CHARACTERS:].strip()
+            self._lose(replace(crash_of(worker), cause=said))
         elif not self._is_ready and asked_at > self._load_by:
             self._lose(self._kill(self._setup.timeout_seconds, "Loading the flow"))
         elif any(asked_at - at > BLOCKED_SECONDS for at in self._overdue.values()):
@@ -207,8 +209,7 @@ class _Shift:
             exited = self._worker.exit_code is not None
             if self._worker.read(0 if exited else TICK_SECONDS) is None and exited:
                 break
-        failure = _timed_out(seconds, what)
-        return Failure(failure.code, failure.message, self._worker.dumped_place)
+        return replace(_timed_out(seconds, what), place=self._worker.dumped_place)
 
     def _lose(self, failure: Failure) -> None:
         self.is_over, lost = True, list(self._underway.values())

@@ -39,7 +39,7 @@ from studio.runtime.tracing import EvaluationReport
 
 # A sync node holds one while its evaluators run, and the loop's own pool has as few as five.
 MAX_THREADS = 1024
-_COLLECTED_AFTER = 20_000
+_COLLECTOR_THRESHOLDS = (10_000, 2, 2)
 
 
 def host_cases(
@@ -82,7 +82,7 @@ class _Host:
             intercept_children(self.line_of)
             # What is loaded by now stays, and each case makes thousands of short-lived objects.
             gc.freeze()
-            gc.set_threshold(_COLLECTED_AFTER)
+            gc.set_threshold(*_COLLECTOR_THRESHOLDS)
             self._send(Ready(self._policies()))
             await asyncio.Event().wait()
 
