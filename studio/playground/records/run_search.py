@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from sqlmodel import case, col, func, or_, select
+from sqlmodel import and_, case, col, func, select
 
 from studio.store.tables import IN_PLAYGROUND, RunRow
 from studio.workspace.project import Project
@@ -37,10 +37,10 @@ def search_runs(project: Project, text: str, limit: int) -> list[FoundRun]:
     query = query if words else query.where(IN_PLAYGROUND)
     for word in words:
         # A dataset run's repeat is found by its id alone.
-        matches = [IN_PLAYGROUND & col(RunRow.input).icontains(word, autoescape=True)]
+        matches = and_(IN_PLAYGROUND, col(RunRow.input).icontains(word, autoescape=True))
         if len(word) >= _LEAST_ID_CHARACTERS:
-            matches.append(col(RunRow.id).istartswith(word, autoescape=True))
-        query = query.where(or_(*matches))
+            matches |= col(RunRow.id).istartswith(word, autoescape=True)
+        query = query.where(matches)
     newest = col(RunRow.number).desc()
     with project.database.session() as session:
         return [FoundRun(*row) for row in session.exec(query.order_by(newest).limit(limit))]
