@@ -8,8 +8,11 @@ from studio.playground.records.labels.queues import items_of_run
 from studio.web.app import create_app
 from studio.web.workbench import Workbench
 from tests.cli.test_calibration import FLOW
+from tests.experiments.runs import run_of
+from tests.experiments.stored import store
 from tests.labels import answered
 from tests.records import score
+from tests.web.test_record_pages import words
 
 POLICY = """\
 from pathlib import Path
@@ -37,6 +40,22 @@ def bench(project):
 @pytest.fixture
 def app(bench):
     return create_app(bench, "the-token")
+
+
+def test_labels_on_a_dataset_runs_scores_calibrate_on_the_evaluators_page(client, project):
+    def page(**options):
+        return words(client, kind="evaluator", subject="short", options=options)
+
+    owner = store(project, run_of(short="p"))
+    run_id = answered(project, "When?", "Soon", score(0.9), dataset_run=owner)
+    assert "Label a sample" in page()
+    set_label(project, items_of_run(project, run_id)[0].target, False)
+    assert "policy p1 against 1 label" in page()
+    assert "Passed 0 agreed 1 false passes" in page()
+
+    answered(project, "When?", "Later", score(0.9, policy_id="p0", definition_digest="old"))
+    assert "policy p1 against 1 label" in page()
+    assert "policy p0 against people’s labels" in page(policy="p0")
 
 
 def test_the_page_runs_nothing_until_it_is_asked_to_score_again(bench, client, project):

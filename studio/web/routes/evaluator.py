@@ -8,7 +8,7 @@ from typing import Any
 from starlette.responses import Response
 
 from studio.playground.records.imports import list_imports
-from studio.playground.records.labels.policies import count_labels
+from studio.playground.records.labels.policies import count_labels, list_policies
 from studio.playground.records.labels.stored import find_labels
 from studio.playground.records.paging import Paging
 from studio.playground.records.recorded import read_recorded, summarise_recorded
@@ -94,8 +94,28 @@ def show(bench: Workbench, view: View, page: Page) -> Response:
         unlisted_policies=len(by_policy) - len(policies),
         policy=chosen,
         **(_figures(bench, page, source, window.samples, chosen) if chosen else {}),
+        **_calibration(bench, page, graph, source, chosen),
         **(_recorded(bench, page) if source == "production" else {"recorded": []}),
     )
+
+
+def _calibration(
+    bench: Workbench, page: Page, graph: str | None, source: Source, chosen: Policy | None
+) -> dict[str, Any]:
+    """Dataset runs' scores are in none of the page's figures, yet their labels calibrate."""
+    every = list_policies(bench.project, bench.survey)
+    own = [
+        each
+        for each in every
+        if each.name == page.subject
+        and each.graph in (None, graph)
+        and (source in each.sources or each.labels.of())
+    ]
+    if chosen is None:
+        return calibration.section(bench, own[0].id if own else "", every)
+    current = (each.id for each in own if each.labels.of() and not each.is_earlier)
+    is_behind = chosen.standing in EARLIER and chosen.id != page.options.get("policy")
+    return calibration.section(bench, next(current, chosen.id) if is_behind else chosen.id, every)
 
 
 def _policies(
@@ -172,5 +192,4 @@ def _figures(
         "labels": find_labels(bench.project, (sample.target for sample in shown.values())),
         "label_count": count_labels(bench.project, policy.id).of(),
         "paging": paging,
-        **calibration.section(bench, policy.id),
     }
