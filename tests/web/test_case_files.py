@@ -30,6 +30,18 @@ def test_a_case_is_marked_as_it_is_typed_and_listed_once_saved(client):
     assert client.get("/api/files/secrets.json").status_code == 403
 
 
+def test_formatting_a_draft_saves_nothing_and_mends_no_mistake(client, root):
+    def formatted(text):
+        return client.post("/_ui/code/format-case", json={"path": "cases/en/a.json", "text": text})
+
+    wanted = case(input="환불", expected={"actions": ["agnet"]})
+    assert formatted(json.dumps(json.loads(wanted), sort_keys=True)).json() == {"text": wanted}
+    assert (root / "cases/en/a.json").read_text() == case()
+    for text, line in (("{\n", 2), ('{"id": "a"}', 1)):
+        reply = formatted(text)
+        assert (reply.status_code, f"Mend line {line} first" in reply.text) == (422, True)
+
+
 def test_a_run_is_saved_as_edited_and_only_with_a_reviewer(client, project, root):
     run_id = record(project, "<b>Hi</b>", visits=[visit("agent")], answer="Hello")
     address = f"/_ui/runs/{run_id}/case"

@@ -7,6 +7,8 @@ import { onViewChange } from "../view";
 import type { CodeEditor } from "./code-editor";
 import { completion } from "./completion";
 import { definitions, goToDefinition } from "./definition";
+import { formatCase, NOT_CANONICAL } from "./formatting";
+import { sayWhyNot } from "./help";
 import { hover, showHover } from "./hover";
 import { focusLens } from "./lenses";
 import { offerNewEvaluator } from "./new-evaluator";
@@ -15,6 +17,7 @@ import { reviewAgain, reviewing } from "./review";
 const ACTIONS: Record<string, (editor: EditorView, file: CodeEditor) => unknown> = {
   definition: (editor, { path }) => goToDefinition(path, editor),
   findings: openLintPanel,
+  format: (editor, { path }) => formatCase(path, editor).catch(sayWhyNot),
   hover: (editor, { path }) => showHover(path, editor),
   lens: focusLens,
   try(editor, file) {
@@ -56,7 +59,12 @@ function showPolicy(file: CodeEditor, isPolicy: boolean): void {
 
 function count(file: CodeEditor, state: EditorState): void {
   const counts = { error: 0, warning: 0 };
-  forEachDiagnostic(state, ({ severity }) => counts[severity === "error" ? "error" : "warning"]++);
+  let needsFormat = false;
+  forEachDiagnostic(state, ({ severity, source }) => {
+    counts[severity === "error" ? "error" : "warning"]++;
+    needsFormat ||= source === NOT_CANONICAL;
+  });
+  find("[data-action=format]", file).toggleAttribute("hidden", !needsFormat);
   const button = find("[data-action=findings]", file);
   button.toggleAttribute("hidden", counts.error + counts.warning === 0);
   for (const [kind, number] of Object.entries(counts)) {

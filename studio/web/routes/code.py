@@ -12,7 +12,10 @@ from starlette.responses import JSONResponse, Response
 
 from graph_ir import Catalog, Severity
 from graph_ir.model import EvaluatorKind
+from studio.experiments.cases.canonical import canonical
 from studio.experiments.cases.issues import Issue
+from studio.experiments.cases.topology import Topology
+from studio.experiments.cases.validation import check_text
 from studio.web.lenses import lenses_of
 from studio.web.rendering import render
 from studio.web.workbench import Bench, Workbench
@@ -86,6 +89,16 @@ def review(bench: Bench, draft: Draft) -> Response:
             "lenses": _lenses(bench, draft, catalog),
         }
     )
+
+
+@router.post("/format-case")
+def format_case(bench: Bench, draft: Draft) -> Response:
+    """The draft as `studio cases format` would write it."""
+    text, topology = draft.text.removeprefix("\ufeff"), Topology(bench.project.files)
+    checked = check_text(_checked_path(bench, draft), text, topology)
+    if checked.issues and (first := checked.issues[0]).stage in ("parse", "schema"):
+        raise InvalidInput(f"Mend line {first.line} first: {first.reason}")
+    return JSONResponse({"text": canonical(checked.document)})
 
 
 @router.post("/policy")
