@@ -44,6 +44,8 @@ export class EditorTabs extends HTMLElement {
       if ([...this.editors.values()].some((editor) => editor.atRisk)) event.preventDefault();
     });
     onViewChange(() => this.showChosen());
+    // The row narrows after a tab is chosen, when the inspector comes back.
+    new ResizeObserver(() => this.revealChosen()).observe(this);
     this.listTabs();
     this.showChosen();
   }
@@ -163,14 +165,18 @@ export class EditorTabs extends HTMLElement {
       const isChosen = tab.classList.toggle("chosen", tab.dataset.key === chosen);
       find("[role=tab]", tab).ariaSelected = String(isChosen);
       for (const button of findAll("button", tab)) button.tabIndex = isChosen ? 0 : -1;
-      if (isChosen) tab.scrollIntoView({ block: "nearest", inline: "nearest" });
     }
+    this.revealChosen();
     const isBeside = document.body.classList.toggle("split", view.split && chosen !== "canvas");
     find("#canvas-pane").hidden = find("flow-canvas").hidden = chosen !== "canvas" && !isBeside;
     find("#page-pane").hidden = !view.page;
     find("#version-pane").hidden = !view.version;
     for (const [path, editor] of this.editors) editor.hidden = chosen !== `file:${path}`;
     this.showTitle();
+  }
+
+  private revealChosen(): void {
+    this.querySelector(".chosen")?.scrollIntoView({ block: "nearest", inline: "nearest" });
   }
 
   private showTitle(): void {
