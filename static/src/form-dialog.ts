@@ -8,6 +8,10 @@ export class FormDialog extends HTMLElement {
     const dialog = find<HTMLDialogElement>("dialog", this);
     dialog.addEventListener("close", () => this.remove());
     this.addEventListener("click", (event) => closest(event, "[data-closes]") && dialog.close());
+    this.addEventListener("input", (event) => {
+      // It was about what the fields held before.
+      if (!closest(event, "[data-refusal]")) this.querySelector("[data-refusal]")?.replaceChildren();
+    });
     this.addEventListener("htmx:finally:request", ({ detail: { ctx } }) => {
       if (ctx.response?.status === CREATED) dialog.close();
     });
