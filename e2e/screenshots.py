@@ -140,7 +140,6 @@ def test_picture_the_inbox(open_studio, page, take):
 def test_picture_a_comparison(open_studio, page, take):
     compare_a_worse_retriever(open_studio()).get_by_role("button", name="Compare with").click()
     expect(page.get_by_role("status", name="Verdict")).to_contain_text("Worse")
-    page.keyboard.press("Control+j")
     take("experiments", "dark")
 
 

@@ -8,6 +8,8 @@ export type Area = "sidebar" | "panel" | "inspector";
 
 /** In narrower windows the side bar makes way: for one pane, and for two side by side. */
 const ROOMY_PIXELS = { single: 1000, split: 1300 };
+/** Long pages that have nothing to do with the Playground. */
+const TALL_PAGES = ["experiments", "cases", "dataset-run", "dataset-compare"];
 const STOPS = ".activity-bar, .sidebar, #panes > *, .panel, .inspector, .status-bar";
 
 const layout = {
@@ -19,6 +21,8 @@ const layout = {
 };
 /** While the window is crowded, the side bar shows only if asked to, and that isn't remembered. */
 let crowded: { sidebar: boolean } | null = null;
+/** Likewise the panel, under a tall page. */
+let tall: { panel: boolean } | null = null;
 const lastFocused = new WeakMap<Element, HTMLElement>();
 
 export function startFrame(): void {
@@ -40,8 +44,9 @@ export function startFrame(): void {
 
 export function showArea(area: Area, shown = true): void {
   if (area === "sidebar" && crowded) crowded.sidebar = shown;
+  else if (area === "panel" && tall) tall.panel = shown;
   else layout[area] = shown;
-  if (!layout.panel) layout.maximised = false;
+  if (!(tall ?? layout).panel) layout.maximised = false;
   showLayout();
 }
 
@@ -90,10 +95,13 @@ function showLayout(): void {
 function arrange(): void {
   const isCrowded = innerWidth < ROOMY_PIXELS[view.split ? "split" : "single"];
   crowded = isCrowded ? (crowded ?? { sidebar: false }) : null;
+  const isTall = !view.split && TALL_PAGES.includes(view.page?.kind ?? "");
+  tall = isTall ? (tall ?? { panel: layout.maximised }) : null;
+  layout.maximised &&= (tall ?? layout).panel;
   const pageHasTheRoom = Boolean(view.page && !view.split && view.focus?.kind !== "mode");
   const shown = {
     sidebar: (crowded ?? layout).sidebar,
-    panel: layout.panel,
+    panel: (tall ?? layout).panel,
     inspector: layout.inspector && !pageHasTheRoom,
   };
   for (const [area, isOpen] of Object.entries(shown)) {

@@ -101,7 +101,7 @@ export function startRegions(): void {
     if (then.warning) toast(then.warning, "warning");
     if (ctx.request.method === "GET") loading.delete(ctx.target);
     if (ctx.target?.id === "page" && !outdated.has(ctx.target)) {
-      if (entersAt) document.getElementById(entersAt)?.querySelector("button")?.focus();
+      if (entersAt) enter(document.getElementById(entersAt));
       entersAt = undefined;
     }
     queueMicrotask(() => refreshRegions([]));
@@ -115,6 +115,14 @@ export function startRegions(): void {
   onViewChange(refreshRegions);
   clearEarlierPage();
   refreshRegions([]);
+}
+
+function enter(element: HTMLElement | null): void {
+  if (!element) return;
+  // The focus alone would show no more of a list than its first row.
+  const isLow = element.getBoundingClientRect().top > innerHeight / 2;
+  if (isLow) element.scrollIntoView({ block: "nearest" });
+  element.querySelector("button")?.focus();
 }
 
 /** htmx logs any failure but an abort, and a lost server is shown in its own way. */

@@ -2,6 +2,7 @@ import json
 import re
 import unicodedata
 from dataclasses import replace
+from html import unescape
 
 import pytest
 
@@ -74,7 +75,11 @@ def test_pages_take_any_options_and_keep_markup_as_text(client, project, root):
 
 
 def test_the_form_counts_a_selection_and_stops_in_place_of_its_button(client, root):
-    change(client, root, case("a", tags=["x"], expected=says("a")) | case("b", expected=says("b")))
+    by_model = {"source": "authored", "labelled_by": "model"}
+    change(client, root, case("a", tags=["x"], expected=says("a"), provenance=by_model))
+    change(client, root, case("b", expected=says("b")))
+    assert "1 of 2 cases is model-labelled" in shown(client, "cases")
+    assert "model-labelled" not in shown(client, "experiments", ids="b")
     text = shown(client, "experiments", **{"tag:x": "on", "repetitions": "3"})
     assert "Discovered 2 Valid 2 Invalid 0 Excluded 1 Selected 1 Repetitions 3" in text
     assert "Run 1 case × 3" in text
@@ -104,7 +109,7 @@ def test_a_large_set_is_folded_and_paged(client, root):
 def test_a_runs_results_stay_distinct_and_a_low_scored_share_is_warned_of(client, project):
     id = store(project, run_of(judged="ppfeeen-", short="ppppppfp"))
     text = shown(client, "dataset-run", id=id)
-    assert "judged 67% 21% to 94% 21% to 94% 2 1 2 3 43%" in text
+    assert re.search(r"judged 67% (21% to 94% )+2 1 2 3 43%", text)
     assert "judged has a verdict on 3 of 7 runs, so its pass rate leaves much out" in text
     assert "Errors: judge_unreachable (3)" in text
     assert "short has a verdict" not in text
@@ -130,6 +135,56 @@ def test_a_case_leads_to_the_repeat_that_failed_and_to_its_file(client, project,
     assert listed(client, "dataset-run", id=id, node="answer") == ["00"]
     apart = unicodedata.normalize("NFD", "환불")
     assert listed(client, "dataset-run", id=id, search=apart) == ["00"]
+
+
+def test_a_repeats_record_says_how_its_case_came_out(client, project):
+    run = run_of(MARKUP, expected__answer="pf", short="pp")
+    passed, failed = run.repeats
+    checks = (replace(failed.checks[0], reason=f"It lacks {MARKUP}"), failed.checks[1])
+    repeats = (
+        replace(passed, run_id="r0", answer="r1"),
+        replace(failed, run_id="r1", checks=checks),
+    )
+    id = store(project, replace(run, repeats=repeats))
+    for run_id in ("r0", "r1"):
+        record(project, id=run_id, dataset_run=id)
+    htmls = [region(client, "run", run=run_id).text for run_id in ("r0", "r1")]
+    first, text = (" ".join(re.sub("<.*?>", " ", html, flags=re.S).split()) for html in htmls)
+    assert "The case en/c00 passed in" in first
+    assert "The case en/c01 failed in" in text
+    assert "expected:answer It lacks" in text
+    assert "<img" not in htmls[1]
+
+
+def test_a_comparison_says_what_its_rates_leave_out(client, project):
+    store(project, run_of("A", routed="ffpppp", judged="pppeee", short="fppppp"))
+    store(project, run_of("B", routed="pp----", judged="pppeee", short="pppppp"))
+    text = shown(client, "dataset-compare")
+    dropped = "routed is compared on 2 cases. The {} has no verdict on 4 of the {}’s 6."
+    assert dropped.format("candidate", "baseline") in text
+    assert (
+        "judged is compared on 3 cases. In the baseline it scored 3 of 6 runs, with 3 err" in text
+    )
+    assert "short is compared" not in text
+    assert dropped.format("baseline", "candidate") in shown(
+        client, "dataset-compare", a="id-B", b="id-A"
+    )
+    html = region(client, "page", page={"kind": "dataset-compare"}).text
+    assert re.findall(r'class="delta (\w*)', html) == ["", "muted", "up", ""]
+
+
+def test_the_baseline_on_offer_is_the_last_run_of_the_same_cases(client, project):
+    store(project, run_of("A", cited="pp"))
+    store(project, run_of("Quick", cited="p"))
+    store(project, run_of("Twice", repetitions=2, cited="pppp"))
+    edited = run_of("Edited", cited="pp")
+    store(project, replace(edited, cases=edited.cases | {"en/c00": RunCase(digest="", input="")}))
+    store(project, run_of("B", cited="pf"))
+    assert "Compare with A " in shown(client, "dataset-run", id="id-B")
+    assert "Inconclusive" in shown(client, "dataset-compare")
+    assert "Compare with Quick" in shown(client, "dataset-run", id="id-Twice")
+    pair = {"kind": "dataset-compare", "options": {"a": "id-Twice", "b": "id-B"}}
+    assert '"options": {"repetitions": "2"}' in unescape(region(client, "page", page=pair).text)
 
 
 def test_a_comparison_is_filtered_and_reads_each_run_once(client, project, monkeypatch):

@@ -8,7 +8,8 @@ import { startChat } from "./chat";
 import { Composer } from "./composer";
 import { keepFields } from "./kept-fields";
 
-const STARTS_A_RUN = /\/_ui\/(chat|runs|runs\/\w+\/(resume|repeat|rerun))(\?|$)/;
+const STARTS_A_RUN =
+  /\/_ui\/(chat|runs|runs\/\w+\/(resume|repeat|rerun)|experiments\/(start|\w+\/resume))(\?|$)/;
 
 export function startPlayground(): void {
   const composer = new Composer();
@@ -52,7 +53,7 @@ export function startPlayground(): void {
       if (event.key !== "Enter" || !(event.ctrlKey || event.metaKey) || event.isComposing) return;
       event.preventDefault();
       event.stopPropagation();
-      // In an answer or an edited state, it is that which is meant.
+      // In an answer, an edited state or a dataset run's form, it is that which is meant.
       const own = closest<HTMLFormElement>(event, "form[data-runs]");
       if (event.repeat || document.querySelector("dialog:modal")) return;
       if (own) own.requestSubmit();

@@ -31,6 +31,11 @@ class CaseIndex:
         self.cases = sorted(map(_listed, files), key=lambda it: (not it.issues, it.locale, it.name))
         """The invalid ones come first."""
         self.files = {each.case.key: each.file for each in files if each.case}
+        self.model_labelled = {
+            each.file
+            for each in files
+            if each.case and each.case.document["provenance"].get("labelled_by") == "model"
+        }
         valid = [each for each in self.cases if not each.issues]
         self.locales = Counter(each.locale for each in valid)
         self.tags = Counter(tag for each in valid for tag in each.tags)

@@ -7,10 +7,10 @@ from functools import cached_property
 
 from studio.experiments.browsing.outcomes import Outcomes
 from studio.experiments.browsing.searching import holding
-from studio.experiments.comparing.paired import Flip, compare
+from studio.experiments.comparing.paired import Change, Flip, compare
 from studio.experiments.comparing.words import conclusion
 from studio.experiments.results import Repeat
-from studio.experiments.summary import Result, faults_of
+from studio.experiments.summary import Measure, Result, faults_of
 from studio.playground.records.differences import Differ, TextDifference
 
 KINDS = ("loss", "dropped", "gain", "added")
@@ -51,6 +51,18 @@ class Pairing:
         self.candidate = candidate
         self.comparison = compare(baseline.run, candidate.run)
         self.conclusion = conclusion(self.comparison)
+
+    @cached_property
+    def gaps(self) -> list[tuple[Change, Mapping[str, Measure]]]:
+        """The checks that only one run scored on some case, or with sides that scored little."""
+        found: list[tuple[Change, Mapping[str, Measure]]] = []
+        sides = {"baseline": self.baseline, "candidate": self.candidate}
+        for change in self.comparison.changes:
+            name = change.name
+            thin = {side: it.measures[name] for side, it in sides.items() if name in it.thin}
+            if thin or change.count("dropped") or change.count("added"):
+                found.append((change, thin))
+        return found
 
     def flips(self, check: str = "", text: str = "") -> Mapping[str, list[list[Flip]]]:
         """By kind, and under "" of every kind. Each inner list is one case's."""

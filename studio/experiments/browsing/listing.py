@@ -1,5 +1,6 @@
 """What a list says of each dataset run. No result is read, however many there are."""
 
+import hashlib
 from collections.abc import Iterable
 from dataclasses import dataclass
 
@@ -29,6 +30,8 @@ class ListedRun:
 class Size:
     cases: int
     repetitions: int
+    cases_digest: str = ""
+    """Tells two runs of as many cases apart. It is not the digest that a run reports."""
 
     @property
     def planned(self) -> int:
@@ -47,13 +50,16 @@ def listed_runs(project: Project) -> list[ListedRun]:
 
 def size_of(project: Project, run_id: str) -> Size:
     """Of a run that is gone, nothing."""
-    cases, repetitions = (
-        func.json_extract(DatasetRunRow.plan, f"$.population.{name}")
-        for name in ("selected", "repetitions")
+    count, repetitions, cases = (
+        func.json_extract(DatasetRunRow.plan, f"$.{path}")
+        for path in ("population.selected", "population.repetitions", "cases")
     )
+    query = select(count, repetitions, cases).where(DatasetRunRow.id == run_id)
     with project.database.session() as session:
-        found = session.exec(select(cases, repetitions).where(DatasetRunRow.id == run_id)).first()
-    return Size(*found) if found and all(found) else Size(0, 1)
+        found = session.exec(query).first()
+    if not (found and all(found)):
+        return Size(0, 1)
+    return Size(found[0], found[1], hashlib.sha256(found[2].encode()).hexdigest())
 
 
 def on_record(project: Project, run_ids: Iterable[str | None]) -> set[str]:

@@ -80,6 +80,16 @@ class Shelf:
     def size(self, run: ListedRun) -> Size:
         return self._sizes.get(run.id, lambda: size_of(self._project, run.id))
 
+    def baseline_for(self, run: ListedRun, every: Sequence[ListedRun]) -> ListedRun | None:
+        """The last completed run of its flow before it. One of the same cases and repetitions wins.
+
+        A quick run of a few cases in between must not make every comparison `incomparable`.
+        """
+        before = every[every.index(run) + 1 :] if run in every else ()
+        earlier = [it for it in before if it.status == "completed" and it.graph == run.graph]
+        alike = (it for it in earlier if self.size(it) == self.size(run))
+        return next(alike, earlier[0] if earlier else None)
+
     def rates(self, runs: Sequence[ListedRun]) -> dict[str, Measure | None]:
         """All checks of each run, by its id. Those for which there was no time come next time."""
         found, until = {}, time.monotonic() + _RATES_SECONDS

@@ -13,11 +13,11 @@ from studio.experiments.browsing.outcomes import Outcomes
 from studio.experiments.comparing import words
 from studio.experiments.comparing.markdown import markdown
 from studio.playground.records.paging import Paging
+from studio.web.dataset_form import options_for
 from studio.web.downloads import text_file
 from studio.web.errors import describe
 from studio.web.page_options import whole_number
 from studio.web.rendering import render
-from studio.web.routes.experiments import baseline_for
 from studio.web.view import Page, View
 from studio.web.workbench import Bench, Workbench
 from studio.workspace.errors import Refused
@@ -32,7 +32,7 @@ def show(bench: Workbench, view: View, page: Page) -> Response:
     runs, exports = bench.shelf.runs(), bench.shelf.exports()
     a, b = page.options.get("a", ""), page.options.get("b", "")
     if not (a or b):
-        a, b = _latest_pair(runs, list(exports))
+        a, b = _latest_pair(bench, runs, list(exports))
     sides: dict[str, Outcomes] = {}
     problems = []
     for reference in filter(None, dict.fromkeys((a, b))):
@@ -67,9 +67,11 @@ def report(bench: Bench, a: str, b: str) -> Response:
     return text_file(text, f"{candidate.run.name}-against-{baseline.run.name}", "md")
 
 
-def _latest_pair(runs: Sequence[ListedRun], exports: Sequence[str]) -> tuple[str, str]:
+def _latest_pair(
+    bench: Workbench, runs: Sequence[ListedRun], exports: Sequence[str]
+) -> tuple[str, str]:
     latest = next((run for run in runs if run.status == "completed"), None)
-    earlier = latest and baseline_for(latest, runs)
+    earlier = latest and bench.shelf.baseline_for(latest, runs)
     return earlier.id if earlier else next(iter(exports), ""), latest.id if latest else ""
 
 
@@ -82,7 +84,9 @@ def _changes(bench: Workbench, view: View, page: Page, pairing: Pairing) -> dict
     shown = (side.repeat.run_id for it in cases for side in (it.baseline, it.candidate))
     drawn = (x for it in changes if it.interval for x in (it.delta or 0, *it.interval))
     farthest = max(map(abs, drawn), default=0)
+    baseline = pairing.baseline.run
     return {
+        "like_baseline": options_for(baseline.selection, baseline.population.repetitions),
         "check": check,
         "text": text,
         "only": only,

@@ -17,7 +17,6 @@ from studio.web.downloads import text_file
 from studio.web.errors import describe
 from studio.web.page_options import whole_number
 from studio.web.rendering import render
-from studio.web.routes.experiments import baseline_for
 from studio.web.view import Page, View
 from studio.web.workbench import Bench, Workbench
 from studio.workspace.errors import Refused
@@ -55,7 +54,7 @@ def show(bench: Workbench, view: View, page: Page) -> Response:
         reference=options["id"],
         run=run,
         listed=listed,
-        baseline=listed and baseline_for(listed, bench.shelf.runs()),
+        baseline=listed and bench.shelf.baseline_for(listed, bench.shelf.runs()),
         notes=active.progress.notes if active and active.id == options["id"] else (),
         again=options_for(run.selection, run.population.repetitions),
         outcomes=outcomes,

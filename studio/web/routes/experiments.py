@@ -1,13 +1,11 @@
 """The Experiments page and side bar: starting, listing, stopping and deleting dataset runs."""
 
-from collections.abc import Sequence
 from typing import Any
 
 from fastapi import APIRouter
 from starlette.responses import Response
 
 from graph_ir import Diagnostic
-from studio.experiments.browsing.listing import ListedRun
 from studio.experiments.cases.case import Selection
 from studio.experiments.comparing import words
 from studio.experiments.runs.records import delete_run
@@ -48,7 +46,7 @@ def show(bench: Workbench, view: View, page: Page) -> Response:
         paging=paging,
         rates=rates,
         sizes={run.id: bench.shelf.size(run) for run in runs},
-        baselines={run.id: baseline_for(run, every) for run in runs},
+        baselines={run.id: bench.shelf.baseline_for(run, every) for run in runs},
         **_new_run(bench, view, DatasetForm(page.options)),
     )
 
@@ -77,12 +75,6 @@ def show_cases(bench: Workbench, view: View, page: Page) -> Response:
             Selection(locales=(locale,) * bool(locale), tags=(tag,) * bool(tag))
         ),
     )
-
-
-def baseline_for(run: ListedRun, every: Sequence[ListedRun]) -> ListedRun | None:
-    """The last run of its flow to be completed before it began."""
-    earlier = every[every.index(run) + 1 :] if run in every else ()
-    return next((it for it in earlier if it.status == "completed" and it.graph == run.graph), None)
 
 
 @router.get("/dataset-runs")
@@ -141,7 +133,7 @@ def delete(bench: Bench, view: PageView, run_id: str) -> Response:
 
 def _new_run(bench: Workbench, view: View, form: DatasetForm) -> dict[str, Any]:
     flow = bench.flow(view.flow)
-    checked = bench.shelf.preflight(flow, form.selection)
+    checked, index = bench.shelf.preflight(flow, form.selection), bench.shelf.cases(flow)
     repetitions: int | None = None
     stop: Diagnostic | None = None
     try:
@@ -154,7 +146,9 @@ def _new_run(bench: Workbench, view: View, form: DatasetForm) -> dict[str, Any]:
     return {
         "flow": flow,
         "form": form,
-        "index": bench.shelf.cases(flow),
+        "index": index,
+        "by_model": sum(case.file in index.model_labelled for case in checked.cases),
+        "min_valid_share": bench.survey.current().settings.min_valid_share,
         "checked": checked,
         "repetitions": repetitions,
         "stop": describe(checked.stop) if checked.stop else stop or (flow and flow.stale),

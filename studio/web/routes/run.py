@@ -5,6 +5,7 @@ from typing import Any
 from fastapi import APIRouter
 from starlette.responses import Response
 
+from studio.experiments.browsing.origins import origin_of
 from studio.playground import starts
 from studio.playground.launch import Launch
 from studio.playground.protocol import VisitKey
@@ -44,7 +45,14 @@ def run(bench: Bench, view: PageView) -> Response:
         can_retry=bool(run and starts.can_retry(bench.project, run)),
         has_states=bool(run and starts.has_states(bench.project, run.id)),
         **(_reviews(bench, run) if run else {}),
+        **(_origin(bench, run, run.dataset_run) if run and run.dataset_run else {}),
     )
+
+
+def _origin(bench: Workbench, run: Run, dataset_run: str) -> dict[str, Any]:
+    origin = origin_of(bench.project, dataset_run, run.id)
+    keys = [origin.repeat.case] if origin else []
+    return {"origin": origin, "case_files": bench.shelf.case_files(bench.flow(run.graph), keys)}
 
 
 def _reviews(bench: Workbench, run: Run) -> dict[str, Any]:
