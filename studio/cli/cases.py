@@ -148,8 +148,9 @@ def import_cases(
     device_column: Annotated[str | None, _column_option("device")] = None,
     description_column: Annotated[str | None, _column_option("description")] = None,
     locale: Annotated[
-        str, typer.Option("--locale", metavar="LOCALE", help="Of the rows that state none.")
-    ] = "en",
+        str | None,
+        typer.Option("--locale", metavar="LOCALE", help="Of rows that state none. Default: en."),
+    ] = None,
     match: MatchOption = Match.contains,
     sheet: Annotated[str | None, typer.Option(metavar="NAME", help="A workbook's sheet.")] = None,
     encoding: Annotated[
@@ -187,7 +188,7 @@ def import_cases(
     with output.opened(project, file, as_json) as opened:
         survey = survey_project(opened)
         defaults = Defaults(
-            locale=_locale(locale),
+            locale=None if locale is None else _locale(locale),
             match=match.value,
             graph=survey.flow(graph).name if graph else None,
             labelled_by=labelled_by.value if labelled_by else None,

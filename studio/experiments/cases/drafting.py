@@ -8,7 +8,7 @@ from datetime import date
 from typing import Any
 
 from studio.experiments.cases.adding import Placed, Shelf
-from studio.experiments.cases.names import derived_id
+from studio.experiments.cases.names import derived_id, locale_of
 from studio.experiments.cases.parsing import Unparsed, parse
 from studio.experiments.cases.topology import Topology
 from studio.playground.launch import read_input
@@ -56,7 +56,7 @@ def draft_of(project: Project, run: Run, survey: Survey) -> Draft:
         graph=run.graph if len(survey.main_flows) > 1 else None,
         # A file's name is seen in more places than its content.
         id=derived_id("" if personal_data_in(words) else words, run.input),
-        locale="ko" if any("가" <= each <= "힣" for each in words) else "en",
+        locale=locale_of(words),
         input=given,
         answer={"contains": phrases} if is_whole and phrases else {},
         actions=tuple(visit.node for visit in run.visits[:_MAX_ACTIONS]) if is_whole else (),

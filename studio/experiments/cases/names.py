@@ -32,6 +32,10 @@ def as_locale(written: str) -> str:
     return "-".join([language, *parts])
 
 
+def locale_of(text: str) -> str:
+    return "ko" if any("가" <= each <= "힣" for each in text) else "en"
+
+
 def case_path(locale: str, case_id: str, *, apart: bool = False) -> str:
     """A name that any system can check out. `apart` is for when another case has the plain one."""
     name = _WINDOWS_DEVICE.sub(r"\1_", case_id)

@@ -82,12 +82,34 @@ def test_a_little_korean_is_enough(plan, text, encoding):
     assert read(plan(f"id,input\r\n1,{text}".encode(encoding))) == {"1": (text, None)}
 
 
-def test_a_western_encoding_is_asked_for_and_never_misread(plan):
-    content = "id,input\n1,I don’t know\n".encode("cp1252")
-    with pytest.raises(Refused, match="--encoding cp1252"):
-        plan(content)
-    assert read(plan(content, encoding="cp1252")) == {"1": ("I don’t know", None)}
-    assert read(plan("id,input\n1,café\n")) == {"1": ("café", None)}
+@pytest.mark.parametrize(
+    ("text", "encoding"),
+    [
+        ("I don’t know", "cp1252"),
+        ("Welche Größe passt?", "cp1252"),
+        ("Compte créé hier", "cp1252"),
+        ("注文はどこですか", "cp932"),
+    ],
+)
+def test_text_that_is_valid_cp949_too_is_never_read_as_korean(plan, text, encoding):
+    content = f"id,input\n1,{text}\n"
+    with pytest.raises(Refused, match="--encoding"):
+        plan(content.encode(encoding))
+    assert read(plan(content.encode(encoding), encoding=encoding)) == {"1": (text, None)}
+    assert read(plan(content)) == {"1": (text, None)}
+
+
+def test_an_encoding_or_a_locale_that_nobody_stated_is_pointed_out(plan):
+    assert plan(SAVED["cp949.csv"]).notes == [
+        'It was read as Korean CP949, as in "환불, 언제요?\\",사흘". '
+        "If that is wrong, name its --encoding.",
+        "The locale is en for 1 row in Korean. To have ko, pass --locale ko, "
+        "or add a locale column.",
+    ]
+    assert (
+        plan("input,expected,locale\n{이름} 님,네,ko\n".encode("cp949"), encoding="cp949").notes
+        == []
+    )
 
 
 def test_a_workbooks_cells_are_read_as_they_are_shown(plan):
@@ -121,6 +143,7 @@ BAD = {
     'row 2: "locale" must be a language tag': "input,locale\na,../en\n",
     "row 2: The id .* has no letter": "id,input\n???,a\n",
     'no column "input". It has: "질문", "답"': "질문;답\na;b\n",
+    "row 2: Its input looks like an object. Not valid JSON": "input\n{“q”: 1}\n",
     "Two columns": "input,Input\na,b\n",
     "no rows": "input\n",
     "line 2: Not valid JSON": '{"input": "a"}\n{"input"\n',

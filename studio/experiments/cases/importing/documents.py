@@ -3,7 +3,6 @@
 import json
 import re
 from collections.abc import Mapping
-from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -14,13 +13,15 @@ from studio.runtime.verification.personal_data import texts_in
 from studio.workspace.errors import InvalidInput
 
 _PATH_FIELDS = {"answer", "actions", "tools"}
+_MEANT_AS_OBJECT = re.compile(r"""\{\s*["'“”‘’][^\n:]+["'“”‘’]\s*:.*\}""", re.DOTALL)
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Defaults:
     """What the rows don't say."""
 
-    locale: str = "en"
+    locale: str | None = None
+    """Without one, `en`."""
     match: Literal["contains", "equals"] = "contains"
     graph: str | None = None
     labelled_by: str | None = None
@@ -38,7 +39,7 @@ def document_of(values: Mapping[str, Any], origin: str, defaults: Defaults) -> d
     if "input" not in values:
         raise InvalidInput("It has no input.")
     given = _input(values["input"])
-    context = {"locale": defaults.locale} | _stated(values, "context")
+    context = {"locale": defaults.locale or "en"} | _stated(values, "context")
     context |= {name: _text(values[name]) for name in ("locale", "device") if name in values}
     context["locale"] = as_locale(str(context["locale"]))
     document = {
@@ -59,8 +60,11 @@ def document_of(values: Mapping[str, Any], origin: str, defaults: Defaults) -> d
 def _input(value: Any) -> Any:
     """As for `studio run`, the text of a JSON object gives the flow's fields."""
     if isinstance(value, str) and value.startswith("{"):
-        with suppress(Unparsed):
+        try:
             return parse(value)
+        except Unparsed as error:
+            if _MEANT_AS_OBJECT.fullmatch(value):
+                raise InvalidInput(f"Its input looks like an object. {error}") from None
     return _text(value)
 
 

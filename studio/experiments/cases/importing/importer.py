@@ -1,5 +1,6 @@
 """Importing a file of cases: all of its rows, or none."""
 
+import re
 import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -11,8 +12,9 @@ from studio.experiments.cases.importing.delimited import delimited_rows
 from studio.experiments.cases.importing.documents import Defaults, document_of, needs_review
 from studio.experiments.cases.importing.json_lines import json_rows
 from studio.experiments.cases.importing.rows import Columns, Row, Rows
-from studio.experiments.cases.importing.texts import decoded
+from studio.experiments.cases.importing.texts import KOREAN, decoded, encoding_of
 from studio.experiments.cases.importing.workbooks import workbook_rows
+from studio.experiments.cases.names import locale_of
 from studio.experiments.cases.shape import quoted
 from studio.experiments.cases.topology import topology_of
 from studio.experiments.cases.validation import folded
@@ -57,7 +59,7 @@ def plan_import(
     """What importing would write. Any row that can't become a case refuses the whole file."""
     name = unicodedata.normalize("NFC", source.path.name.encode(errors="replace").decode())
     try:
-        within, table = _read(source)
+        within, table, remarks = _read(source)
         if not table.rows:
             raise InvalidInput("It has no rows below its header.")
     except Refused as error:
@@ -76,7 +78,12 @@ def plan_import(
         heading = f"Nothing was imported from {name}: {counted(len(planner.problems), 'bad row')}."
         advice = ["Pass --overwrite to replace the cases that differ."] * planner.has_clash
         raise BadRows("\n  ".join([heading, *_first(planner.problems), *advice]))
-    notes = [*_first(planner.notes), *_first(planner.warnings)]
+    notes = [*remarks, *_first(planner.notes), *_first(planner.warnings)]
+    if defaults.locale is None and (korean := sum(map(_is_stray_korean, table.rows))):
+        notes.append(
+            f"The locale is en for {counted(korean, 'row')} in Korean. To have ko, pass "
+            "--locale ko, or add a locale column."
+        )
     if bare := sum("expected" not in row.values for row in table.rows):
         notes.append(f"Nothing is expected of {counted(bare, 'row')}: only evaluators judge those.")
     if table.unused:
@@ -128,8 +135,13 @@ class _Planner:
             self.warnings.append(f"{row.place}: It may hold personal data: {found}.")
 
 
-def _read(source: Source) -> tuple[str, Rows]:
-    """The rows, after the words for the sheet that they are in. Content decides, not the suffix."""
+def _is_stray_korean(row: Row) -> bool:
+    is_placed = "locale" in row.values or isinstance(row.values.get("context"), dict)
+    return not is_placed and locale_of(str(row.values.get("input"))) == "ko"
+
+
+def _read(source: Source) -> tuple[str, Rows, list[str]]:
+    """The words for the sheet, its rows, and notes. Content decides, not the suffix."""
     try:
         with source.path.open("rb") as stream:
             content = stream.read(MAX_BYTES + 1)
@@ -141,14 +153,23 @@ def _read(source: Source) -> tuple[str, Rows]:
         raise InvalidInput("It is an .xls file, or has a password. Save it as plain xlsx or CSV.")
     if content.startswith(_ZIP):
         sheet, rows = workbook_rows(content, source.columns, source.sheet)
-        return f"sheet {sheet}, ", rows
+        return f"sheet {sheet}, ", rows, []
     if source.sheet is not None:
         raise InvalidInput("It is no xlsx workbook, so it has no sheets.")
-    text, suffix = decoded(content, source.encoding), source.path.suffix.lower()
+    encoding = source.encoding or encoding_of(content)
+    text, suffix = decoded(content, encoding), source.path.suffix.lower()
+    notes = [_read_as_korean(text)] if encoding == KOREAN and not source.encoding else []
     is_table = suffix in (".csv", ".tsv")
     if suffix in (".json", ".jsonl", ".ndjson") or (text.lstrip()[:1] == "{" and not is_table):
-        return "", json_rows(text, source.columns)
-    return "", delimited_rows(text, source.columns, "\t" if suffix in (".tsv", ".txt") else ",")
+        return "", json_rows(text, source.columns), notes
+    usual = "\t" if suffix in (".tsv", ".txt") else ","
+    return "", delimited_rows(text, source.columns, usual), notes
+
+
+def _read_as_korean(text: str) -> str:
+    """Chinese text can pass for Korean, and a reader sees that at once."""
+    sample = quoted("".join(re.findall(r"[^\x00-\x7f].{0,19}", text)[:1]))
+    return f"It was read as Korean CP949, as in {sample}. If that is wrong, name its --encoding."
 
 
 def _first(lines: Sequence[str]) -> list[str]:

@@ -5,14 +5,32 @@ import unicodedata
 
 from studio.workspace.errors import BadEncoding
 
-_ENCODINGS = ["utf_8", "utf_16", "cp949"]
-_NAME_IT = "Save it as UTF-8, or name its encoding, as in --encoding cp1252."
+KOREAN = "cp949"
+_READ = ["utf_8", "utf_16", KOREAN]
+# Much of their text is valid CP949 too: `don’t` would pass for `don뭪` if it had no rival.
+_RIVALS = ["cp1252", "cp932"]
 
 
-def decoded(content: bytes, encoding: str | None) -> str:
+def encoding_of(content: bytes) -> str:
+    from charset_normalizer import from_bytes
+
+    # Guessing the language is off, as English words would outvote a few Korean ones.
+    readings = from_bytes(
+        content, cp_isolation=_READ + _RIVALS, threshold=100, language_threshold=2
+    )
+    best = min((each.encoding for each in readings), key=lambda it: it != "utf_8", default="")
+    if best not in _READ:
+        raise BadEncoding(
+            "It isn't UTF-8, and its encoding is in doubt. Save it as UTF-8, or name it: "
+            "--encoding cp1252 for Western Excel's, or --encoding cp949 for Korean Excel's."
+        )
+    return best
+
+
+def decoded(content: bytes, encoding: str) -> str:
     """Cleaned, and without a BOM."""
     try:
-        text = content.decode(encoding) if encoding else _in_known_encoding(content)
+        text = content.decode(encoding)
     except LookupError:
         raise BadEncoding(f"There is no text encoding named {encoding!r}.") from None
     except UnicodeError as error:
@@ -30,17 +48,3 @@ def cleaned(text: str) -> str:
     """As it would be typed: LF line ends, composed characters, and no no-break spaces."""
     text = io.StringIO(text, newline=None).read()
     return unicodedata.normalize("NFC", text).replace("\xa0", " ")
-
-
-def _in_known_encoding(content: bytes) -> str:
-    from charset_normalizer import from_bytes
-
-    match = from_bytes(content, cp_isolation=_ENCODINGS, threshold=100).best()
-    if match is None or (match.encoding == "cp949" and not _has_common_hangul(str(match))):
-        raise BadEncoding(f"It isn't UTF-8, UTF-16 or clearly Korean CP949. {_NAME_IT}")
-    return str(match)
-
-
-def _has_common_hangul(text: str) -> bool:
-    """A Western `don’t` is valid CP949 too, but reads as a syllable that nobody writes."""
-    return any("가" <= each <= "힣" and len(each.encode("euc_kr")) == 2 for each in set(text))
