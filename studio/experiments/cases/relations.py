@@ -31,10 +31,26 @@ def relation_faults(document: Mapping[str, Any]) -> Iterator[Fault]:
             yield Fault("bad_date", f"/{group}/{field}", reason)
     for at, path in allowed_paths(document):
         yield from _path_faults(at, path)
-    for index, invariant in enumerate(document.get("episode", {}).get("invariants", ())):
-        if invariant["is"] in ("at_least", "at_most") and not _is_number(invariant["value"]):
-            reason = f'"{invariant["is"]}" needs a number, not {quoted(invariant["value"])}.'
-            yield Fault("wrong_type", f"/episode/invariants/{index}/value", reason)
+    if "episode" in document:
+        yield from _invariant_faults(document["episode"])
+
+
+def _invariant_faults(episode: Mapping[str, Any]) -> Iterator[Fault]:
+    for index, invariant in enumerate(episode["invariants"]):
+        at, test = f"/episode/invariants/{index}", invariant["is"]
+        if test in ("at_least", "at_most") and not _is_number(invariant["value"]):
+            reason = f'"{test}" needs a number, not {quoted(invariant["value"])}.'
+            yield Fault("wrong_type", f"{at}/value", reason)
+        if test == "unchanged" and invariant.get("on", "world") == "world":
+            # With a misspelt pointer it would hold whatever the flow did.
+            try:
+                resolve(episode["initial_state"], pointer := invariant.get("pointer", ""))
+            except LookupError:
+                reason = (
+                    f'"initial_state" has nothing at {quoted(pointer)}. '
+                    'For what must not appear, use "absent".'
+                )
+                yield Fault("unresolved_pointer", f"{at}/pointer", reason)
 
 
 def _path_faults(at: str, path: Mapping[str, Any]) -> Iterator[Fault]:

@@ -76,6 +76,12 @@ WRONG = [
         case(provenance={"source": "trace", "reference": "t"}),
     ),
     ("format not_canonical", "", '"mode" :', case(graph="lost").replace('"mode":', '"mode" :')),
+    (
+        "relations unresolved_pointer",
+        "/episode/invariants/0/pointer",
+        "oders",
+        invariant(**{"is": "unchanged"}, pointer="/oders"),
+    ),
     ("relations duplicate_step", "/expected/tools/1/id", '"one"', steps(FIND, FIND)),
     (
         "relations step_not_completed",
