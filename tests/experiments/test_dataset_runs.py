@@ -28,7 +28,7 @@ from pathlib import Path
 from langchain_core.messages import AIMessage
 from langchain_core.tools import tool
 from langgraph.config import get_config
-from langgraph.graph import START, MessagesState, StateGraph
+from langgraph.graph import END, START, MessagesState, StateGraph
 from langgraph.prebuilt import ToolNode, tools_condition
 from langgraph.types import interrupt
 
@@ -64,7 +64,7 @@ def plan(state):
     if not rounds:
         return {"messages": [("ai", " ".join(it.text for it in since if it.type == "tool"))]}
     pairs = [each.split(":") for each in rounds[0].split()]
-    calls = [{"name": name, "args": {"order": id}, "id": name + id} for name, id in pairs]
+    calls = [{"name": name, "args": {"order": id or None}, "id": name + id} for name, id in pairs]
     return {"messages": [AIMessage("", tool_calls=calls)]}
 
 
@@ -73,7 +73,9 @@ builder.add_node("plan", plan)
 builder.add_node("tools", ToolNode([find, cancel], handle_tool_errors=True))
 builder.add_edge(START, "plan")
 builder.add_conditional_edges("plan", tools_condition)
-builder.add_edge("tools", "plan")
+builder.add_conditional_edges(
+    "tools", lambda state: END if state["messages"][-1].text == "Direct" else "plan"
+)
 graph = builder.compile()
 '''
 
@@ -82,6 +84,7 @@ def test_tools_are_heard_replayed_or_run_against_a_world(make_project, root, mon
     monkeypatch.setattr(underway, "PARALLEL_SECONDS", 0.5)
     two = {"tools": [step("find", "Friday", order="a"), step("find", "Sunday", order="b")]}
     live = {"tools": [step("find", order="1"), step("find", order="2")], **says("Monday")}
+    direct = {"tools": [step("find", "Direct", order="d")], **says("Direct")}
     cancelled = [{"pointer": "/cancelled", "is": "equal", "value": ["7", "8"]}]
     yes = {"when": "sure", "say": True}
     talk = episode({"cancelled": []}, cancelled, yes, {"when": "done", "say": "cancel:8"}, yes)
@@ -94,6 +97,10 @@ def test_tools_are_heard_replayed_or_run_against_a_world(make_project, root, mon
         | case("too-early", "find:b, find:a", "replay", expected=two)
         | case("swallow", mode="replay", expected=says("Friday"))
         | case("talk", "cancel:7", "episode", episode=talk)
+        | case("invented", "refund:1", expected={"tools": []})
+        | case("malformed", "find:, find:1", expected={"tools": [step("find", order="1")]})
+        | case("malformed-replay", "cancel:", "replay", expected={"tools": []})
+        | case("direct", "find:d", "replay", expected=direct)
         | case("unanswered", "cancel:7", expected=says("Done"))
     )
     run = start(project, repetitions=2, concurrency=16).wait()
@@ -107,6 +114,10 @@ def test_tools_are_heard_replayed_or_run_against_a_world(make_project, root, mon
         "too-early": ("diverged", {"tools": "failed", "parameters": "failed"}),
         "swallow": ("diverged", {"answer": "failed", "tools": "failed"}),
         "talk": ("completed", {"invariants": "passed"}),
+        "invented": ("completed", {"tools": "failed"}),
+        "malformed": ("completed", {"tools": "failed", "parameters": "failed"}),
+        "malformed-replay": ("diverged", {"tools": "failed"}),
+        "direct": ("completed", passed),
         "unanswered": ("interrupted", {"answer": "failed"}),
     }
     assert {each.name for each in root.glob("found-*")} == {"found-1", "found-2"}
@@ -227,6 +238,10 @@ WAITING = """\
 import asyncio, pathlib
 
 async def work(state):
+    for file in pathlib.Path().glob("*.md"):
+        text = file.read_text()
+        if file.stem == "memory":
+            file.write_text(text + "More.")
     with open("ran", "a") as notes:
         notes.write(state["messages"][0].text)
     while state["messages"][0].text == "b" and not pathlib.Path("go").exists():
@@ -249,6 +264,8 @@ def test_a_cancelled_run_resumes_only_while_its_terms_are_the_same(make_project,
     files = one_node(WAITING, "evaluators=[short]") | {
         "app/evaluation.py": FROM_A_FILE,
         "bar": "0.5",
+        "prompt.md": "Be brief.",
+        "memory.md": "",
     }
     project = make_project(files | case("a") | case("b") | case("c"))
 
@@ -267,6 +284,7 @@ def test_a_cancelled_run_resumes_only_while_its_terms_are_the_same(make_project,
     for file, changed, cause in (
         ("cases/en/c.json", case("c", "other")["cases/en/c.json"], r"cases .*en/c \(edited\)"),
         ("app/nodes.py", WAITING.replace("Done", "Over").encode(), "code .*app/nodes.py"),
+        ("prompt.md", b"Be kind.", r"code .*: prompt\.md\. Undo"),
         ("bar", b"0.9", "policies .*short"),
     ):
         before = (root / file).read_bytes()
@@ -276,6 +294,7 @@ def test_a_cancelled_run_resumes_only_while_its_terms_are_the_same(make_project,
         (root / file).write_bytes(before)
     assert list(by_id(resumed())) == ["a", "b", "c"]
     assert (root / "ran").read_text() == "abbc"
+    assert [it for it in find_run(project, "first").code if not it.endswith(".py")] == ["prompt.md"]
     with pytest.raises(Conflict, match="nothing to resume"):
         resumed()
 

@@ -81,7 +81,10 @@ class Witness:
         }
 
     def loaded(self, event: Loaded) -> None:
-        if self.seen.code.setdefault(event.file, event.text_digest) != event.text_digest:
+        if not event.digest:
+            # The flow writes this one itself.
+            self.seen.code.pop(event.file, None)
+        elif self.seen.code.setdefault(event.file, event.text_digest) != event.text_digest:
             raise RunChanged("code", [event.file])
 
     def ready(self, event: Ready) -> None:

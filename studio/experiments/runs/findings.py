@@ -11,7 +11,7 @@ from studio.runtime.bounded_json import bounded_text
 
 Kind: TypeAlias = Literal["answer", "actions", "tools", "parameters", "invariants"]
 
-RULES: dict[Kind, int] = {"answer": 1, "actions": 1, "tools": 1, "parameters": 1, "invariants": 1}
+RULES: dict[Kind, int] = {"answer": 2, "actions": 1, "tools": 2, "parameters": 2, "invariants": 1}
 """Raise one whenever a run could get another result from it. That starts a new policy."""
 
 MAX_REASON = 1_000

@@ -68,7 +68,8 @@ class DatasetRecording:
 
     def loaded(self, event: Loaded) -> None:
         self._witness.loaded(event)
-        self._digests[event.file] = event.digest
+        if event.file.endswith(".py"):
+            self._digests[event.file] = event.digest
 
     def ready(self, event: Ready) -> None:
         self._witness.ready(event)

@@ -56,6 +56,11 @@ class _Call:
             self._line.send(calling)
             return self._returned(calling, await real(), shown)
 
+    def refuse(self) -> None:
+        """The flow asked for it, though no tool will answer."""
+        with self._open() as calling:
+            self._line.send(calling)
+
     def _returned(self, calling: Calling, output: Any, shown: Callable[[Any], object]) -> Any:
         self._line.send(Called(calling.number, to_json(shown(output))))
         return output
@@ -107,6 +112,19 @@ def intercept_tools(line_of: LineOf) -> None:
 
     _replace(BaseTool, run=run_heard, arun=arun_heard)
     _number_batches()
+    _hear_unknown_tools(line_of)
+
+
+def _hear_unknown_tools(line_of: LineOf) -> None:
+    validate = ToolNode._validate_tool_call
+
+    def heard(node: ToolNode, asked: Any) -> Any:
+        refusal = validate(node, asked)
+        if refusal and (call := _call_of(line_of, asked["name"], lambda: asked["args"])):
+            call.refuse()
+        return refusal
+
+    _replace(ToolNode, _validate_tool_call=heard)
 
 
 def _stand_in(tool: BaseTool, call: _Call) -> BaseTool:
@@ -128,8 +146,15 @@ def _stand_in(tool: BaseTool, call: _Call) -> BaseTool:
     async def async_body(*args: Any, **kwargs: Any) -> Any:
         return given(await call.amake(lambda: tool._arun(*args, **kwargs), shown))
 
+    def parsed(*args: Any, **kwargs: Any) -> Any:
+        try:
+            return tool._to_args_and_kwargs(*args, **kwargs)
+        except Exception:
+            call.refuse()
+            raise
+
     twin = copy(tool)
-    vars(twin).update(_run=body, _arun=async_body)
+    vars(twin).update(_run=body, _arun=async_body, _to_args_and_kwargs=parsed)
     return twin
 
 

@@ -26,6 +26,7 @@ from studio.playground.protocol import (
 from studio.playground.worker.capture import serving
 from studio.playground.worker.cases.calls import intercept_children, intercept_tools
 from studio.playground.worker.cases.line import Line, current_line
+from studio.playground.worker.cases.reading import report_reading
 from studio.playground.worker.cases.turns import CaseExecution
 from studio.playground.worker.channel import Channel
 from studio.playground.worker.code import ProjectCode
@@ -52,6 +53,7 @@ def host_cases(
     connections.default_limit = max(connections.default_limit, order.concurrency)
     intercept_tools(host.line_of)
     attribute_prints(host.pass_on)
+    report_reading(code.root, channel.send)
     entry = import_entry(order.flow)
     os.environ.pop("STUDIO_EVALUATION", None)
     with listening(host.hear_score, host.pass_on, host.visit_at):

@@ -7,6 +7,7 @@ from contextlib import AsyncExitStack, suppress
 from dataclasses import replace
 from typing import Any
 
+from langchain_core.messages import ToolMessage
 from langchain_core.runnables import RunnableConfig
 from langgraph.types import Command
 from pydantic import JsonValue
@@ -23,6 +24,7 @@ from studio.playground.worker.loading import Runnable, compiled
 from studio.playground.worker.messages import read_message
 from studio.playground.worker.served import ServedTurn
 from studio.playground.worker.values import to_json
+from studio.runtime.evaluation.messages import content_text
 from studio.runtime.serving.adapters import AgentAdapter
 from studio.runtime.serving.agents import Agent
 from studio.runtime.serving.flows.agent import FlowAgent
@@ -120,7 +122,7 @@ class CaseExecution(Execution):
     def _answer_in(self, graph: Runnable, output: object) -> Content:
         """What a caller of the served flow would get, else what its last step wrote."""
         with suppress(ValueError, TypeError):
-            return AnswerRule(graph, None).completed(output).answer
+            return AnswerRule(graph, None).completed(output).answer or _returned_directly(output)
         if text := chat.answer_in(output):
             return Content(text)
         written = self._steps.last_written
@@ -142,6 +144,13 @@ class CaseExecution(Execution):
     async def _reply_to(self, turned: Turned) -> JsonValue:
         """If the user has nothing more to say, Studio stops the case here."""
         return await asyncio.wrap_future(self.line.ask(None, turned))
+
+
+def _returned_directly(output: object) -> Content:
+    """An agent ends on a tool's message if the tool has `return_direct`."""
+    messages = output.get("messages") if isinstance(output, Mapping) else output
+    last = messages[-1] if isinstance(messages, list) and messages else None
+    return Content(content_text(last.content) if isinstance(last, ToolMessage) else "")
 
 
 def _uncached(graph: Runnable, **others: object) -> Runnable:
