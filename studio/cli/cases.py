@@ -24,8 +24,7 @@ from studio.cli.selecting import (
     selection_of,
 )
 from studio.playground.records.figures import counted
-from studio.workspace.errors import InvalidInput, NameTaken, UnsafeEdit
-from studio.workspace.settings import SETTINGS_FILE
+from studio.workspace.errors import InvalidInput, NameTaken
 from studio.workspace.survey import survey_project
 
 if TYPE_CHECKING:
@@ -78,12 +77,12 @@ def check(
     as_json: JsonOption = False,
 ) -> None:
     """Validate every case, and count those that a run would take. Nothing is run or changed."""
-    from studio.experiments.cases.preflight import preflight
+    from studio.experiments.cases.preflight import preflight, settings_mistake
 
     with output.opened(project, file, as_json) as opened:
         survey = survey_project(opened)
-        if mistake := next((each for each in survey.broken if each.file == SETTINGS_FILE), None):
-            raise UnsafeEdit(mistake)
+        if mistake := settings_mistake(survey):
+            raise mistake
         flow = survey.flow(graph) if graph or len(survey.main_flows) == 1 else None
         found = preflight(
             opened, survey, flow, selection_of(locale, device, tag, case), repetitions

@@ -91,6 +91,9 @@ def test_nothing_runs_after_a_wrong_flag_baseline_or_preflight(root, monkeypatch
     said = run_studio("eval", "run", status=1)
     assert "1 valid, 1 invalid" in said
     assert "[too_few_valid]" in said
+    (root / "cases/en/broken.json").unlink()
+    (root / "pyproject.toml").write_text("[tool.studio]\n[tool.studio]\n")
+    assert "pyproject.toml:2: error: Not valid TOML" in run_studio("eval", "run", status=1)
     assert not (root / ".studio").exists()
 
 

@@ -10,10 +10,11 @@ from studio.experiments.cases.schema import BadSchema, case_schema
 from studio.experiments.cases.shape import hint, quoted
 from studio.experiments.cases.topology import locale_folder
 from studio.experiments.cases.validation import CheckedFile, folded, validate_cases
-from studio.workspace.errors import InvalidInput, Refused
+from studio.workspace.errors import InvalidInput, Refused, UnsafeEdit
 from studio.workspace.files import CASES_FOLDER
 from studio.workspace.flow import Flow
 from studio.workspace.project import Project
+from studio.workspace.settings import SETTINGS_FILE
 from studio.workspace.survey import Survey
 
 MAX_REPETITIONS = 100
@@ -68,11 +69,17 @@ def preflight(
     )
     issues = tuple(issue for each in files for issue in each.issues)
     stop = (
-        _missing(files, selection)
+        settings_mistake(survey)
+        or _missing(files, selection)
         or _too_few_valid(population, survey.settings.min_valid_share, issues)
         or _unselected(valid, cases, flow, selection)
     )
     return Preflight(population, tuple(cases), issues, stop, tuple(files))
+
+
+def settings_mistake(survey: Survey) -> Refused | None:
+    """The defaults that stand in for broken settings may be another policy, or another flow."""
+    return next((UnsafeEdit(each) for each in survey.broken if each.file == SETTINGS_FILE), None)
 
 
 def is_selected(case: Case, flow: Flow | None, selection: Selection) -> bool:
