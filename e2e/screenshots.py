@@ -186,5 +186,5 @@ def test_picture_the_demo(open_studio, page, take):
     page.keyboard.press("Control+\\")
     studio.select("retrieve")
     page.keyboard.press("Control+k")
-    page.keyboard.type("ret")
+    page.keyboard.type("retri")
     take("editor", "light")
