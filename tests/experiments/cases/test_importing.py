@@ -86,17 +86,23 @@ def test_a_little_korean_is_enough(plan, text, encoding):
     ("text", "encoding"),
     [
         ("I don’t know", "cp1252"),
-        ("Welche Größe passt?", "cp1252"),
-        ("Compte créé hier", "cp1252"),
-        ("注文はどこですか", "cp932"),
+        ("Où est ma commande ?", "cp1252"),
+        ("Где мой заказ?", "cp1251"),
     ],
 )
-def test_text_that_is_valid_cp949_too_is_never_read_as_korean(plan, text, encoding):
+def test_another_encoding_must_be_named(plan, text, encoding):
     content = f"id,input\n1,{text}\n"
     with pytest.raises(Refused, match="--encoding"):
         plan(content.encode(encoding))
     assert read(plan(content.encode(encoding), encoding=encoding)) == {"1": (text, None)}
     assert read(plan(content)) == {"1": (text, None)}
+
+
+@pytest.mark.parametrize(("text", "encoding"), [("Compte créé", "cp1252"), ("我的订单", "gbk")])
+def test_text_that_is_valid_cp949_too_is_pointed_out_and_is_right_as_utf8(plan, text, encoding):
+    content = f"id,input,expected\n1,{text},ok\n"
+    assert "read as Korean CP949" in plan(content.encode(encoding)).notes[0]
+    assert (read(plan(content)), plan(content).notes) == ({"1": (text, ["ok"])}, [])
 
 
 def test_an_encoding_or_a_locale_that_nobody_stated_is_pointed_out(plan):

@@ -167,7 +167,7 @@ def _read(source: Source) -> tuple[str, Rows, list[str]]:
 
 
 def _read_as_korean(text: str) -> str:
-    """Chinese text can pass for Korean, and a reader sees that at once."""
+    """Other text can pass for Korean, and a reader sees that at once."""
     sample = quoted("".join(re.findall(r"[^\x00-\x7f].{0,19}", text)[:1]))
     return f"It was read as Korean CP949, as in {sample}. If that is wrong, name its --encoding."
 

@@ -6,25 +6,26 @@ import unicodedata
 from studio.workspace.errors import BadEncoding
 
 KOREAN = "cp949"
-_READ = ["utf_8", "utf_16", KOREAN]
-# Much of their text is valid CP949 too: `don’t` would pass for `don뭪` if it had no rival.
-_RIVALS = ["cp1252", "cp932"]
+# With cp1252 among them, an English file with a few Korean rows would be read as that.
+_CANDIDATES = ["utf-8", "utf-8-sig", "utf-16", KOREAN]
 
 
 def encoding_of(content: bytes) -> str:
-    from charset_normalizer import from_bytes
+    from chardet import detect
 
-    # Guessing the language is off, as English words would outvote a few Korean ones.
-    readings = from_bytes(
-        content, cp_isolation=_READ + _RIVALS, threshold=100, language_threshold=2
-    )
-    best = min((each.encoding for each in readings), key=lambda it: it != "utf_8", default="")
-    if best not in _READ:
+    encoding = detect(
+        content,
+        max_bytes=len(content) + 1,
+        include_encodings=_CANDIDATES,
+        no_match_encoding=None,
+        compat_names=False,
+    )["encoding"]
+    if encoding is None:
         raise BadEncoding(
-            "It isn't UTF-8, and its encoding is in doubt. Save it as UTF-8, or name it: "
-            "--encoding cp1252 for Western Excel's, or --encoding cp949 for Korean Excel's."
+            "Its encoding is in doubt. Save it as UTF-8, or name it: --encoding cp1252 for "
+            "Western Excel's, or --encoding cp949 for Korean Excel's."
         )
-    return best
+    return encoding
 
 
 def decoded(content: bytes, encoding: str) -> str:
