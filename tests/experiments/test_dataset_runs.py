@@ -5,6 +5,7 @@ from studio.experiments.runs.changes import RunChanged
 from studio.experiments.runs.records import delete_run, find_run, list_runs
 from studio.experiments.runs.running import ActiveDatasetRun, cancel_run
 from studio.playground.records import run_list
+from studio.playground.records.footprints import latest_scores
 from studio.playground.records.labels.pools import targets_in_run
 from studio.playground.records.runs import latest_run, read_run
 from studio.playground.records.scores import summarise
@@ -142,6 +143,7 @@ def test_a_tool_on_the_projects_own_thread_is_replayed_too(make_project, root):
 
 ISOLATED = """\
 import threading
+from dataclasses import dataclass
 
 from langgraph.graph import MessagesState
 from langgraph.store.memory import InMemoryStore
@@ -153,16 +155,22 @@ together, seeded = threading.Barrier(12), InMemoryStore()
 seeded.put(("notes",), "seed", {})
 
 
-def work(state, config, store):
+@dataclass
+class Context:
+    locale: str
+    device: str = "desk"
+
+
+def work(state, config, store, runtime):
     own = {name: it for name, it in config["configurable"].items() if not name.startswith("__")}
     store.put(("notes",), own["thread_id"], {})
     print("at", state["messages"][0].text)
     together.wait(20)
-    counts = len(state["messages"]), len(store.search(("notes",)))
+    counts = len(state["messages"]), len(store.search(("notes",))), runtime.context
     return {"messages": [("ai", f"{counts} {own['request_context']} {'hidden' in str(config)}")]}
 
 
-builder = GraphBuilder(MessagesState)
+builder = GraphBuilder(MessagesState, Context)
 builder.node("work", work, evaluators=[short], evaluator_sample_rate=0.0)
 builder.node("never", work, evaluators=[ready])
 builder.edge(START, "work")
@@ -177,13 +185,15 @@ def test_repeats_run_at_once_and_apart_and_stay_out_of_the_playground(make_proje
     project = make_project(one_node("") | {"app/graph.py": ISOLATED} | cases)
     run = start(project, repetitions=6, concurrency=12).wait()
     assert {each.answer for each in run.repeats} == {
-        f"(1, 2) {context} False" for context in (phone, {"locale": "en"})
+        f"(1, 2, Context(locale='en', device='{device}')) {context} False"
+        for context, device in ((phone, "phone"), ({"locale": "en"}, "desk"))
     }
     assert {name: len(ids) for name, ids in run.policies.items()} == {
         "expected:answer": 1,
         "short": 1,
         "output_ready": 0,
     }
+    assert latest_scores(project, "graph", [("work", "short")]) == {}
     record = read_run(project, run.repeats[0].run_id)
     assert (record.input, record.dataset_run, record.status) == ("a", run.id, "completed")
     assert [(it.node, [s.name for s in it.scores]) for it in record.visits] == [("work", ["short"])]

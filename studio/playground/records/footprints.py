@@ -18,7 +18,7 @@ from studio.playground.claims import is_claimed
 from studio.playground.protocol import Score
 from studio.playground.records import scores
 from studio.playground.records.runs import newest_runs
-from studio.store.tables import RunRow, ScoreRow, VisitRow
+from studio.store.tables import IN_PLAYGROUND, RunRow, ScoreRow, VisitRow
 from studio.workspace.project import Project
 
 Spot = tuple[str, str]
@@ -185,15 +185,17 @@ def run_scores(project: Project, run_id: str) -> dict[Spot, list[Score]]:
 
 
 def latest_scores(project: Project, graph: str, spots: Iterable[Spot]) -> dict[Spot, Score]:
-    """The last score recorded at each spot, however long ago."""
+    """The last score that the Playground recorded at each spot, however long ago."""
     if not project.has_records:
         return {}
     spot, row = func.json_each(json.dumps(list(spots))).table_valued("value"), aliased(ScoreRow)
-    last = select(func.max(row.id)).where(
+    last = _columns(row, "id").where(
+        _columns(RunRow, "number").where(col(RunRow.number) == row.run, IN_PLAYGROUND).exists(),
         col(row.graph) == graph,
         col(row.node) == func.json_extract(spot.c.value, "$[0]"),
         col(row.name) == func.json_extract(spot.c.value, "$[1]"),
     )
+    last = last.order_by(col(row.id).desc()).limit(1)
     ids = select(last.scalar_subquery()).select_from(spot)
     with project.database.session() as session:
         found = _scores(session, col(ScoreRow.id).in_(ids))

@@ -168,10 +168,13 @@ class Execution:
             return saved.config if saved else None
         return None
 
+    def _context(self, graph: Runnable) -> object:
+        return default_context(graph)
+
     async def _stream(self, graph: Runnable, given: object, config: RunnableConfig) -> object:
         options: dict[str, Any] = {
             "config": {**config, "callbacks": [self._visits]},
-            "context": default_context(graph),
+            "context": self._context(graph),
             # So that the journal holds a step's checkpoint before the step begins.
             "durability": "sync",
         }

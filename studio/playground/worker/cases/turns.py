@@ -2,6 +2,7 @@
 
 import asyncio
 import copy
+import inspect
 from collections.abc import Mapping
 from contextlib import AsyncExitStack, suppress
 from dataclasses import replace
@@ -80,6 +81,15 @@ class CaseExecution(Execution):
                     given = Command(resume={asked: said}) if asked else None
                 else:
                     given = self._input(graph, said if isinstance(said, dict) else str(said))
+
+    def _context(self, graph: Runnable) -> object:
+        """A field of its `context_schema` gets the value that the case has under its name."""
+        with suppress(Exception):
+            schema: Any = graph.context_schema
+            fields = {name for base in schema.__mro__ for name in inspect.get_annotations(base)}
+            stated = self.line.order.context.items()
+            return schema(**{name: value for name, value in stated if name in fields})
+        return super()._context(graph)
 
     async def _play_served(self, reached: Reached) -> Turned:
         kept = self._history, self._journal, self._saver, self._visits
