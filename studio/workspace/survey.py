@@ -271,6 +271,10 @@ class _Surveyor:
             )
             if graph_file:
                 message = f"No StateGraph is built in {graph_file}, and no agent is served there."
+            message += (
+                " Name an agent that a library builds, as create_agent does, in pyproject.toml: "
+                '[tool.studio] graph = "app/graph.py:graph".'
+            )
             self._problems.append(Diagnostic("error", "no_flow", message, "", 1))
 
 
