@@ -44,11 +44,12 @@ MinScoredShareOption = Annotated[
     ),
 ]
 MarginOption = Annotated[
-    str | None,
+    list[str] | None,
     typer.Option(
         "--margin",
-        metavar="DROP",
-        help="Fail unless each interval excludes a drop beyond this, as 0.05 or 5%.",
+        metavar="[CHECK=]DROP",
+        help="Fail unless the interval excludes a drop beyond this, as 0.05 or 5%: for one check, "
+        "or for all. May be repeated.",
     ),
 ]
 JunitOption = Annotated[
@@ -72,7 +73,7 @@ class Asked:
 def asked(
     min_pass_rate: list[str] | None,
     min_scored_share: list[str] | None,
-    margin: str | None,
+    margin: list[str] | None,
     junit: Path | None,
     markdown: Path | None,
     *,
@@ -82,15 +83,17 @@ def asked(
     """Call it before anything runs: a wrong flag is a usage error."""
     from studio.experiments.comparing.gate import Terms
 
-    if margin is not None and not has_baseline:
+    if margin and not has_baseline:
         raise typer.BadParameter("It needs --baseline.", param_hint="--margin")
+    if any(each.rpartition("=")[2].strip() == "1" for each in margin or ()):
+        raise typer.BadParameter("1 would allow any drop. Write 1% or 100%.", param_hint="--margin")
     for flag, file in (("--junit", junit), ("--markdown", markdown)):
         if file and (file.is_dir() or not file.parent.is_dir()):
             raise typer.BadParameter(f"{file} is no file in an existing folder.", param_hint=flag)
     terms = Terms(
         min_pass_rate=_by_check("--min-pass-rate", min_pass_rate),
         min_scored_share=_by_check("--min-scored-share", min_scored_share),
-        margin=None if margin is None else _share("--margin", margin),
+        margin=_by_check("--margin", margin),
     )
     return Asked(terms if is_gate or junit or terms != Terms() else None, junit, markdown)
 
@@ -139,7 +142,7 @@ def _print(run: DatasetRun | None, comparison: Comparison | None, gated: Gate | 
         _print_table(tables.checks_table(run), None)
         _print_table(tables.faults_table(run), LISTED_ROWS)
     if comparison:
-        names = f"{comparison.candidate.name} against {comparison.baseline.name}"
+        names = " against ".join(reversed(comparison.names))
         output.say("\n" * bool(run) + f"{names}: {comparison.verdict}. {conclusion(comparison)}")
         _print_table(tables.changes_table(comparison), None)
         _print_table(tables.flips_table(comparison), LISTED_ROWS)

@@ -13,6 +13,7 @@ FORMAT = "flow-eval-studio dataset run"
 VERSION = 1
 MAX_BYTES = 256 * 2**20
 _MAX_REPETITIONS = 10_000
+_YEAR_3000 = 32_503_680_000
 
 _RUN = TypeAdapter(DatasetRun)
 
@@ -37,7 +38,7 @@ def read_export(path: Path) -> DatasetRun:
         raise InvalidInput(f"{path} is not valid JSON: {error}.") from None
     if not isinstance(document, dict) or document.get("format") != FORMAT:
         raise InvalidInput(f"{path} is no dataset run. `studio eval export` writes one.")
-    if document.get("version") != VERSION:
+    if type(version := document.get("version")) is int and version > VERSION:
         raise InvalidInput(f"{path} is of a later release. Upgrade Flow Eval Studio.")
     try:
         return _whole(_RUN.validate_python(document), path)
@@ -56,4 +57,7 @@ def _whole(run: DatasetRun, path: Path) -> DatasetRun:
         for (case, number), count in times.items()
     ):
         raise InvalidInput(f"{path} is damaged: its results don't match its cases.")
+    for name in ("started_at", "ended_at"):
+        if not 0 <= (getattr(run, name) or 0) < _YEAR_3000:
+            raise InvalidInput(f"{path} is damaged, at {name}: It is no time in seconds.")
     return run

@@ -12,6 +12,11 @@ from studio.experiments.statistics import Interval, rate_interval
 FINISHED = "run:finished"
 """Every run has this check: the flow did not raise, and was not stopped for its time."""
 
+ALL_CHECKS = "all checks"
+
+MIN_SCORED_SHARE = 0.9
+"""Below this, a check's verdicts are not taken to speak for the runs that have none."""
+
 Result: TypeAlias = Literal["passed", "failed", "not_evaluated", "errored"]
 
 _WORST_FIRST: tuple[Result, ...] = ("failed", "errored", "passed", "not_evaluated")
@@ -27,6 +32,8 @@ class Tally:
     errored: int = 0
     not_reached: int = 0
     """Those of `not_evaluated` in which the check had nothing to do, as on another route."""
+    raised: int = 0
+    """Those of `errored` in which the flow itself raised or timed out."""
 
     @property
     def scored(self) -> int:
@@ -58,6 +65,17 @@ class Measure:
     @property
     def scored_share(self) -> float | None:
         return self.total.scored / self.total.asked if self.total.asked else None
+
+    @property
+    def is_thin(self) -> bool:
+        return self.scored_share is not None and self.scored_share < MIN_SCORED_SHARE
+
+    @property
+    def pass_rate_with_raised(self) -> float | None:
+        """With each run in which the flow raised as no pass. Crashing can't lift this one."""
+        tallies = [each for each in self.by_case.values() if each.scored + each.raised]
+        shares = [Fraction(each.passed, each.scored + each.raised) for each in tallies]
+        return float(sum(shares) / len(shares)) if shares else None
 
 
 def results_of(repeat: Repeat) -> dict[str, Result]:
@@ -104,7 +122,7 @@ def measures_of(run: DatasetRun) -> list[Measure]:
 
 def overall(run: DatasetRun) -> Measure:
     """A case passes if a check passed, and none failed or gave an error."""
-    return _measure("all checks", [(repeat, result_of(repeat)) for repeat in run.repeats])
+    return _measure(ALL_CHECKS, [(repeat, result_of(repeat)) for repeat in run.repeats])
 
 
 def _result(name: str, repeat: Repeat, found: Mapping[str, Result]) -> Result | None:
@@ -118,12 +136,14 @@ def _measure(name: str, results: list[tuple[Repeat, Result | None]]) -> Measure:
     total: Counter[str] = Counter()
     errors: Counter[str] = Counter()
     for repeat, result in results:
-        kinds = [result] if result else ["not_evaluated", "not_reached"]
+        kinds: list[str] = [result] if result else ["not_evaluated", "not_reached"]
+        if result == "errored" and repeat.status == "failed":
+            kinds.append("raised")
         counts[repeat.case].update(kinds)
         total.update(kinds)
         if result == "errored":
             errored = (it for it in repeat.checks if it.outcome == "errored")
-            own = (it.error_code for it in errored if name in (it.name, "all checks"))
+            own = (it.error_code for it in errored if name in (it.name, ALL_CHECKS))
             errors[next(own, None) or "flow_failed"] += 1
     by_case = {case: Tally(**counted) for case, counted in counts.items()}
     shares = [each.share for each in by_case.values() if each.share is not None]

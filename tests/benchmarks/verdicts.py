@@ -4,6 +4,7 @@ python -m pip install scipy statsmodels
 python -m tests.benchmarks.verdicts
 """
 
+import math
 import random
 from fractions import Fraction
 
@@ -40,8 +41,20 @@ def largest_differences():
     return found
 
 
+def passes_at_the_margin(cases, margin):
+    """The exact chance that a gate passes a check which loses just `margin`, and gains nothing."""
+    return sum(
+        math.comb(cases, lost) * margin**lost * (1 - margin) ** (cases - lost)
+        for lost in range(int(cases * margin) + 1)
+        if change_interval([-1] * lost + [0] * (cases - lost)).low >= -margin
+    )
+
+
 if __name__ == "__main__":
     print("Largest differences:", largest_differences())
+    for margin in (0.05, 0.1):
+        most = max(passes_at_the_margin(cases, margin) for cases in range(1, 401))
+        print(f"A drop of just the margin, {margin:.0%}, passes at most {most:.1%} of the time")
     for shape in [(20, 1, 1), (30, 1, 5), (30, 3, 5), (200, 1, 1), (100, 3, 1)]:
         wrong = simulated(TRIALS, *shape, errors=0.03)
         found = [simulated(TRIALS // 10, *shape, gain=gain) for gain in (0.1, 0.3)]

@@ -1,5 +1,7 @@
 """Dataset runs from a few letters: p passed, f failed, e errored, n no score, - not reached."""
 
+from dataclasses import replace
+
 from studio.experiments.cases.case import Population
 from studio.experiments.results import Check, DatasetRun, Repeat, RunCase
 
@@ -32,6 +34,17 @@ def run_of(name="A", repetitions=1, **checks):
         policies=dict.fromkeys(checks, ("policy-1",)),
         repeats=tuple(repeats),
     )
+
+
+def with_second_node(run, letters, node="polish", policy="policy-1"):
+    """The evaluator `q` gives these results on another node as well."""
+
+    def extended(repeat, letter):
+        added = [replace(_check("q", letter), node=node, policy_id=policy)] if letter != "-" else []
+        return replace(repeat, checks=(*repeat.checks, *added))
+
+    policies = {"q": tuple({*run.policies["q"], policy})}
+    return replace(run, repeats=tuple(map(extended, run.repeats, letters)), policies=policies)
 
 
 def _check(name, letter):

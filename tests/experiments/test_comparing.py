@@ -4,9 +4,10 @@ from dataclasses import replace
 import pytest
 
 from studio.experiments.comparing.paired import compare
+from studio.experiments.comparing.words import conclusion
 from studio.experiments.results import RunCase
 from studio.experiments.summary import measures_of, overall
-from tests.experiments.runs import run_of
+from tests.experiments.runs import run_of, with_second_node
 
 
 def verdict(before, after, repetitions=1):
@@ -48,6 +49,45 @@ def test_a_rate_that_rises_as_cases_drop_out_is_not_better(lost):
     assert "left out" in change.note
 
 
+def test_failures_on_a_node_that_is_no_longer_judged_are_no_gain():
+    sound = run_of(q="p" * 12)
+    before = with_second_node(sound, "f" * 12)
+    detached = compare(before, sound)
+    assert (detached.verdict, detached.changes[0].unchecked) == ("inconclusive", 12)
+    assert "The baseline failed 12 cases on polish" in conclusion(detached)
+    assert compare(before, with_second_node(sound, "p" * 12, "new", "lax")).verdict != "better"
+    mended, rerouted = (with_second_node(sound, "p" * 12, node) for node in ("polish", "new"))
+    assert compare(before, mended).verdict == compare(before, rerouted).verdict == "better"
+    needed_a_second_try = with_second_node(run_of(q="f" * 12), "f" * 12)
+    assert compare(needed_a_second_try, sound).verdict == "better"
+
+
+def test_a_laxer_policy_on_one_of_two_nodes_is_another_policy():
+    sound = run_of(q="p" * 12)
+    found = compare(
+        with_second_node(sound, "f" * 12), with_second_node(sound, "p" * 12, policy="lax")
+    )
+    assert found.verdict == "incomparable"
+    assert "q on polish changed, from policy-1 to lax" in conclusion(found)
+
+
+def test_a_gain_is_not_better_while_another_check_has_lost_its_verdicts():
+    before = run_of(q="f" * 20, safe="p" * 20)
+    blind = compare(before, run_of("B", q="p" * 20, safe="e" * 20))
+    assert (blind.verdict, blind.changes[0].verdict) == ("inconclusive", "better")
+    assert "safe: The candidate has a verdict on 0 of 20 runs." in conclusion(blind)
+    nearly = compare(before, run_of("B", q="p" * 20, safe="e" + "p" * 19))
+    assert nearly.verdict == "better"
+    assert conclusion(nearly) == "Better on q. safe: Only the baseline has a verdict on 1 case."
+
+
+def test_a_judge_that_was_down_in_both_runs_is_not_called_unchanged():
+    assert conclusion(compare(run_of(q="ee"), run_of("B", q="ee"))) == (
+        "No paired verdict changed. q: The baseline has a verdict on 0 of 2 runs. "
+        "The candidate has a verdict on 0 of 2 runs."
+    )
+
+
 def test_a_loss_on_one_check_outweighs_a_gain_on_another():
     found = compare(run_of(a="p" * 12, b="f" * 12), run_of("B", a="f" * 12, b="p" * 12))
     assert [found.verdict, *(each.verdict for each in found.changes[:2])] == [
@@ -75,6 +115,7 @@ BASE = run_of(q="pppp")
     ("other", "code", "words"),
     [
         (run_of("B", q="ppp"), "population", "Only A has 1 case: en/c03"),
+        (run_of(q="ppppp"), "population", "Only A (candidate) has 1 case"),
         (
             replace(BASE, cases={**BASE.cases, "en/c01": RunCase(digest="new", input="")}),
             "population",

@@ -3,15 +3,17 @@ from dataclasses import replace
 from xml.etree import ElementTree
 
 import pytest
+from typer import BadParameter
 
+from studio.cli.gating import asked
 from studio.experiments.comparing.gate import Terms, gate
 from studio.experiments.comparing.junit import junit
 from studio.experiments.comparing.markdown import markdown
 from studio.experiments.comparing.paired import compare
-from studio.experiments.comparing.words import percent
+from studio.experiments.comparing.words import confidence, percent
 from studio.experiments.exchange import exported, read_export
 from studio.workspace.errors import Refused
-from tests.experiments.runs import run_of
+from tests.experiments.runs import run_of, with_second_node
 
 
 def failures(run, baseline=None, **terms):
@@ -47,17 +49,53 @@ def test_what_cannot_be_shown_has_failed(run, terms, words):
 
 def test_a_margin_needs_an_interval_that_excludes_the_drop():
     few, many = run_of(q="p" * 20), run_of(q="p" * 100)
-    assert failures(many, many, margin=0.05) == []
-    assert "20 cases may be too few" in failures(few, few, margin=0.05)[0]
-    (said,) = failures(run_of("B", q="p" * 92 + "-" * 8), many, margin=0.05)
+    assert failures(many, many, margin={"*": 0.05}) == []
+    assert "20 cases may be too few" in failures(few, few, margin={"*": 0.05})[0]
+    (said,) = failures(run_of("B", q="p" * 92 + "-" * 8), many, margin={"*": 0.05})
     assert "8 cases that lost a verdict" in said
-    assert "Incomparable" in failures(few, many, margin=0.5)[0]
+    assert "Incomparable" in failures(few, many, margin={"*": 0.5})[0]
     assert "is worse than in A" in failures(run_of("B", q="pf" * 10), few)[0]
+
+
+def test_a_route_with_few_cases_can_have_a_margin_of_its_own():
+    run = run_of(q="p" * 60, rare="p" * 10 + "-" * 50)
+    assert "rare changed by" in failures(run, run, margin={"*": 0.05})[0]
+    assert failures(run, run, margin={"*": 0.05, "rare": 0.25}) == []
+    assert "Did you mean rare?" in failures(run, run, margin={"rar": 0.25})[0]
+    with pytest.raises(BadParameter, match="1% or 100%"):
+        asked(None, None, ["1"], None, None, has_baseline=True)
+
+
+@pytest.mark.parametrize("check", ["q", "all checks"])
+def test_crashing_on_the_cases_that_would_fail_does_not_lift_a_rate_over_its_bar(check):
+    crashing = run_of(q="p" * 18 + "xx")
+    assert failures(crashing, min_pass_rate={check: 0.925}) == [
+        f"{check} passes 100% of 18 cases, or 90% with the 2 runs in which the flow raised, "
+        "and needs 92.5%."
+    ]
+    assert failures(crashing, min_pass_rate={check: 0.9}) == []
+
+
+def test_cases_that_go_round_an_evaluator_fail_the_gate():
+    before, away = run_of(q="p" * 30 + "f" * 10), run_of("B", q="p" * 30 + "-" * 10)
+    (said,) = failures(away, before, min_pass_rate={"q": 0.9})
+    assert said.startswith("q was asked in full on 30 cases, of 40 in A (75%), and needs 90%.")
+    assert failures(away, before, min_scored_share={"q": 0.7}) == []
+    sound = run_of(q="pppp")
+    assert "on 2 cases, of 4" in failures(sound, with_second_node(sound, "ppff"))[0]
+
+
+def test_a_baseline_whose_judge_was_down_shows_nothing():
+    run = run_of("B", q="f" * 40)
+    assert failures(run, run_of(q="e" * 40), margin={"*": 0.1}) == [
+        "A has a verdict of q on 0 of 40 runs, and a baseline needs 90%. Run it again."
+    ]
+    assert failures(run_of("B", q="pp--"), run_of(q="ppxx")) == []
 
 
 def test_reports_keep_a_models_words_as_text():
     run = run_of(q="pf")
-    nasty = "a|b\n# <img src=x> [x](http://example.com) @team \x00 ]]> 환불"
+    nasty = "a|b\n# <img src=x> [x](http://example.com) @team \x00 \u202e ]]> 환불"
     failed = replace(run.repeats[1], checks=(replace(run.repeats[1].checks[0], reason=nasty),))
     run = replace(run, repeats=(run.repeats[0], failed))
     found = gate(run, Terms(min_pass_rate={"q": 1}))
@@ -75,6 +113,11 @@ def test_reports_keep_a_models_words_as_text():
 def test_a_rate_is_never_rounded_across_its_bar():
     shown = [percent(0.8999, 0.9), percent(0.9995), percent(1 / 3), percent(1.0), percent(0.0001)]
     assert shown == ["89.99%", "99.95%", "33%", "100%", "0.01%"]
+    assert (percent(0.925, 0.925), confidence(0.975), confidence(1 - 0.05 / 3)) == (
+        "93%",
+        "97.5%",
+        "98.33%",
+    )
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
@@ -88,6 +131,8 @@ def test_an_export_is_the_same_run_however_it_was_saved(tmp_path, encoding):
     ("spoil", "words"),
     [
         (lambda it: it.update(version=2), "later release"),
+        (lambda it: it.update(version="one"), "damaged, at version"),
+        (lambda it: it.update(started_at=float("nan")), "damaged, at started_at"),
         (lambda it: it.pop("format"), "no dataset run"),
         (lambda it: it["repeats"].append(it["repeats"][0]), "don't match"),
         (lambda it: it["repeats"][0].update(status="great"), "repeats.0.status"),

@@ -6,7 +6,7 @@ from xml.etree import ElementTree
 
 from studio.experiments.comparing.gate import Gate
 from studio.experiments.results import DatasetRun
-from studio.experiments.summary import faults_of
+from studio.experiments.summary import ALL_CHECKS, faults_of
 
 LISTED_CASES = 100
 
@@ -46,4 +46,5 @@ def _faults_by_check(run: DatasetRun) -> dict[str, list[str]]:
     for repeat in run.repeats:
         for name, said in faults_of(repeat):
             faults[name].append(f"{repeat.case}: {said}")
+            faults[ALL_CHECKS].append(f"{repeat.case}: {name}: {said}")
     return faults

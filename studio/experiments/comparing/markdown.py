@@ -1,6 +1,7 @@
 """A run's report for a release review or a pull request."""
 
 import re
+from collections.abc import Sequence
 from datetime import UTC, datetime
 
 from studio.experiments.comparing import tables
@@ -14,7 +15,8 @@ LISTED_ROWS = 50
 # An underscore inside a word marks nothing. A host turns an address or a mention into a link.
 _MARKUP = re.compile(r"[\\`*\[\]<>|~&$]|(?<!\w)_|_(?!\w)")
 _LINKED = re.compile(r"(?<=@)|(?<=#)|(?<=:)(?=//)|(?<=\bwww)(?=\.)", re.IGNORECASE)
-_CONTROLS = re.compile(r"[\x00-\x1f\x7f-\x9f\ud800-\udfff]")
+# An override of direction would turn round the figures that follow it.
+_CONTROLS = re.compile(r"[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 
 
 def markdown(run: DatasetRun, gate: Gate | None, comparison: Comparison | None) -> str:
@@ -24,14 +26,15 @@ def markdown(run: DatasetRun, gate: Gate | None, comparison: Comparison | None) 
         shown = gate.failures or gate.conditions
         parts.append("\n".join(f"- {as_text(each.message)}" for each in shown))
     if comparison:
-        parts.append(f"## Against {as_text(comparison.baseline.name)}: {comparison.verdict}")
+        parts.append(f"## Against {as_text(comparison.names[0])}: {comparison.verdict}")
         parts.append(as_text(conclusion(comparison)))
         parts.append(as_table(tables.changes_table(comparison)))
         parts.append(_section("### Cases that changed", tables.flips_table(comparison)))
     parts.append(_section("## Checks", tables.checks_table(run)))
     parts.append(_section("## Cases that did not pass", tables.faults_table(run)))
     runs = [comparison.baseline, run] if comparison else [run]
-    parts.append(_section("## What was run", _terms_table(runs)))
+    names = comparison.names if comparison else [run.name]
+    parts.append(_section("## What was run", _terms_table(runs, names)))
     if comparison and (changed := comparison.changed_files):
         parts.append(f"Code that differs: {as_text(', '.join(changed))}.")
     return "\n\n".join(filter(None, parts)) + "\n"
@@ -57,7 +60,7 @@ def _section(heading: str, table: tables.Table) -> str:
     return f"{heading}\n\n{as_table(table)}" if table.rows else ""
 
 
-def _terms_table(runs: list[DatasetRun]) -> tables.Table:
+def _terms_table(runs: list[DatasetRun], names: Sequence[str]) -> tables.Table:
     def terms(run: DatasetRun) -> dict[str, str]:
         cases = run.population
         return {
@@ -73,4 +76,4 @@ def _terms_table(runs: list[DatasetRun]) -> tables.Table:
 
     columns = list(map(terms, runs))
     rows = [[name, *(column[name] for column in columns)] for name in columns[0]]
-    return tables.Table(["", *(run.name for run in runs)], rows)
+    return tables.Table(["", *names], rows)

@@ -3,7 +3,14 @@
 from typing import NamedTuple
 
 from studio.experiments.comparing.paired import Comparison
-from studio.experiments.comparing.words import case_result, percent, points, rate_span, span
+from studio.experiments.comparing.words import (
+    case_result,
+    confidence,
+    percent,
+    points,
+    rate_span,
+    span,
+)
 from studio.experiments.results import DatasetRun
 from studio.experiments.summary import faults_of, measures_of, overall
 from studio.runtime.bounded_json import bounded_text
@@ -47,7 +54,7 @@ def faults_table(run: DatasetRun) -> Table:
 
 
 def changes_table(comparison: Comparison) -> Table:
-    interval = f"{percent(comparison.confidence, 1)} interval"
+    interval = f"{confidence(comparison.confidence)} interval"
     headings = ["Check", "Cases", "Baseline", "Candidate", "Points", interval, "Gained", "Lost"]
     rows = [
         [

@@ -15,7 +15,16 @@ def percent(rate: float | None, bar: float | None = None) -> str:
         is_clear = shown not in (0, 1) or shown == rate
         if is_clear and (bar is None or (shown >= bar) == (rate >= bar)):
             break
-    return f"{rate * 100:.{digits}f}%"
+    return f"{shown * 100:.{digits}f}%"
+
+
+def exact_percent(share: float) -> str:
+    """For what the user set, which rounding would misquote."""
+    return f"{share * 100:.10g}%"
+
+
+def confidence(level: float) -> str:
+    return exact_percent(round(level, 4))
 
 
 def points(change: float | None) -> str:
@@ -48,7 +57,7 @@ def case_result(tally: Tally) -> str:
 
 
 def conclusion(comparison: Comparison) -> str:
-    """One or two sentences that follow the verdict."""
+    """What follows the verdict: its grounds, and what it leaves out."""
     if comparison.causes:
         return " ".join(cause.message for cause in comparison.causes)
     said = [
@@ -56,8 +65,13 @@ def conclusion(comparison: Comparison) -> str:
         for verdict in ("worse", "better")
         if (names := [each.name for each in comparison.changes if each.verdict == verdict])
     ]
+    if said and comparison.verdict == "inconclusive":
+        said.append("But another check lost too many of its verdicts.")
     cases = counted(len(comparison.baseline.cases), "case")
-    if not said and comparison.flips:
-        said = [f"On {cases}, what changed could be chance."]
-    notes = (f"{each.name}: {each.note}" for each in comparison.changes if each.note)
-    return " ".join([*said, *notes]) or f"No result changed on {cases}."
+    notes = [f"{each.name}: {each.note}" for each in comparison.changes if each.note]
+    if not said and any(flip.kind in ("gain", "loss") for flip in comparison.flips):
+        said = [f"On {cases}, what changed could be chance{', or missing verdicts' * bool(notes)}."]
+    elif not said:
+        is_whole = not (notes or comparison.flips)
+        said = [f"No result changed on {cases}." if is_whole else "No paired verdict changed."]
+    return " ".join([*said, *notes])
