@@ -1,10 +1,11 @@
 import random
 from itertools import permutations
+from types import SimpleNamespace
 
 import pytest
 
 from studio.experiments.calibration.agreement import Confusion, Rate
-from studio.experiments.calibration.cautions import cautions_about
+from studio.experiments.calibration.cautions import cautions_about, repeats_among
 from studio.experiments.calibration.order import Ranked, order_of
 from studio.experiments.calibration.threshold import Point, suggest_threshold
 from studio.playground.records.labels.label import Label
@@ -113,3 +114,12 @@ def test_labels_that_cannot_bear_the_figures_are_warned_of(cells, chosen, days, 
     assert [each.code for each in found] == codes
     if codes == ["uneven_queues"]:
         assert found[0].message.endswith("the false-pass rate is 43%.")
+
+
+def test_labels_on_one_answer_over_and_over_are_warned_of():
+    def said(requests):
+        scores = [SimpleNamespace(request=each, answer="Soon.") for each in requests]
+        return [each.message for each in repeats_among(scores)]
+
+    assert said("abcdefghia") == said([None] * 10) == []
+    assert said("abcdefghaa")[0].startswith("Repeats: 2 of 10 labels are on the same request")

@@ -5,12 +5,13 @@ from dataclasses import dataclass
 
 from studio.experiments.calibration.agreement import Confusion, Rate
 from studio.playground.records.figures import counted, shown_share
-from studio.playground.records.labels.label import Label
+from studio.playground.records.labels.label import Judged, Label
 
 ENOUGH_LABELS = 50
 ENOUGH_OF_EACH = 10
 OLD_DAYS = 90
 MOST_BY_HAND = 0.1
+MOST_REPEATED = 0.1
 
 
 @dataclass(frozen=True, slots=True)
@@ -47,6 +48,17 @@ def cautions_about(
         )
         yield Caution("hand_picked", message)
     yield from _unlike_the_whole(labels, confusion, passing)
+
+
+def repeats_among(scores: Sequence[Judged]) -> Iterator[Caution]:
+    """Dataset runs ask the same requests again and again, and a queue draws from all of them."""
+    texts = [(each.request, each.answer) for each in scores if each.request and each.answer]
+    if (repeated := len(texts) - len(set(texts))) > MOST_REPEATED * len(scores):
+        message = (
+            f"Repeats: {repeated:,} of {counted(len(scores), 'label')} {_are(repeated)} on the "
+            "same request and answer as another, so the intervals are too narrow. Label others."
+        )
+        yield Caution("repeated_answers", message)
 
 
 def _one_sided(confusion: Confusion) -> Iterator[Caution]:

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from studio.experiments.calibration.agreement import Confusion, Rate
-from studio.experiments.calibration.cautions import Caution, cautions_about
+from studio.experiments.calibration.cautions import Caution, cautions_about, repeats_among
 from studio.experiments.calibration.change import Change, change_of, present_of
 from studio.experiments.calibration.rescored import Rescoring, rescoring_of
 from studio.experiments.calibration.threshold import Point, Suggestion, suggest_threshold
@@ -65,6 +65,7 @@ def calibrate(
     new = rescoring.policy if rescoring else None
     passing = _passing(project, policy, judged)
     cautions = cautions_about([e.label for e in judged], confusion, passing, now or time.time())
+    repeats = repeats_among([each.judged for each in judged])
     fitting = [each.label.is_right for each in labels if each.should_pass is None]
     return Calibration(
         policy,
@@ -73,7 +74,7 @@ def calibrate(
         confusion,
         Rate(sum(fitting), len(fitting)),
         _suggestion(policy, judged),
-        (*_about_policies(policy, change, every), *cautions),
+        (*_about_policies(policy, change, every), *cautions, *repeats),
         change,
         present.obstacle,
         rescoring,
