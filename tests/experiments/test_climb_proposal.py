@@ -189,6 +189,8 @@ def test_without_a_prompt_the_patch_makes_a_file_even_with_nothing_to_propose():
     (note,) = notes(climb([full(1)]))
     git("apply", OUT / "candidate-prompt.patch")
     assert Path(NEW_FILE).read_text() == f"{HEADING}\n\n- {note}\n"
+    Path(NEW_FILE).write_text(f"{HEADING}\n", "utf-8-sig")
+    assert f"+{HEADING}".encode() not in patch_of(read_prompt(None, Path.cwd()), ["B."])
 
 
 def test_it_writes_its_four_files_and_changes_nothing_else():

@@ -61,6 +61,11 @@ def test_neither_noise_nor_errors_are_called_a_gain(replayed, old, new, verdict)
     assert f"### p1: {verdict}" in written("proposal.md")
 
 
+def test_a_candidate_that_breaks_on_some_requests_is_said_to(replayed):
+    result = replayed([ANSWER] * 3, [ANSWER, BROKEN, BROKEN])
+    assert result["note"] == "Only the baseline has a result on 2 requests."
+
+
 def test_both_get_the_same_requests_once_and_within_the_limits(replayed):
     with_file = full(9)
     with_file["replayRequest"]["request"]["files"] = [{"source": "inline"}]
@@ -73,9 +78,10 @@ def test_both_get_the_same_requests_once_and_within_the_limits(replayed):
 
 
 def test_an_answer_that_a_person_failed_is_no_success_and_a_question_is_no_result(replayed):
-    events = [full(0, "pass", human_label="fail"), full(1), full(2)]
+    wrong = "See https://example.com/late now."
+    events = [full(0, "pass", answer=wrong, human_label="fail"), full(1), full(2)]
     held = AgentCallResult("Wait.", ({"code": "REVIEW_PENDING"},), input_required=True)
-    old = [AgentCallResult("Soon."), held, AgentCallResult("Which?", input_required=True)]
+    old = [AgentCallResult(wrong), held, AgentCallResult("Which?", input_required=True)]
     result = replayed(old, [ANSWER] * 3, events=events)
     assert result["baseline"]["outcomes"] == {"asked": 1, "rejected_again": 1, "stopped": 1}
     assert (result["scored"], result["gained"]) == (2, 2)

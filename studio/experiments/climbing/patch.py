@@ -74,7 +74,7 @@ def _with_notes(prompt: str, notes: Sequence[str]) -> str:
     end = "\r\n" if 2 * prompt.count("\r\n") > prompt.count("\n") else "\n"
     added = "".join(f"- {note}{end}" for note in notes)
     # The heading, and the list under it.
-    section = re.search(rf"(?m)^{HEADING}[ \t\r]*$(\s*^[-*] .*(\n[ \t]+\S.*)*)*\n?", prompt)
+    section = re.search(rf"(?m)^\ufeff?{HEADING}[ \t\r]*$(\s*^[-*] .*(\n[ \t]+\S.*)*)*\n?", prompt)
     at = section.end() if section else len(prompt)
     head, tail = prompt[:at], prompt[at:]
     if head and not head.endswith("\n"):

@@ -21,6 +21,8 @@ from studio.runtime.serving.client import AgentClient
 from studio.runtime.verification.adapter import INVALID_REQUEST
 from studio.runtime.verification.decision import VerificationDecision
 from studio.runtime.verification.errors import VerificationContractError
+from studio.runtime.verification.request import MAX_TEXT_CHARS
+from studio.runtime.verification.scrubbing import scrubbed
 
 Role: TypeAlias = Literal["orchestrator", "evaluator"]
 Outcome: TypeAlias = Literal[
@@ -173,7 +175,8 @@ def _answer(result: AgentCallResult, request: Request) -> Reply:
         return Reply("stopped", "REVIEW_PENDING") if is_held else Reply("asked", text=result.text)
     rejected = (call for call in request.calls if call.opinion and not call.opinion.should_pass)
     texts = {asked["candidate"]["text"] for call in rejected if (asked := call.replay_request)}
-    is_rejected = bool(result.text) and result.text in texts
+    # The record is the evaluator's copy, without links and cut to length.
+    is_rejected = bool(result.text) and scrubbed(result.text, MAX_TEXT_CHARS).text in texts
     return Reply("rejected_again" if is_rejected else "released", text=result.text)
 
 

@@ -9,6 +9,7 @@ from itertools import islice
 from studio.experiments.climbing.replay import Pair, Plan, Reply, Role
 from studio.experiments.comparing.paired import Verdict, verdict_on
 from studio.experiments.statistics import ALPHA, Interval
+from studio.playground.records.figures import counted
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -60,6 +61,8 @@ def _compared(plan: Plan, pairs: tuple[Pair, ...], role: Role, alpha: float) -> 
     elif verdict == "better" and verdict_on(at_worst, alpha)[0] != "better":
         verdict = "inconclusive"
         note = "It is better only if the requests on which it gave no result are left out."
+    elif dropped := len(at_worst) - len(scored):
+        note = f"Only the baseline has a result on {counted(dropped, 'request')}."
     return Replayed(
         plan=plan,
         pairs=pairs,

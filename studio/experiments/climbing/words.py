@@ -8,7 +8,7 @@ from studio.experiments.climbing.regressions import Regressions
 from studio.experiments.climbing.replay import Role
 from studio.experiments.climbing.replayed import Replayed
 from studio.experiments.comparing.tables import Table
-from studio.experiments.comparing.words import percent, points, span
+from studio.experiments.comparing.words import confidence, points, span
 from studio.playground.records.figures import counted
 
 KIND_NAMES: Mapping[Kind, str] = {
@@ -75,7 +75,7 @@ def replay_text(result: Replayed, role: Role) -> str:
             f"Of {counted(result.scored, 'request')} with a result from both, the baseline "
             f"{MEASURES[role]} on {result.baseline_successes:,} and the candidate on "
             f"{result.candidate_successes:,}: {points(result.delta)} points, with a "
-            f"{percent(result.confidence, 1)} interval of {span(result.interval)}."
+            f"{confidence(result.confidence)} interval of {span(result.interval)}."
         )
     if result.verdict == "inconclusive" and (result.gained or result.lost) and not result.note:
         said.append("What changed could be chance.")
