@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from fractions import Fraction
 from typing import Literal, TypeAlias
 
-from studio.experiments.results import EXPECTED, DatasetRun, Repeat
+from studio.experiments.results import EXPECTED, Check, DatasetRun, Repeat
 from studio.experiments.statistics import Interval, rate_interval
 
 FINISHED = "run:finished"
@@ -97,10 +97,15 @@ def faults_of(repeat: Repeat) -> list[tuple[str, str]]:
     """Each check that failed or gave an error, and why."""
     raised = [(FINISHED, repeat.failure)] if repeat.status == "failed" else []
     return raised + [
-        (check.name, " ".join(filter(None, [check.error_code, check.reason])) or check.outcome)
+        (check.name, _why(check))
         for check in repeat.checks
         if check.outcome in ("failed", "errored")
     ]
+
+
+def _why(check: Check) -> str:
+    bare = check.outcome if check.score is None else f"scored {check.score:g}"
+    return " ".join(filter(None, [check.error_code, check.reason])) or bare
 
 
 def worst(results: Iterable[Result]) -> Result:

@@ -12,6 +12,7 @@ from studio.experiments.comparing.markdown import markdown
 from studio.experiments.comparing.paired import compare
 from studio.experiments.comparing.words import confidence, percent
 from studio.experiments.exchange import exported, read_export
+from studio.experiments.summary import faults_of
 from studio.workspace.errors import Refused
 from tests.experiments.runs import run_of, with_second_node
 
@@ -143,3 +144,10 @@ def test_a_spoilt_export_is_refused(tmp_path, spoil, words):
     (tmp_path / "a.json").write_text(json.dumps(document))
     with pytest.raises(Refused, match=words):
         read_export(tmp_path / "a.json")
+
+
+def test_a_failure_with_no_reason_gives_its_score():
+    (repeat,) = run_of(q="f").repeats
+    assert faults_of(repeat) == [("q", "failed")]
+    scored = replace(repeat, checks=(replace(repeat.checks[0], score=0.25),))
+    assert faults_of(scored) == [("q", "scored 0.25")]

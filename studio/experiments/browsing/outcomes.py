@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from studio.experiments.browsing.searching import holding, searchable
-from studio.experiments.comparing.gate import MIN_SCORED_SHARE
 from studio.experiments.results import DatasetRun, Repeat
 from studio.experiments.summary import (
     Measure,
@@ -89,8 +88,7 @@ class Outcomes:
     @cached_property
     def thin(self) -> set[str]:
         """The checks whose scored share would fail a gate on its default terms."""
-        shares = ((name, each.scored_share) for name, each in self.measures.items())
-        return {name for name, share in shares if share is not None and share < MIN_SCORED_SHARE}
+        return {name for name, each in self.measures.items() if each.is_thin}
 
     @cached_property
     def digests(self) -> Mapping[str, str]:

@@ -19,8 +19,6 @@ from studio.experiments.summary import (
 )
 from studio.playground.records.figures import counted
 
-__all__ = ["MIN_SCORED_SHARE", "Condition", "Gate", "Terms", "gate"]
-
 EVERY = "*"
 
 

@@ -8,9 +8,9 @@ from starlette.responses import Response
 from studio.experiments.browsing.listing import ListedRun, on_record
 from studio.experiments.browsing.outcomes import RESULTS, CaseFilter
 from studio.experiments.comparing import words
-from studio.experiments.comparing.gate import MIN_SCORED_SHARE
 from studio.experiments.exchange import exported
 from studio.experiments.runs.records import read_dataset_run
+from studio.experiments.summary import MIN_SCORED_SHARE
 from studio.playground.records.paging import Paging
 from studio.web.dataset_form import options_for
 from studio.web.downloads import text_file
