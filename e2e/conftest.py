@@ -8,7 +8,7 @@ from playwright.sync_api import expect
 
 from e2e.servers import Forked
 from e2e.workbench import Workbench
-from tests.projects import write_files
+from tests.support.projects import write_files
 
 expect.set_options(timeout=20_000)
 

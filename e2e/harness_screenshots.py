@@ -1,4 +1,4 @@
-"""Run by scripts/screenshots, and not with the tests: it rewrites docs/harness-editing.png."""
+"""Run by scripts/screenshots, and not with the tests: it rewrites the picture of a harness."""
 
 from playwright.sync_api import expect
 

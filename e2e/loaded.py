@@ -15,7 +15,7 @@ MODULES = (
 
 with lasting_imports():
     import graph_ir
-    from studio.web.rendering import _templates
+    from studio.web.display.rendering import _templates
 
     for name in MODULES:
         importlib.import_module(name)

@@ -1,4 +1,4 @@
-"""Run by scripts/screenshots, and not with the tests: it rewrites the pictures in docs/."""
+"""Run by scripts/screenshots, and not with the tests: it rewrites the pictures in docs/images."""
 
 import tomllib
 from pathlib import Path
@@ -11,11 +11,11 @@ from e2e.test_judge import PROJECT
 from studio.runtime.testing import ScriptedJudge
 from studio.starters.choices import Child, Starter
 from studio.starters.rendering import render_starter
-from tests.projects import write_files
 from tests.starters.test_served import serving
 from tests.starters.test_verified import SEARCH, configure, decision
+from tests.support.projects import write_files
 
-DOCS = Path(__file__).parents[1] / "docs"
+PICTURES = Path(__file__).parents[1] / "docs" / "images"
 POLICY = "app/evaluation.py"
 QUESTIONS = [
     "How much does shipping cost?",
@@ -71,7 +71,7 @@ def take(page):
         page.emulate_media(color_scheme=theme)
         expect(page.locator("#toasts > *")).to_have_count(0)
         page.wait_for_timeout(1000)  # For the regions that follow the last click.
-        page.screenshot(path=DOCS / f"{name}.png")
+        page.screenshot(path=PICTURES / f"{name}.png")
 
     return take
 

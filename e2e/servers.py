@@ -5,7 +5,7 @@ import os
 import subprocess
 import sys
 
-from tests.forks import fork_server, forking_workers
+from tests.support.forks import fork_server, forking_workers
 
 _forks = multiprocessing.get_context("forkserver")
 _forks.set_forkserver_preload(["e2e.loaded"])

@@ -1,8 +1,8 @@
 from playwright.sync_api import expect
 
 from e2e.accessibility import serious_findings
-from tests.orchestrators import TOML, orchestrator
-from tests.projects import SERVER, served
+from tests.support.orchestrators import TOML, orchestrator
+from tests.support.projects import SERVER, served
 
 
 def test_an_agents_final_output_gets_an_evaluator_and_a_score(open_studio, page):

@@ -1,7 +1,7 @@
 from playwright.sync_api import expect
 
-from tests.projects import GRAPH as PLAIN_GRAPH
-from tests.projects import PLAIN
+from tests.support.projects import GRAPH as PLAIN_GRAPH
+from tests.support.projects import PLAIN
 
 GRAPH = "app/graph.py"
 

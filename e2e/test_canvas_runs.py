@@ -5,8 +5,8 @@ import re
 from playwright.sync_api import expect
 
 from e2e.accessibility import compose, press_in_korean, serious_findings
-from tests.large_flows import large_flow, layers
-from tests.projects import PLAIN
+from tests.support.large_flows import large_flow, layers
+from tests.support.projects import PLAIN
 
 GRAPH = "app/graph.py"
 POLICY = """\

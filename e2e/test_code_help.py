@@ -5,7 +5,7 @@ import re
 from playwright.sync_api import expect
 
 from e2e.accessibility import compose, serious_findings
-from tests.projects import GRAPH
+from tests.support.projects import GRAPH
 
 POLICY = "app/evaluation.py"
 

@@ -7,7 +7,7 @@ from playwright.sync_api import expect
 
 from e2e.accessibility import serious_findings
 from e2e.workbench import Workbench
-from tests.projects import PLAIN
+from tests.support.projects import PLAIN
 
 GRAPH = "app/graph.py"
 

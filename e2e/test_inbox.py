@@ -1,9 +1,9 @@
 from playwright.sync_api import expect
 
 from e2e.accessibility import serious_findings
-from tests.commands import run_studio
-from tests.held_flows import ANSWER, HOLDING, generations
-from tests.holds import hold
+from tests.support.commands import run_studio
+from tests.support.held_flows import ANSWER, HOLDING, generations
+from tests.support.holds import hold
 
 
 def test_an_answer_is_held_through_a_restart_and_released_once_by_keyboard(

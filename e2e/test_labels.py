@@ -3,9 +3,9 @@ from playwright.sync_api import expect
 from e2e.accessibility import serious_findings
 from studio.playground.records.labels.stored import list_labels
 from studio.workspace.project import Project
-from tests.labels import answered
-from tests.projects import PLAIN
-from tests.records import score
+from tests.support.labels import answered
+from tests.support.projects import PLAIN
+from tests.support.records import score
 
 
 def test_passes_are_labelled_by_keyboard_and_a_slip_is_mended(open_studio, page):

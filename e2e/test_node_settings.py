@@ -1,7 +1,7 @@
 from playwright.sync_api import expect
 
-from tests.projects import GRAPH as PLAIN_GRAPH
-from tests.projects import one_node
+from tests.support.projects import GRAPH as PLAIN_GRAPH
+from tests.support.projects import one_node
 
 GRAPH = "app/graph.py"
 WORK = "def work(state):\n    return {}\n"

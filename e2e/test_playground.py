@@ -1,6 +1,6 @@
 from playwright.sync_api import expect
 
-from tests.projects import one_node
+from tests.support.projects import one_node
 
 MOODY = """\
     def work(state):

@@ -4,10 +4,10 @@ import re
 from playwright.sync_api import expect
 
 from e2e.accessibility import compose, serious_findings
-from studio.playground.records.importing import import_scores
+from studio.playground.records.production.importing import import_scores
 from studio.workspace.project import Project
-from tests.records import record, score
-from tests.traces import evaluation, span, trace_id, write_trace
+from tests.support.records import record, score
+from tests.support.traces import evaluation, span, trace_id, write_trace
 
 GIFT = "Can I return a gift without a receipt?"
 

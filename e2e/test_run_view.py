@@ -6,7 +6,7 @@ from urllib.parse import urlsplit
 from playwright.sync_api import expect
 
 from e2e.accessibility import compose, serious_findings
-from tests.projects import PLAIN, STREAMING, one_node
+from tests.support.projects import PLAIN, STREAMING, one_node
 
 HANGUL = [("ㅎ", "하", "한"), ("ㄱ", "그", "글")]
 COMPOSING_ENTER = {"key": "Enter", "isComposing": True}

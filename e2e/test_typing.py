@@ -4,7 +4,7 @@ from playwright.sync_api import expect
 
 from e2e.accessibility import compose
 from e2e.test_workbench import at, go_to
-from tests.projects import PLAIN
+from tests.support.projects import PLAIN
 
 REFUND = [("ㅎ", "호", "화", "환"), ("ㅂ", "부", "불")]
 

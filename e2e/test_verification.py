@@ -1,7 +1,7 @@
 from playwright.sync_api import expect
 
 from e2e.accessibility import serious_findings
-from tests.orchestrators import RUNNABLE
+from tests.support.orchestrators import RUNNABLE
 
 
 def test_a_policy_is_observed_enforced_and_retried_and_its_revision_is_read(open_studio, page):

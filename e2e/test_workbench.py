@@ -7,7 +7,7 @@ from playwright.sync_api import expect
 
 from e2e.accessibility import press_in_korean, serious_findings
 from e2e.test_canvas import NESTED
-from tests.projects import PLAIN
+from tests.support.projects import PLAIN
 
 POLICY, NODES = "app/evaluation.py", "app/nodes.py"
 

@@ -5,9 +5,9 @@ import pytest
 
 from studio.playground.importing import lasting_imports
 from studio.workspace.project import Project
-from tests.forks import forking_workers
-from tests.postgres import NO_CLUSTER, database, postgres, upgraded_postgres  # noqa: F401
-from tests.projects import PLAIN, write_files
+from tests.support.forks import forking_workers
+from tests.support.postgres import NO_CLUSTER, database, postgres, upgraded_postgres  # noqa: F401
+from tests.support.projects import PLAIN, write_files
 
 # A developer's own judge, trace backend or database must hear nothing of the tests.
 MODELS = ("AGENT_", "CONTROLLER_", "JUDGE_", "OUTCOME_EVALUATOR_")

@@ -4,22 +4,10 @@ from typing import Annotated
 
 import typer
 
-from studio.cli import (
-    cases,
-    database,
-    dataset_runs,
-    hillclimb,
-    history,
-    labels,
-    looking,
-    new,
-    review,
-    running,
-    scores,
-    serving,
-    verification,
-    wiring,
-)
+from studio.cli import database, new, serving
+from studio.cli.experiments import cases, dataset_runs, hillclimb
+from studio.cli.flows import history, looking, running, wiring
+from studio.cli.records import labels, review, scores, verification
 
 app = typer.Typer(
     name="studio",

@@ -9,7 +9,7 @@ from graph_ir.judges import StatedJudge, read_judges
 from studio.playground.launch import Setup
 from studio.playground.protocol import JudgeTest, Score
 from studio.playground.spare import Spare
-from studio.playground.trial import ActiveOrder
+from studio.playground.trials.trial import ActiveOrder
 from studio.runtime.config import fields_from
 from studio.runtime.credentials import shown_url
 from studio.runtime.models.errors import RegistryError

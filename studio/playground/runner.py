@@ -11,13 +11,13 @@ from studio.playground.launch import Launch, prepare_launch, prepare_setup
 from studio.playground.protocol import Streamed
 from studio.playground.records.labels.policies import Policy
 from studio.playground.records.runs import Run
-from studio.playground.rescoring import ActiveRescoring
-from studio.playground.rescoring_plan import plan_rescoring
 from studio.playground.reviews.releasing import NoRoom, Releases
 from studio.playground.running import ActiveRun
 from studio.playground.spare import Spare
-from studio.playground.trial import ActiveOrder, ActiveTrial
-from studio.playground.trial_plan import plan_trial
+from studio.playground.trials.rescoring import ActiveRescoring
+from studio.playground.trials.rescoring_plan import plan_rescoring
+from studio.playground.trials.trial import ActiveOrder, ActiveTrial
+from studio.playground.trials.trial_plan import plan_trial
 from studio.store.errors import StoreError
 from studio.workspace.errors import Conflict, Refused
 from studio.workspace.project import Project

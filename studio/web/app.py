@@ -8,7 +8,7 @@ from starlette.concurrency import run_in_threadpool
 from starlette.staticfiles import StaticFiles
 
 from studio.web import assets, errors
-from studio.web.canvas_memory import CanvasMemory
+from studio.web.canvas.memory import CanvasMemory
 from studio.web.guard import Guard
 from studio.web.routes import (
     canvas,
@@ -18,21 +18,21 @@ from studio.web.routes import (
     history,
     inspector,
     navigation,
-    page,
-    pages,
     palette,
     panel,
     playground,
     run,
     save_case,
+    shell,
     structure,
+    tabs,
     trial,
     wiring,
 )
 from studio.web.workbench import Workbench
 
 _ROUTES = (
-    *(page, pages, navigation, palette, guide, panel),
+    *(shell, tabs, navigation, palette, guide, panel),
     *(canvas, inspector, structure, wiring),
     *(files, history, code),
     *(playground, run, save_case, trial),

@@ -9,7 +9,7 @@ from studio.experiments.runs.recording import Progress
 from studio.experiments.runs.running import ActiveDatasetRun, cancel_run, runnable_flow
 from studio.playground.interpreter import Interpreter
 from studio.store.errors import StoreError
-from studio.web.dataset_form import DatasetForm
+from studio.web.forms.dataset_form import DatasetForm
 from studio.workspace.errors import Conflict, Refused
 from studio.workspace.project import Project
 from studio.workspace.survey import Survey, survey_project

@@ -12,7 +12,7 @@ from starlette.responses import JSONResponse, Response
 from graph_ir import Diagnostic
 from studio.playground.reviews.queue import AlreadyDecided
 from studio.store.errors import StoreError
-from studio.web.rendering import render
+from studio.web.display.rendering import render
 from studio.workspace import errors
 
 

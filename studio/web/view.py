@@ -8,7 +8,7 @@ from pydantic import BaseModel, ConfigDict
 from starlette.datastructures import FormData
 
 from studio.playground.records.sources import Source
-from studio.web.drafts import Draft
+from studio.web.forms.drafts import Draft
 from studio.web.guard import MAX_BODY_BYTES
 from studio.workspace.flow import join_path
 

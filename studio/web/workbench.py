@@ -16,8 +16,8 @@ from studio.web.feed import Feed
 from studio.workspace.flow import Flow
 from studio.workspace.live import LiveSurvey
 from studio.workspace.project import Project
-from studio.workspace.saving import Saved
 from studio.workspace.watching import Changes, watch_project
+from studio.workspace.writing.saving import Saved
 
 
 class Workbench:

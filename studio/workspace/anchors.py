@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 
 from graph_ir.reading.builder import SERVER_WORDS
-from studio.workspace.syntax import python_tree
+from studio.workspace.writing.syntax import python_tree
 
 _ADDS_NODES = ("add_node", "node")
 

@@ -13,8 +13,8 @@ from pyflakes.messages import Message
 
 from graph_ir import Severity
 from studio.workspace.errors import BadEncoding, BadSyntax
-from studio.workspace.syntax import check_syntax, python_tree
 from studio.workspace.text import encode
+from studio.workspace.writing.syntax import check_syntax, python_tree
 
 MAX_HELPED_CHARACTERS = 500_000
 """Past this, a Python file is checked for syntax and gets no other help."""

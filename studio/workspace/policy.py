@@ -6,10 +6,10 @@ import graph_ir
 from graph_ir import Catalog, EditRefused, EvaluatorStart, SourceError, Sources
 from graph_ir.model import EvaluatorKind
 from studio.workspace.errors import NameTaken, UnsafeEdit
-from studio.workspace.history import Cause
 from studio.workspace.project import Project
 from studio.workspace.reading import Reading
-from studio.workspace.saving import Saved, save_text
+from studio.workspace.writing.history import Cause
+from studio.workspace.writing.saving import Saved, save_text
 
 STARTER_POLICY = '''\
 """The evaluation policy: what a good output is, and the score that passes."""

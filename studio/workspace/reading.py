@@ -6,7 +6,7 @@ from functools import lru_cache
 from graph_ir import Diagnostic
 from studio.workspace.errors import BadSyntax, PathNotAllowed, Refused
 from studio.workspace.files import Files, Listing, SourceFile
-from studio.workspace.syntax import check_syntax
+from studio.workspace.writing.syntax import check_syntax
 
 
 class Reading:

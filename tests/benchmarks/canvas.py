@@ -15,8 +15,8 @@ from pathlib import Path
 
 from playwright.sync_api import sync_playwright
 
-from tests.large_flows import chain, fan, large_flow, layers
-from tests.projects import write_files
+from tests.support.large_flows import chain, fan, large_flow, layers
+from tests.support.projects import write_files
 
 SIZES = (10, 300)
 SHAPES = {"bare": (chain, ""), "chain": (chain,), "fan": (fan,), "layers": (layers,)}

@@ -9,14 +9,15 @@ import time
 from dataclasses import replace
 from pathlib import Path
 
-from studio.web.routes import experiments, pages
+from studio.web.routes import experiments
+from studio.web.routes import tabs as pages
 from studio.web.view import Page, View
 from studio.web.workbench import Workbench
 from studio.workspace.project import Project
 from tests.experiments.datasets import case, says
 from tests.experiments.runs import run_of
 from tests.experiments.stored import store
-from tests.projects import PLAIN, write_files
+from tests.support.projects import PLAIN, write_files
 
 CASES = 10_000
 CHECKS = ("expected__answer", "expected__actions", "cited", "relevant", "short")

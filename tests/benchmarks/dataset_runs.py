@@ -13,7 +13,7 @@ from studio.playground.records.runs import read_run
 from studio.runtime.testing import ScriptedJudge
 from studio.workspace.project import Project
 from tests.experiments.datasets import case, says, start
-from tests.projects import one_node, write_files
+from tests.support.projects import one_node, write_files
 
 JUDGE_SECONDS, AT_ONCE, JUDGED_CASES, MANY_CASES = 0.2, 32, 1_600, 10_000
 NODE = """\

@@ -8,14 +8,15 @@ import tempfile
 from pathlib import Path
 
 from studio.playground.records.exporting import export_scores
-from studio.playground.records.imports import remove_imports
-from studio.web.routes import pages, scores
+from studio.playground.records.production.imports import remove_imports
+from studio.web.routes import scores
+from studio.web.routes import tabs as pages
 from studio.web.view import Page, View
 from studio.web.workbench import Workbench
 from studio.workspace.project import Project
 from tests.benchmarks.many_runs import report
-from tests.projects import PLAIN, write_files
-from tests.traces import evaluation, recorded, span
+from tests.support.projects import PLAIN, write_files
+from tests.support.traces import evaluation, recorded, span
 
 TURNS = 50_000
 NAMES = ("relevant", "short", "ready")

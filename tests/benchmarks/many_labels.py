@@ -10,7 +10,7 @@ from studio.web.view import Page, View
 from studio.web.workbench import Workbench
 from studio.workspace.project import Project
 from tests.benchmarks.many_runs import report
-from tests.projects import PLAIN, write_files
+from tests.support.projects import PLAIN, write_files
 
 SCORES, LABELS = 1_000_000, 2_000
 FILL = f"""

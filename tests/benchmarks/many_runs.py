@@ -12,12 +12,12 @@ from studio.playground.records.deleting import prune_runs
 from studio.playground.records.exporting import export_scores
 from studio.playground.records.run_list import RunFilter
 from studio.store.tables import RunRow, ScoreRow, VisitRow
-from studio.web.routes import pages
+from studio.web.routes import tabs as pages
 from studio.web.view import Page, View
 from studio.web.workbench import Workbench
 from studio.workspace.project import Project
-from tests.projects import PLAIN, write_files
-from tests.records import score
+from tests.support.projects import PLAIN, write_files
+from tests.support.records import score
 
 RUNS = 30_000
 NODES = {"retrieve": "relevant", "answer": "short", "check": "ready"}

@@ -57,7 +57,7 @@ def measure(label, backend, url="", **variables):
 
 
 def main():
-    from tests.trace_receiver import receiving
+    from tests.support.trace_receiver import receiving
 
     measure("none", "none")
     with tempfile.TemporaryDirectory() as folder:

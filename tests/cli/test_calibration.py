@@ -1,14 +1,14 @@
 import pytest
 
-from studio.playground.records.importing import import_scores
 from studio.playground.records.labels.labelling import remove_label, set_label
 from studio.playground.records.labels.queues import Population, items_of_run, sample
 from studio.playground.records.labels.rescored import read_rescored
+from studio.playground.records.production.importing import import_scores
 from studio.runtime.testing import ScriptedJudge, ScriptedReply
-from tests.commands import run_studio
-from tests.labels import answered, attempt_score, judgement
-from tests.records import record, score
-from tests.traces import evaluation, span, write_trace
+from tests.support.commands import run_studio
+from tests.support.labels import answered, attempt_score, judgement
+from tests.support.records import record, score
+from tests.support.traces import evaluation, span, write_trace
 
 POLICY = """\
 from studio.runtime.config import LLMConfig

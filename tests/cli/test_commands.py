@@ -8,9 +8,9 @@ import typer
 from typer.testing import CliRunner
 
 from studio.cli.app import app
-from tests.commands import run_studio
-from tests.projects import GRAPH, POLICY, one_node, write_files
-from tests.records import record, score
+from tests.support.commands import run_studio
+from tests.support.projects import GRAPH, POLICY, one_node, write_files
+from tests.support.records import record, score
 
 
 @pytest.fixture

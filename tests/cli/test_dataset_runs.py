@@ -4,11 +4,11 @@ import subprocess
 import sys
 
 from studio.runtime.testing import ScriptedJudge, ScriptedReply
-from tests.commands import run_studio
 from tests.experiments.datasets import case, says
 from tests.experiments.test_dataset_runs import WAITING
-from tests.projects import one_node, write_files
-from tests.waiting import eventually
+from tests.support.commands import run_studio
+from tests.support.projects import one_node, write_files
+from tests.support.waiting import eventually
 
 ECHO = 'def work(state):\n    return {"messages": [("ai", state["messages"][0].text)]}\n'
 JUDGED = """\

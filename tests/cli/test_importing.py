@@ -9,17 +9,17 @@ from types import SimpleNamespace
 import pytest
 from sqlmodel import select
 
-from studio.playground.records import importing
 from studio.playground.records.deleting import prune_runs
+from studio.playground.records.production import importing
 from studio.playground.records.run_list import RunFilter, find_runs
 from studio.runtime.evaluation import evaluator
 from studio.runtime.evaluation.policy import definition_digest
 from studio.runtime.tracing import JsonlBackend, record_score, trace, use_trace_backend
 from studio.store.tables import ImportedContentRow
 from tests.cli.test_commands import some, studio  # noqa: F401
-from tests.projects import POLICY
-from tests.records import record, score
-from tests.traces import evaluation, recorded, span, trace_id, write_trace
+from tests.support.projects import POLICY
+from tests.support.records import record, score
+from tests.support.traces import evaluation, recorded, span, trace_id, write_trace
 
 GOOD = evaluation(1, 0.5)
 

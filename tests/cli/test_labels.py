@@ -1,7 +1,7 @@
-from tests.commands import run_studio
-from tests.holds import held, hold
-from tests.labels import answered, judgement
-from tests.records import score
+from tests.support.commands import run_studio
+from tests.support.holds import held, hold
+from tests.support.labels import answered, judgement
+from tests.support.records import score
 
 
 def test_scores_are_drawn_labelled_counted_and_unlabelled(project, tmp_path):

@@ -11,10 +11,10 @@ import pytest
 from studio.runtime.serving.parts import Content
 from studio.runtime.verification.judgements import CriterionScore, Judgement
 from studio.runtime.verification.review.records import HeldEvidence
-from tests.commands import run_studio
-from tests.held_flows import ANSWER, HOLDING, generations
-from tests.holds import held, hold
-from tests.projects import write_files
+from tests.support.commands import run_studio
+from tests.support.held_flows import ANSWER, HOLDING, generations
+from tests.support.holds import held, hold
+from tests.support.projects import write_files
 
 FAILED = Judgement(
     attempt=1,

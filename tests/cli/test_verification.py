@@ -2,9 +2,9 @@ import json
 
 import pytest
 
-from tests.commands import run_studio
 from tests.runtime.verification.samples import request
-from tests.traces import event, verified, write_trace
+from tests.support.commands import run_studio
+from tests.support.traces import event, verified, write_trace
 
 REVIEW = {"failure_code": "VERIFICATION_REVIEW_REQUIRED"}
 TIMEOUT = {"error_code": "VERIFICATION_EVALUATOR_TIMEOUT"}

@@ -7,9 +7,9 @@ import pytest
 from typer import Typer
 from typer.testing import CliRunner
 
-from studio.cli.hillclimb import hillclimb
+from studio.cli.experiments.hillclimb import hillclimb
 from studio.runtime.verification import VerificationCriterion, verification_request
-from tests.traces import event
+from tests.support.traces import event
 
 OUT = Path("verification-proposal")
 _DOES = {"pass": "accept", "revise": "revise", "review": "fail", "error": "retry"}

@@ -9,7 +9,6 @@ import pytest
 
 from studio.experiments.climbing.outputs import NAMES
 from studio.experiments.climbing.patch import HEADING, NEW_FILE, patch_of, read_prompt
-from tests.commands import run_studio
 from tests.experiments.climbs import (
     OUT,
     climb,
@@ -20,6 +19,7 @@ from tests.experiments.climbs import (
     working_folder,  # noqa: F401
     written,
 )
+from tests.support.commands import run_studio
 
 TIMEOUT = "VERIFICATION_EVALUATOR_TIMEOUT"
 MIXED = [

@@ -7,9 +7,9 @@ from studio.experiments.climbing import documents, reading
 from studio.experiments.climbing.flattened import read_flattened
 from studio.workspace.errors import InvalidInput, Refused, TooLarge
 from studio.workspace.project import Project
-from tests.commands import run_studio
 from tests.experiments.climbs import climb, clusters, flat, full, lines, working_folder  # noqa: F401
-from tests.traces import event, recorded, span, trace_id, verified, write_trace
+from tests.support.commands import run_studio
+from tests.support.traces import event, recorded, span, trace_id, verified, write_trace
 
 TWO = [full(1, asked="언제 와요?"), full(2, "pass")]
 FLAT = [flat(1), flat(2, "pass")]

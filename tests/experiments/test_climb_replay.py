@@ -10,8 +10,8 @@ from studio.runtime.evaluation import AgentCallResult
 from studio.runtime.serving import AgentClient, agent_card, client
 from studio.runtime.serving.call_errors import AgentFailedError, AgentTimeoutError
 from studio.runtime.verification import VerificationCriterion, VerificationDecision
-from tests.commands import run_studio
 from tests.experiments.climbs import OUT, climb, flat, full, working_folder, written  # noqa: F401
+from tests.support.commands import run_studio
 
 URLS = ("--baseline-url=http://127.0.0.1/old", "--candidate-url=http://127.0.0.1/new")
 ANSWER = AgentCallResult("On Friday.")

@@ -15,11 +15,11 @@ from studio.runtime.testing import ScriptedJudge
 from studio.workspace.errors import Conflict, NotFound
 from studio.workspace.survey import survey_project
 from tests.experiments.datasets import by_id, case, episode, outcomes, says, start, step
-from tests.held_flows import HOLDING
-from tests.orchestrators import RUNNABLE
-from tests.projects import one_node
 from tests.runtime.orchestrator.gated import verdict
-from tests.waiting import eventually
+from tests.support.held_flows import HOLDING
+from tests.support.orchestrators import RUNNABLE
+from tests.support.projects import one_node
+from tests.support.waiting import eventually
 
 TOOLS = '''\
 import json

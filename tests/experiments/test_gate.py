@@ -5,7 +5,7 @@ from xml.etree import ElementTree
 import pytest
 from typer import BadParameter
 
-from studio.cli.gating import asked
+from studio.cli.experiments.gating import asked
 from studio.experiments.comparing.gate import Terms, gate
 from studio.experiments.comparing.junit import junit
 from studio.experiments.comparing.markdown import markdown

@@ -6,8 +6,8 @@ from studio.playground.records.runs import read_run
 from studio.playground.records.threads import list_threads, read_thread
 from studio.playground.starts import as_message, next_turn, repeat, rerun
 from studio.playground.worker.journal import Saved, read_journal
-from tests.projects import STREAMING, one_node
-from tests.waiting import eventually
+from tests.support.projects import STREAMING, one_node
+from tests.support.waiting import eventually
 
 COUNTING = """\
 from langgraph.config import get_store

@@ -7,8 +7,8 @@ import pytest
 from studio.playground.protocol import Place
 from studio.playground.records.run_list import list_runs
 from studio.playground.records.runs import read_run
-from tests.projects import one_node
-from tests.waiting import eventually
+from tests.support.projects import one_node
+from tests.support.waiting import eventually
 
 
 def is_alive(pid):

@@ -3,7 +3,7 @@ import pytest
 from studio.playground.judges import Judge, judges_of
 from studio.playground.launch import prepare_setup
 from studio.workspace.survey import survey_project
-from tests.projects import PLAIN
+from tests.support.projects import PLAIN
 
 POLICY = """\
 from app.config import judge_llm

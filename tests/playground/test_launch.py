@@ -10,7 +10,7 @@ from studio.playground.interpreter import named_interpreter, project_interpreter
 from studio.playground.launch import read_input
 from studio.playground.starts import next_turn
 from studio.workspace.errors import InvalidInput, NotFound, TooLarge
-from tests.projects import GRAPH, one_node
+from tests.support.projects import GRAPH, one_node
 
 BUILDER = """\
 import contextlib, dataclasses, os, sys

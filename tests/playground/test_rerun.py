@@ -11,8 +11,8 @@ from studio.playground.starts import rerun
 from studio.playground.worker.edits import revive
 from studio.playground.worker.values import to_json
 from studio.workspace.errors import InvalidInput, NotRunnable
-from tests.projects import one_node
-from tests.records import read_changes
+from tests.support.projects import one_node
+from tests.support.records import read_changes
 
 HEAD = """\
 import operator, threading

@@ -4,7 +4,7 @@ from studio.playground.protocol import Change, Question
 from studio.playground.records.runs import Answer
 from studio.playground.starts import read_answer, rerun, resume
 from studio.workspace.errors import Conflict, InvalidInput
-from tests.records import read_changes
+from tests.support.records import read_changes
 
 ASKING = """\
 import operator

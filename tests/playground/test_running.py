@@ -5,7 +5,7 @@ import py_compile
 import pytest
 
 from studio.playground.protocol import Place
-from tests.projects import POLICY, one_node
+from tests.support.projects import POLICY, one_node
 
 REPLY = "def work(state):\n    return {'messages': [('ai', state['messages'][-1].content)]}\n"
 

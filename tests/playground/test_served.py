@@ -9,16 +9,16 @@ from studio.playground.protocol import Place
 from studio.playground.records.runs import read_run
 from studio.playground.records.visits import read_visit
 from studio.playground.starts import next_turn, rerun, resume
-from studio.playground.trial import ActiveTrial
-from studio.playground.trial_plan import plan_trial
+from studio.playground.trials.trial import ActiveTrial
+from studio.playground.trials.trial_plan import plan_trial
 from studio.playground.worker.capture import begin, serving
 from studio.playground.worker.code import RunProblem
 from studio.playground.worker.messages import as_fields, read_message
 from studio.runtime import create_server
 from studio.workspace.errors import NotRunnable
 from studio.workspace.survey import survey_project
-from tests.projects import SERVER, one_node, served
-from tests.waiting import eventually
+from tests.support.projects import SERVER, one_node, served
+from tests.support.waiting import eventually
 
 POLICY = """\
 from studio.runtime.evaluation import EvaluationResult, evaluator

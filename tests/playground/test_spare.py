@@ -5,8 +5,8 @@ from contextlib import closing
 import pytest
 
 from studio.playground.spare import Spare
-from tests.projects import one_node, write_files
-from tests.waiting import eventually
+from tests.support.projects import one_node, write_files
+from tests.support.waiting import eventually
 
 pytestmark = pytest.mark.usefixtures("cold_workers")
 

@@ -1,6 +1,6 @@
 import pytest
 
-from tests.projects import one_node
+from tests.support.projects import one_node
 
 pytestmark = pytest.mark.usefixtures("cold_workers")
 

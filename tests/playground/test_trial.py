@@ -1,12 +1,12 @@
 import pytest
 
 from studio.playground.claims import journal_path
-from studio.playground.flips import findings
 from studio.playground.records.runs import read_run
-from studio.playground.trial import ActiveTrial
-from studio.playground.trial_plan import plan_trial
+from studio.playground.trials.flips import findings
+from studio.playground.trials.trial import ActiveTrial
+from studio.playground.trials.trial_plan import plan_trial
 from studio.workspace.errors import BadSyntax, InvalidInput
-from tests.projects import one_node
+from tests.support.projects import one_node
 
 PATH = "app/evaluation.py"
 NODES = """\

@@ -1,7 +1,7 @@
 from studio.playground.protocol import Change, Place
 from studio.playground.records.visits import read_visit
-from tests.projects import one_node
-from tests.records import read_changes
+from tests.support.projects import one_node
+from tests.support.records import read_changes
 
 PARALLEL = """\
     import logging, operator, time

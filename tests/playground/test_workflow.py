@@ -8,7 +8,7 @@ from studio.playground.worker.listening import VERIFICATION_SPAN
 from studio.runtime.verification.recording import SPAN_NAME
 from studio.store.tables import RunRow
 from studio.workspace.errors import Conflict, NotRunnable
-from tests.orchestrators import RUNNABLE
+from tests.support.orchestrators import RUNNABLE
 
 
 def test_a_turn_waits_out_its_evaluator_and_is_revised_without_calling_again(make_project, run):

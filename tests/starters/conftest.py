@@ -1,6 +1,6 @@
 import pytest
 
-from tests.commands import run_studio
+from tests.support.commands import run_studio
 
 
 @pytest.fixture(scope="session")

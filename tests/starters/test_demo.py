@@ -7,7 +7,7 @@ import pytest
 from studio.starters.writing import write_demo
 from studio.workspace.errors import InvalidInput
 from studio.workspace.survey import survey_project
-from tests.commands import run_studio
+from tests.support.commands import run_studio
 
 SCORE_EVERY_SAMPLE = """
 import sys

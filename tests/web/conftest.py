@@ -7,7 +7,7 @@ import uvicorn
 
 from studio.web.app import create_app
 from studio.web.workbench import Workbench
-from tests.waiting import eventually
+from tests.support.waiting import eventually
 
 
 @pytest.fixture

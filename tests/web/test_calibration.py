@@ -10,8 +10,8 @@ from studio.web.workbench import Workbench
 from tests.cli.test_calibration import FLOW
 from tests.experiments.runs import run_of
 from tests.experiments.stored import store
-from tests.labels import answered
-from tests.records import score
+from tests.support.labels import answered
+from tests.support.records import score
 from tests.web.test_record_pages import words
 
 POLICY = """\

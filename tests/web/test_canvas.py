@@ -9,8 +9,8 @@ import pytest
 from studio.playground.records import scores
 from studio.runtime.evaluation.policy import definition_digest
 from studio.store.tables import RunRow, ScoreRow, VisitRow
-from tests.large_flows import chain, large_flow
-from tests.projects import POLICY, write_files
+from tests.support.large_flows import chain, large_flow
+from tests.support.projects import POLICY, write_files
 
 GRAPH = "app/graph.py"
 NOW = definition_digest(POLICY, 5)

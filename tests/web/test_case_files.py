@@ -3,7 +3,7 @@ import json
 import pytest
 
 from tests.experiments.cases.samples import SHOP, case
-from tests.records import record, visit
+from tests.support.records import record, visit
 
 
 @pytest.fixture

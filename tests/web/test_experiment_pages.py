@@ -10,14 +10,14 @@ from studio.experiments.browsing import shelf
 from studio.experiments.exchange import exported
 from studio.experiments.results import RunCase
 from studio.experiments.runs.records import find_run
-from studio.web.dataset_form import DatasetForm
+from studio.web.forms.dataset_form import DatasetForm
 from studio.web.workbench import Workbench
 from tests.experiments.datasets import case, says, start
 from tests.experiments.runs import run_of
 from tests.experiments.stored import store
-from tests.projects import one_node, write_files
-from tests.records import record
-from tests.waiting import eventually
+from tests.support.projects import one_node, write_files
+from tests.support.records import record
+from tests.support.waiting import eventually
 from tests.web.test_fragments import MARKUP, change, region
 from tests.web.test_record_pages import words
 

@@ -2,7 +2,7 @@ import hashlib
 
 import pytest
 
-from tests.projects import POLICY, write_files
+from tests.support.projects import POLICY, write_files
 
 FILE = "/api/files/app/evaluation.py"
 

@@ -3,8 +3,8 @@ import re
 from textwrap import dedent
 from urllib.parse import quote
 
-from tests.projects import GRAPH, write_files
-from tests.waiting import eventually
+from tests.support.projects import GRAPH, write_files
+from tests.support.waiting import eventually
 
 MARKUP = """<img hx-get="/_ui/x" src=x>'"""
 REGIONS = ("sidebar", "canvas", "inspector", "run", "scores", "problems", "output", "samples")

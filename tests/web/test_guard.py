@@ -2,7 +2,7 @@ import re
 
 import pytest
 
-from tests.projects import GRAPH
+from tests.support.projects import GRAPH
 
 TOKEN = {"Authorization": "Bearer the-token"}
 FILE = "/api/files/app/graph.py"

@@ -7,11 +7,11 @@ from html.parser import HTMLParser
 import pytest
 
 from studio.playground.protocol import Score
-from studio.web.attempts import RunAttempts
-from studio.workspace.editing import FlowEdit, apply
-from tests.commands import run_studio
+from studio.web.canvas.attempts import RunAttempts
+from studio.workspace.writing.editing import FlowEdit, apply
 from tests.graph_ir.projects import POLICY
 from tests.graph_ir.test_harness import HARNESSED, PLAIN
+from tests.support.commands import run_studio
 from tests.web.test_fragments import MARKUP, change, region
 
 GRAPH = "app/graph.py"

@@ -8,10 +8,10 @@ from studio.playground.records.harness_ends import harness_ends
 from studio.runtime.flow.harness.record import HarnessRecord
 from studio.runtime.serving.parts import Content
 from studio.runtime.verification.judgements import Judgement
-from tests.commands import run_studio
-from tests.holds import held, hold
-from tests.orchestrators import WITHOUT_POLICY, orchestrator
-from tests.records import record, score, visit
+from tests.support.commands import run_studio
+from tests.support.holds import held, hold
+from tests.support.orchestrators import WITHOUT_POLICY, orchestrator
+from tests.support.records import record, score, visit
 from tests.web.test_inbox import inbox_page, viewing
 
 

@@ -16,10 +16,10 @@ from studio.runtime.durable.inbox import Inbox
 from studio.runtime.durable.location import store_at
 from studio.runtime.verification.review.records import Decision
 from studio.store.tables import RunRow
-from tests.held_flows import HOLDING_TWO_AND_ASKING, generations
-from tests.holds import held, hold
-from tests.projects import write_files
-from tests.waiting import eventually
+from tests.support.held_flows import HOLDING_TWO_AND_ASKING, generations
+from tests.support.holds import held, hold
+from tests.support.projects import write_files
+from tests.support.waiting import eventually
 
 
 @pytest.fixture

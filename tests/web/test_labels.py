@@ -2,13 +2,13 @@ import json
 import re
 from html import unescape
 
-from studio.playground.records.importing import import_scores
 from studio.playground.records.labels.stored import list_labels
+from studio.playground.records.production.importing import import_scores
 from studio.runtime.verification.judgements import CriterionScore
-from tests.holds import held, hold
-from tests.labels import answered, attempt_score, judgement
-from tests.records import score
-from tests.traces import evaluation, verified, write_trace
+from tests.support.holds import held, hold
+from tests.support.labels import answered, attempt_score, judgement
+from tests.support.records import score
+from tests.support.traces import evaluation, verified, write_trace
 from tests.web.test_fragments import MARKUP, region
 from tests.web.test_record_pages import words
 

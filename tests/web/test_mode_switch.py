@@ -5,9 +5,9 @@ from urllib.parse import quote
 
 import pytest
 
-from tests.orchestrators import CODE_POLICY, TOML, WITHOUT_POLICY, orchestrator
-from tests.projects import write_files
-from tests.waiting import eventually
+from tests.support.orchestrators import CODE_POLICY, TOML, WITHOUT_POLICY, orchestrator
+from tests.support.projects import write_files
+from tests.support.waiting import eventually
 
 FILE = "orchestrator.toml"
 

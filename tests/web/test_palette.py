@@ -1,4 +1,4 @@
-from tests.records import record
+from tests.support.records import record
 
 
 def found(client, text):

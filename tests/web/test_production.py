@@ -1,9 +1,9 @@
-from studio.playground.records.importing import import_scores
+from studio.playground.records.production.importing import import_scores
 from studio.runtime.evaluation.policy import definition_digest
 from studio.web.routes import evaluator
-from tests.projects import POLICY
-from tests.records import record, score
-from tests.traces import evaluation, recorded, span, trace_id, write_trace
+from tests.support.projects import POLICY
+from tests.support.records import record, score
+from tests.support.traces import evaluation, recorded, span, trace_id, write_trace
 from tests.web.test_fragments import MARKUP, region
 from tests.web.test_record_pages import words
 

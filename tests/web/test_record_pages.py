@@ -6,8 +6,8 @@ import pytest
 
 from studio.playground.claims import Claim
 from studio.runtime.evaluation.policy import definition_digest
-from tests.projects import POLICY, one_node
-from tests.records import record, score
+from tests.support.projects import POLICY, one_node
+from tests.support.records import record, score
 from tests.web.test_fragments import MARKUP, change, region
 
 PAGES = [

@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from tests.projects import PLAIN, POLICY
+from tests.support.projects import PLAIN, POLICY
 
 GRAPH = """\
 from langgraph.graph import MessagesState

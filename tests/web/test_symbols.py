@@ -6,7 +6,7 @@ from importlib.machinery import EXTENSION_SUFFIXES
 
 import pytest
 
-from tests.projects import PLAIN, write_files
+from tests.support.projects import PLAIN, write_files
 
 SITE = ".venv/lib/python3.11/site-packages"
 LIBRARY = '''

@@ -1,7 +1,7 @@
 from types import SimpleNamespace
 
 from studio.playground.records.runs import Visit
-from studio.web.timeline import timeline
+from studio.web.display.timeline import timeline
 
 
 def visit(node, number=1, *, at, step, inside=None, status="completed"):

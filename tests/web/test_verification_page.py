@@ -2,9 +2,9 @@ import json
 import re
 from urllib.parse import quote
 
-from studio.playground.records.importing import import_scores
+from studio.playground.records.production.importing import import_scores
 from tests.runtime.verification.samples import request
-from tests.traces import verified, write_trace
+from tests.support.traces import verified, write_trace
 
 
 def test_imported_turns_are_paged_filtered_opened_and_downloaded(client, project, tmp_path):

@@ -6,14 +6,14 @@ from dataclasses import replace
 import pytest
 
 from graph_ir import END, FunctionRef, Wiring
-from studio.workspace.editing import FlowEdit, apply, read_timeout
 from studio.workspace.errors import Conflict, InvalidInput, NotFound, Refused, UnsafeEdit
-from studio.workspace.history import Cause
 from studio.workspace.live import LiveSurvey
 from studio.workspace.policy import STARTER_POLICY
-from studio.workspace.saving import save_text
 from studio.workspace.survey import survey_project
-from tests.projects import GRAPH, PLAIN, POLICY
+from studio.workspace.writing.editing import FlowEdit, apply, read_timeout
+from studio.workspace.writing.history import Cause
+from studio.workspace.writing.saving import save_text
+from tests.support.projects import GRAPH, PLAIN, POLICY
 
 KOREAN = GRAPH.replace("the only step", "유일한 단계")
 

@@ -1,10 +1,10 @@
 import pytest
 
-from studio.workspace import history
-from studio.workspace.editing import FlowEdit, apply
 from studio.workspace.errors import Conflict, FileAccessFailed, InvalidInput, NotFound, UnsafeEdit
 from studio.workspace.orchestration.mode import plan_mode, with_mode
-from tests.orchestrators import CODE_POLICY, TOML, WITHOUT_POLICY, orchestrator
+from studio.workspace.writing import history
+from studio.workspace.writing.editing import FlowEdit, apply
+from tests.support.orchestrators import CODE_POLICY, TOML, WITHOUT_POLICY, orchestrator
 
 FILE = "orchestrator.toml"
 ENFORCING = TOML.replace('"observe"  #', '"enforce"  #')

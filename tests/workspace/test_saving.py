@@ -4,9 +4,9 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from studio.workspace import history
 from studio.workspace.errors import BadEncoding, BadSyntax, Conflict, FileAccessFailed, TooLarge
-from studio.workspace.saving import restore, save_text
+from studio.workspace.writing import history
+from studio.workspace.writing.saving import restore, save_text
 
 
 def save(project, path, text):

@@ -1,9 +1,9 @@
 import pytest
 
-from studio.workspace.editing import FlowEdit, apply
 from studio.workspace.survey import survey_project
-from tests.commands import run_studio
-from tests.projects import GRAPH, PLAIN, SERVER, served
+from studio.workspace.writing.editing import FlowEdit, apply
+from tests.support.commands import run_studio
+from tests.support.projects import GRAPH, PLAIN, SERVER, served
 
 AGENT = served("def agent(request):\n    return 'Hi'\n")
 OF_FLOW = PLAIN | {"main.py": SERVER.replace("app.agent import", "app.graph import graph as")}

@@ -5,7 +5,7 @@ import pytest
 from studio.workspace.errors import InvalidInput, NotFound, UnsafeEdit
 from studio.workspace.live import LiveSurvey
 from studio.workspace.survey import survey_project
-from tests.projects import GRAPH, PLAIN, POLICY
+from tests.support.projects import GRAPH, PLAIN, POLICY
 
 FACTORY = """\
 from langgraph.graph import START, MessagesState, StateGraph

@@ -3,7 +3,7 @@ import threading
 import pytest
 
 from studio.workspace.watching import watch_project
-from tests.waiting import eventually
+from tests.support.waiting import eventually
 
 
 @pytest.fixture

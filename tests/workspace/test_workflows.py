@@ -4,12 +4,19 @@ from graph_ir import Location, Wiring
 from studio.runtime.orchestrator import OrchestratorConfigError
 from studio.runtime.orchestrator.config import child_agents, parse_config
 from studio.runtime.orchestrator.plan import planned
-from studio.workspace.editing import FlowEdit, apply
 from studio.workspace.live import LiveSurvey
 from studio.workspace.survey import survey_project
-from tests.commands import run_studio
-from tests.orchestrators import CODE_POLICY, MAIN, POLICY, TOML, WITHOUT_POLICY, orchestrator
-from tests.projects import SERVER, served, write_files
+from studio.workspace.writing.editing import FlowEdit, apply
+from tests.support.commands import run_studio
+from tests.support.orchestrators import (
+    CODE_POLICY,
+    MAIN,
+    POLICY,
+    TOML,
+    WITHOUT_POLICY,
+    orchestrator,
+)
+from tests.support.projects import SERVER, served, write_files
 
 CONFIG = 'ROOT / "orchestrator.toml"'
 FILE, CODE = "orchestrator.toml", "app/flow.py"

@@ -8,7 +8,7 @@ from studio.playground.judges import judges_of
 from studio.playground.launch import prepare_setup
 from studio.playground.records.labels.policies import Policy
 from studio.playground.records.scores import definition_digests
-from studio.playground.rescoring_plan import Home, NotRescorable, home_of, place_of
+from studio.playground.trials.rescoring_plan import Home, NotRescorable, home_of, place_of
 from studio.workspace.errors import Refused
 from studio.workspace.live import LiveSurvey
 from studio.workspace.project import Project

@@ -13,7 +13,7 @@ from studio.runtime.verification.personal_data import Kind, personal_data_in, te
 from studio.workspace.errors import InvalidInput, NameTaken
 from studio.workspace.files import require_size
 from studio.workspace.project import Project
-from studio.workspace.saving import Edit
+from studio.workspace.writing.saving import Edit
 
 _PERSONAL: dict[Kind, str] = {
     "email": "an email address",

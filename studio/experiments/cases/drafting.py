@@ -16,10 +16,10 @@ from studio.playground.records.runs import Run
 from studio.playground.records.visits import read_visit
 from studio.runtime.verification.personal_data import personal_data_in, texts_in
 from studio.workspace.errors import InvalidInput
-from studio.workspace.history import Cause
 from studio.workspace.project import Project
-from studio.workspace.saving import save_all
 from studio.workspace.survey import Survey
+from studio.workspace.writing.history import Cause
+from studio.workspace.writing.saving import save_all
 
 _MAX_ACTIONS, _MAX_TOOLS, _MAX_PHRASES = 200, 100, 100
 _CUT = "…"

@@ -7,10 +7,10 @@ from studio.experiments.cases.canonical import canonical
 from studio.experiments.cases.issues import Issue
 from studio.experiments.cases.topology import Topology
 from studio.experiments.cases.validation import check_files
-from studio.workspace.diffs import unified
-from studio.workspace.history import Cause
 from studio.workspace.project import Project
-from studio.workspace.saving import Edit, save_all
+from studio.workspace.writing.diffs import unified
+from studio.workspace.writing.history import Cause
+from studio.workspace.writing.saving import Edit, save_all
 
 
 @dataclass(frozen=True, slots=True)

@@ -8,7 +8,7 @@ from typing import Any
 from studio.experiments.cases.issues import Fault
 from studio.experiments.cases.pointers import references_in, resolve
 from studio.experiments.cases.shape import quoted, shape_faults
-from studio.workspace.syntax import without_warnings
+from studio.workspace.writing.syntax import without_warnings
 
 _Steps = dict[str, Mapping[str, Any]]
 

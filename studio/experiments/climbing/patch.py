@@ -8,8 +8,8 @@ from io import StringIO
 from itertools import chain
 from pathlib import Path
 
-from studio.workspace.diffs import unified
 from studio.workspace.errors import BadEncoding, FileAccessFailed, InvalidInput, TooLarge
+from studio.workspace.writing.diffs import unified
 
 HEADING = "## Notes from earlier verdicts"
 NEW_FILE = "evaluator-prompt-notes.md"

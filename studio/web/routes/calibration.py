@@ -10,8 +10,8 @@ from studio.experiments.calibration import words
 from studio.experiments.calibration.report import Calibration, calibrate, labelled_relatives
 from studio.experiments.comparing.words import percent, rate_span
 from studio.playground.records.labels.policies import Policy, list_policies, named_policy
-from studio.playground.rescoring import ActiveRescoring
-from studio.web.rendering import render
+from studio.playground.trials.rescoring import ActiveRescoring
+from studio.web.display.rendering import render
 from studio.web.workbench import Bench, Workbench
 
 LISTED_RELATIVES = 3

@@ -6,13 +6,13 @@ from fastapi import APIRouter, Header
 from starlette.responses import Response
 
 from studio.store.errors import StoreError
-from studio.web.board import draw, score_names, search_index
-from studio.web.canvas_memory import Memory
-from studio.web.overlay import gather, node_records
-from studio.web.rendering import render
+from studio.web.canvas.board import draw, score_names, search_index
+from studio.web.canvas.memory import Memory
+from studio.web.canvas.overlay import gather, node_records
+from studio.web.display.rendering import render
 from studio.web.view import PageView
 from studio.web.workbench import Bench
-from studio.workspace.undoing import NO_STEPS, find_steps
+from studio.workspace.writing.undoing import NO_STEPS, find_steps
 
 router = APIRouter()
 

@@ -16,8 +16,8 @@ from studio.experiments.cases.canonical import canonical
 from studio.experiments.cases.issues import Issue
 from studio.experiments.cases.topology import Topology
 from studio.experiments.cases.validation import check_text
-from studio.web.lenses import lenses_of
-from studio.web.rendering import render
+from studio.web.display.lenses import lenses_of
+from studio.web.display.rendering import render
 from studio.web.workbench import Bench, Workbench
 from studio.workspace import policy
 from studio.workspace.anchors import follow_lines

@@ -6,7 +6,7 @@ from starlette.responses import Response
 
 from studio.playground.records.comparison import compare
 from studio.playground.records.runs import Run, read_run
-from studio.web.rendering import render
+from studio.web.display.rendering import render
 from studio.web.view import Page, View
 from studio.web.workbench import Workbench
 from studio.workspace.errors import NotFound

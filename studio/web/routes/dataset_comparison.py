@@ -13,11 +13,11 @@ from studio.experiments.browsing.outcomes import Outcomes
 from studio.experiments.comparing import words
 from studio.experiments.comparing.markdown import markdown
 from studio.playground.records.paging import Paging
-from studio.web.dataset_form import options_for
-from studio.web.downloads import text_file
+from studio.web.display.downloads import text_file
+from studio.web.display.rendering import render
 from studio.web.errors import describe
-from studio.web.page_options import whole_number
-from studio.web.rendering import render
+from studio.web.forms.dataset_form import options_for
+from studio.web.forms.page_options import whole_number
 from studio.web.view import Page, View
 from studio.web.workbench import Bench, Workbench
 from studio.workspace.errors import Refused

@@ -12,11 +12,11 @@ from studio.experiments.exchange import exported
 from studio.experiments.runs.records import read_dataset_run
 from studio.experiments.summary import MIN_SCORED_SHARE
 from studio.playground.records.paging import Paging
-from studio.web.dataset_form import options_for
-from studio.web.downloads import text_file
+from studio.web.display.downloads import text_file
+from studio.web.display.rendering import render
 from studio.web.errors import describe
-from studio.web.page_options import whole_number
-from studio.web.rendering import render
+from studio.web.forms.dataset_form import options_for
+from studio.web.forms.page_options import whole_number
 from studio.web.view import Page, View
 from studio.web.workbench import Bench, Workbench
 from studio.workspace.errors import Refused

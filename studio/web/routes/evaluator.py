@@ -7,11 +7,11 @@ from typing import Any
 
 from starlette.responses import Response
 
-from studio.playground.records.imports import list_imports
 from studio.playground.records.labels.policies import count_labels, list_policies
 from studio.playground.records.labels.stored import find_labels
 from studio.playground.records.paging import Paging
-from studio.playground.records.recorded import read_recorded, summarise_recorded
+from studio.playground.records.production.imports import list_imports
+from studio.playground.records.production.recorded import read_recorded, summarise_recorded
 from studio.playground.records.samples import (
     Sample,
     SampleInRun,
@@ -36,9 +36,9 @@ from studio.playground.records.standing import (
     standing,
     with_replaced,
 )
-from studio.web import charts
-from studio.web.page_options import whole_number
-from studio.web.rendering import render
+from studio.web.display import charts
+from studio.web.display.rendering import render
+from studio.web.forms.page_options import whole_number
 from studio.web.routes import calibration
 from studio.web.view import Page, View
 from studio.web.workbench import Workbench

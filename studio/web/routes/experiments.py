@@ -12,10 +12,10 @@ from studio.experiments.runs.records import delete_run
 from studio.experiments.runs.running import DEFAULT_CONCURRENCY, checked_name
 from studio.playground.records.paging import Paging
 from studio.store.errors import StoreError
-from studio.web.dataset_form import DatasetForm, options_for
+from studio.web.display.rendering import render
 from studio.web.errors import describe
-from studio.web.page_options import whole_number
-from studio.web.rendering import render
+from studio.web.forms.dataset_form import DatasetForm, options_for
+from studio.web.forms.page_options import whole_number
 from studio.web.view import Form, Page, PageView, View
 from studio.web.workbench import Bench, Workbench
 from studio.workspace.errors import InvalidInput, Refused

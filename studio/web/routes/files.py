@@ -8,8 +8,8 @@ from starlette.responses import JSONResponse, PlainTextResponse, Response
 from studio.web.errors import ChecksumRequired
 from studio.web.workbench import Bench
 from studio.workspace.errors import BadEncoding
-from studio.workspace.history import Cause
-from studio.workspace.saving import save_text
+from studio.workspace.writing.history import Cause
+from studio.workspace.writing.saving import save_text
 
 router = APIRouter(prefix="/api/files")
 

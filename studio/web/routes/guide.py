@@ -7,10 +7,10 @@ from starlette.responses import Response
 
 from studio.playground.records.run_search import search_runs
 from studio.store.errors import StoreError
-from studio.web.rendering import render
+from studio.web.display.rendering import render
 from studio.web.view import PageView
 from studio.web.workbench import Bench
-from studio.workspace.history import list_changes
+from studio.workspace.writing.history import list_changes
 
 SEARCHED_CHANGES = 200
 

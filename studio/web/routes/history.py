@@ -3,13 +3,13 @@
 from fastapi import APIRouter
 from starlette.responses import Response
 
+from studio.web.display.rendering import render
 from studio.web.errors import describe, status_of
-from studio.web.rendering import render
 from studio.web.view import Form, PageView
 from studio.web.workbench import Bench, Workbench
-from studio.workspace import saving
 from studio.workspace.errors import Refused
-from studio.workspace.history import compare_version
+from studio.workspace.writing import saving
+from studio.workspace.writing.history import compare_version
 
 router = APIRouter(prefix="/_ui")
 

@@ -3,12 +3,12 @@
 from fastapi import APIRouter
 from starlette.responses import Response
 
-from studio.web.rendering import render
+from studio.web.display.rendering import render
 from studio.web.routes import run, structure, wiring
 from studio.web.view import PageView
 from studio.web.workbench import Bench, Workbench
 from studio.workspace.flow import Flow
-from studio.workspace.history import list_versions, read_version
+from studio.workspace.writing.history import list_versions, read_version
 
 LISTED_VERSIONS = 50
 

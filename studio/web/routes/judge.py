@@ -7,7 +7,7 @@ from starlette.responses import Response
 
 from studio.playground.judges import ActiveJudgeTest, Judge, finding, judges_of, subject_of
 from studio.playground.launch import prepare_setup
-from studio.web.rendering import render
+from studio.web.display.rendering import render
 from studio.web.view import Page, PageView, View
 from studio.web.workbench import Bench, Workbench
 from studio.workspace.errors import Refused

@@ -14,8 +14,8 @@ from studio.playground.records.labels.stored import find_labels, list_labels
 from studio.playground.records.labels.targets import HeldAttempt, Target, read_target
 from studio.playground.records.paging import Paging
 from studio.playground.records.sources import Source
-from studio.web.page_options import whole_number
-from studio.web.rendering import render
+from studio.web.display.rendering import render
+from studio.web.forms.page_options import whole_number
 from studio.web.routes import calibration
 from studio.web.view import Form, Page, PageView, View
 from studio.web.workbench import Bench, Workbench

@@ -3,9 +3,9 @@
 from fastapi import APIRouter
 from starlette.responses import Response
 
-from studio.web.overlay import shown_run
-from studio.web.problems import problems_of
-from studio.web.rendering import render
+from studio.web.canvas.overlay import shown_run
+from studio.web.display.problems import problems_of
+from studio.web.display.rendering import render
 from studio.web.view import PageView
 from studio.web.workbench import Bench
 

@@ -11,7 +11,7 @@ from studio.playground.records.runs import read_run
 from studio.playground.records.threads import list_threads, read_thread, turn_outcomes
 from studio.playground.records.verification.turns import last_attempts
 from studio.store.errors import StoreError
-from studio.web.rendering import render
+from studio.web.display.rendering import render
 from studio.web.view import Form, PageView
 from studio.web.workbench import Bench
 from studio.workspace.errors import InvalidInput

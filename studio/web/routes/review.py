@@ -21,9 +21,9 @@ from studio.playground.reviews.releasing import is_releasable
 from studio.playground.reviews.sources import Source, find_sources
 from studio.runtime.verification.review.records import MAX_COMMENT_CHARS, Decision
 from studio.store.errors import StoreError
+from studio.web.display.rendering import render
 from studio.web.errors import describe
-from studio.web.page_options import whole_number
-from studio.web.rendering import render
+from studio.web.forms.page_options import whole_number
 from studio.web.view import Form, Page, PageView, View
 from studio.web.workbench import Bench, Workbench
 from studio.workspace.errors import NotFound, Refused

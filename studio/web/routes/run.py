@@ -15,10 +15,10 @@ from studio.playground.records.visits import read_visit
 from studio.playground.reviews.held_runs import reviews_of_run
 from studio.playground.reviews.releasing import cancel_run, is_releasable
 from studio.playground.reviews.sources import Unusable
-from studio.web.attempts import attempt_scores
-from studio.web.overlay import changed_since, earlier_policy, shown_run
-from studio.web.rendering import render
-from studio.web.timeline import timeline
+from studio.web.canvas.attempts import attempt_scores
+from studio.web.canvas.overlay import changed_since, earlier_policy, shown_run
+from studio.web.display.rendering import render
+from studio.web.display.timeline import timeline
 from studio.web.view import Form, PageView, View
 from studio.web.workbench import Bench, Workbench
 from studio.workspace.watching import Changes

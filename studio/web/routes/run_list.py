@@ -14,9 +14,9 @@ from studio.playground.records.run_list import (
     filter_choices,
     find_runs,
 )
-from studio.web.board import score_places
-from studio.web.page_options import whole_number
-from studio.web.rendering import render
+from studio.web.canvas.board import score_places
+from studio.web.display.rendering import render
+from studio.web.forms.page_options import whole_number
 from studio.web.view import Form, Page, PageView, View
 from studio.web.workbench import Bench, Workbench
 from studio.workspace.errors import InvalidInput, Refused

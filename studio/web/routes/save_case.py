@@ -15,8 +15,8 @@ from studio.experiments.cases.parsing import Unparsed, parse
 from studio.experiments.cases.topology import Topology, topology_of
 from studio.playground.launch import read_input
 from studio.playground.records.runs import read_run
+from studio.web.display.rendering import render
 from studio.web.errors import status_of
-from studio.web.rendering import render
 from studio.web.view import Form
 from studio.web.workbench import Bench, Workbench
 from studio.workspace.errors import InvalidInput, NameTaken, Refused

@@ -4,13 +4,13 @@ from fastapi import APIRouter
 from starlette.responses import Response
 
 from studio.playground.records.exporting import Format, export_scores
-from studio.playground.records.imports import list_imports
-from studio.playground.records.recorded import LISTED_NAMES, summarise_recorded
+from studio.playground.records.production.imports import list_imports
+from studio.playground.records.production.recorded import LISTED_NAMES, summarise_recorded
 from studio.playground.records.scores import RECENT_RUNS, summarise
 from studio.playground.records.sources import Source
 from studio.playground.records.standing import EARLIER, imported_standing, standing, with_replaced
-from studio.web.downloads import attachment
-from studio.web.rendering import render
+from studio.web.display.downloads import attachment
+from studio.web.display.rendering import render
 from studio.web.view import PageView
 from studio.web.workbench import Bench
 

@@ -5,14 +5,14 @@ from starlette.datastructures import FormData
 from starlette.responses import Response
 
 from graph_ir import START, FunctionRef
+from studio.web.display.rendering import render
 from studio.web.errors import describe, status_of
-from studio.web.rendering import render
 from studio.web.view import Focus, Form, PageView, View
 from studio.web.workbench import Bench, Workbench
-from studio.workspace.editing import FlowEdit, Plan, apply, find_graph
 from studio.workspace.errors import Conflict, Refused, UnsafeEdit
 from studio.workspace.flow import Flow, join_path
 from studio.workspace.orchestration.mode import plan_mode
+from studio.workspace.writing.editing import FlowEdit, Plan, apply, find_graph
 
 router = APIRouter(prefix="/_ui")
 

@@ -5,10 +5,10 @@ from collections import Counter
 from fastapi import APIRouter
 from starlette.responses import Response
 
-from studio.playground.flips import findings
-from studio.playground.trial_plan import MAX_SAMPLES, RUN_COUNTS
+from studio.playground.trials.flips import findings
+from studio.playground.trials.trial_plan import MAX_SAMPLES, RUN_COUNTS
+from studio.web.display.rendering import render
 from studio.web.errors import describe, status_of
-from studio.web.rendering import render
 from studio.web.view import Form, PageView
 from studio.web.workbench import Bench
 from studio.workspace.errors import Refused

@@ -23,9 +23,9 @@ from studio.playground.records.verification.turns import (
 from studio.playground.reviews.held_runs import reviews_of_run
 from studio.playground.reviews.sources import Unusable
 from studio.runtime.verification.review.records import Review
-from studio.web.downloads import attachment
-from studio.web.page_options import whole_number
-from studio.web.rendering import render
+from studio.web.display.downloads import attachment
+from studio.web.display.rendering import render
+from studio.web.forms.page_options import whole_number
 from studio.web.routes.calibration import WORDS
 from studio.web.view import Form, Page, View
 from studio.web.workbench import Bench, Workbench

@@ -4,17 +4,17 @@ from fastapi import APIRouter
 from starlette.responses import Response
 
 from graph_ir import END
-from studio.web.drafts import Draft
+from studio.web.canvas.overlay import node_records
+from studio.web.display.rendering import render
 from studio.web.errors import describe, status_of
-from studio.web.harness_form import HarnessForm
-from studio.web.overlay import node_records
-from studio.web.rendering import render
+from studio.web.forms.drafts import Draft
+from studio.web.forms.harness_form import HarnessForm
 from studio.web.view import Focus, Form, PageView, View
 from studio.web.workbench import Bench, Workbench
 from studio.workspace import policy
-from studio.workspace.editing import FlowEdit, Plan, apply, find_graph, find_node
 from studio.workspace.errors import Refused
 from studio.workspace.flow import Flow
+from studio.workspace.writing.editing import FlowEdit, Plan, apply, find_graph, find_node
 
 _PROJECTED = {"messages", "output", "output_text", "output_data", "output_files"}
 

@@ -11,13 +11,13 @@ from tomlkit.items import Item, String, StringType
 
 from graph_ir import Patch
 from studio.runtime.orchestrator.policy import MODES
-from studio.workspace.editing import Plan
 from studio.workspace.errors import InvalidInput, NotFound, Refused, UnsafeEdit
-from studio.workspace.history import Cause
 from studio.workspace.project import Project
 from studio.workspace.reading import Reading
 from studio.workspace.survey import survey_project
 from studio.workspace.toml_statements import Statement, statements
+from studio.workspace.writing.editing import Plan
+from studio.workspace.writing.history import Cause
 
 
 def plan_mode(project: Project, flow_name: str | None, mode: str) -> Plan:

@@ -1,8 +1,8 @@
 import json
 
-from tests.commands import run_studio
 from tests.experiments.cases.samples import SHOP
-from tests.records import record, visit
+from tests.support.commands import run_studio
+from tests.support.records import record, visit
 
 
 def test_a_reviewed_run_becomes_a_replay_that_passes(make_project, root):

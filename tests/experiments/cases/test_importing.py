@@ -13,7 +13,7 @@ from studio.experiments.cases.importing.rows import Columns
 from studio.workspace.errors import FileAccessFailed, Refused
 from studio.workspace.project import Project
 from studio.workspace.survey import survey_project
-from tests.commands import run_studio
+from tests.support.commands import run_studio
 
 CLEAN = 'id,input,expected\n1,"환불, 언제요?",사흘\n2,Where is it?,shipped\n'
 READ = {"1": ("환불, 언제요?", ["사흘"]), "2": ("Where is it?", ["shipped"])}

@@ -9,9 +9,9 @@ from studio.experiments.cases.topology import topology_of
 from studio.experiments.cases.validation import check_text, validate_cases
 from studio.workspace.project import Project
 from studio.workspace.survey import survey_project
-from tests.commands import run_studio
 from tests.experiments.cases.samples import SHOP, case
-from tests.projects import write_files
+from tests.support.commands import run_studio
+from tests.support.projects import write_files
 
 SEEN = {"value": {"items": [1]}, "verified_by": "trace"}
 FIND = {"id": "one", "tool": "find_order"}

@@ -6,7 +6,7 @@ from studio.playground.records import comparison
 from studio.playground.records.comparison import compare
 from studio.playground.records.differences import SHOWN_CHARACTERS, Differ
 from studio.playground.records.runs import read_run
-from tests.records import record, score, visit
+from tests.support.records import record, score, visit
 
 
 def marked(pieces):

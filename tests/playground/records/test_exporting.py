@@ -8,7 +8,7 @@ from studio.playground.records import exporting
 from studio.playground.records.exporting import export_scores
 from studio.playground.records.samples import read_samples, read_window
 from studio.playground.records.scores import summarise
-from tests.records import record, score
+from tests.support.records import record, score
 
 FORMULAS = ["=1+1", "+1", "-1", "@A1", "  =1", "\t1", "\r1", "\n =1", "\u3000＝1", "\x00\ufeff=1"]
 

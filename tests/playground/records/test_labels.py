@@ -6,8 +6,6 @@ import pytest
 from sqlalchemy import event as sql_event
 
 from studio.playground.records.deleting import delete_runs
-from studio.playground.records.importing import import_scores
-from studio.playground.records.imports import remove_imports
 from studio.playground.records.labels import texts
 from studio.playground.records.labels.by_event import labels_by_event
 from studio.playground.records.labels.labelling import remove_label, set_comment, set_label
@@ -15,6 +13,8 @@ from studio.playground.records.labels.policies import count_labels, list_policie
 from studio.playground.records.labels.queues import Population, items_of_run, position, sample
 from studio.playground.records.labels.stored import list_labels
 from studio.playground.records.labels.targets import HeldAttempt, Target, read_target
+from studio.playground.records.production.importing import import_scores
+from studio.playground.records.production.imports import remove_imports
 from studio.playground.records.run_list import list_runs
 from studio.playground.records.runs import read_run
 from studio.playground.records.verification.rows import columns_of
@@ -24,12 +24,12 @@ from studio.runtime.verification.review.records import HeldEvidence
 from studio.store.tables import VerificationRow
 from studio.workspace.errors import InvalidInput, NotFound
 from studio.workspace.live import LiveSurvey
-from tests.holds import held, hold
-from tests.labels import answered, attempt_score, judgement
-from tests.projects import POLICY
-from tests.records import record, score, visit
 from tests.runtime.verification.samples import request
-from tests.traces import evaluation, event, recorded, span, verified, write_trace
+from tests.support.holds import held, hold
+from tests.support.labels import answered, attempt_score, judgement
+from tests.support.projects import POLICY
+from tests.support.records import record, score, visit
+from tests.support.traces import evaluation, event, recorded, span, verified, write_trace
 
 PASSES = Population("p1", "playground", "passes")
 

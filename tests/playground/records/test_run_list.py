@@ -8,7 +8,7 @@ from studio.playground.records.deleting import Deletion, delete_runs, prune_runs
 from studio.playground.records.run_list import RunFilter, filter_choices, find_runs, list_runs
 from studio.playground.records.threads import read_thread
 from studio.store.tables import ScoreRow, VisitRow
-from tests.records import record, score, visit
+from tests.support.records import record, score, visit
 
 
 def found(project, **wanted):

@@ -1,7 +1,7 @@
 import pytest
 
 from studio.playground.records.samples import histogram, read_window, stretches, worst_first
-from tests.records import record, score
+from tests.support.records import record, score
 
 
 def samples(project):

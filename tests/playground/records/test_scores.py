@@ -2,8 +2,8 @@ from studio.playground.records import scores
 from studio.playground.records.footprints import latest_scores
 from studio.playground.records.scores import edited_since, summarise
 from studio.workspace.survey import survey_project
-from tests.projects import POLICY, one_node
-from tests.records import record, score
+from tests.support.projects import POLICY, one_node
+from tests.support.records import record, score
 
 
 def test_verdicts_are_counted_as_recorded_and_never_derived(project):

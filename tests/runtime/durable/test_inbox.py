@@ -7,7 +7,7 @@ from studio.runtime.durable.inbox import Inbox
 from studio.runtime.durable.location import store_at
 from studio.runtime.verification.review.errors import AlreadyDecided, InvalidDecision, UnknownReview
 from studio.runtime.verification.review.records import Decision
-from tests.holds import held, hold
+from tests.support.holds import held, hold
 
 
 def inbox_of(database):

@@ -15,9 +15,9 @@ from studio.runtime.serving.parts import Content
 from studio.runtime.serving.tasks.ledger import Arrival, Ledger, thread_prefix
 from studio.runtime.serving.tasks.refusals import NotNow
 from studio.runtime.serving.tasks.task import Said
-from tests.postgres import query
 from tests.runtime.serving.test_store import counting_flow
-from tests.waiting import eventually
+from tests.support.postgres import query
+from tests.support.waiting import eventually
 
 WAITERS = """
     SELECT 1 FROM pg_stat_activity WHERE wait_event_type = 'Lock' AND datname = current_database()

@@ -9,11 +9,11 @@ from studio.runtime import create_server
 from studio.runtime.durable import StoreError, location
 from studio.runtime.durable.inbox import Inbox
 from studio.runtime.serving import agent_card
-from tests.commands import run_studio
-from tests.postgres import name_in, new_database, query
 from tests.runtime.conftest import ROOT
 from tests.runtime.serving.calling import Caller, text
 from tests.runtime.serving.test_store import counting_flow
+from tests.support.commands import run_studio
+from tests.support.postgres import name_in, new_database, query
 
 TABLES = "SELECT schemaname, tablename FROM pg_tables WHERE schemaname !~ '^(pg_|information_)'"
 

@@ -8,7 +8,7 @@ from langgraph.graph import MessagesState
 from studio.runtime.evaluation import EvaluationResult, OutputReadyEvaluator, evaluate, evaluator
 from studio.runtime.flow import START, GraphBuilder
 from studio.runtime.tracing import record_output, trace, use_trace_backend
-from tests.trace_receiver import receiving
+from tests.support.trace_receiver import receiving
 
 
 @pytest.fixture(autouse=True)

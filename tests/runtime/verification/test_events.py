@@ -17,7 +17,7 @@ from studio.runtime.verification import VerificationContractError, VerificationE
 from tests.runtime.orchestrator.desk import Desk
 from tests.runtime.tracing.conftest import plain_environment  # noqa: F401
 from tests.runtime.verification.samples import MISSING, changed, fits
-from tests.trace_receiver import receiving
+from tests.support.trace_receiver import receiving
 
 WORDS = ("private draft", "Judged.", "Cite the order.", "Where is order")
 METADATA = {

@@ -20,10 +20,10 @@ from studio.experiments.cases.topology import topology_of
 from studio.experiments.cases.validation import folded
 from studio.playground.records.figures import counted
 from studio.workspace.errors import FileAccessFailed, InvalidInput, NameTaken, Refused, TooLarge
-from studio.workspace.history import Cause
 from studio.workspace.project import Project
-from studio.workspace.saving import save_all
 from studio.workspace.survey import Survey
+from studio.workspace.writing.history import Cause
+from studio.workspace.writing.saving import save_all
 
 MAX_BYTES = 50 * 1024 * 1024
 _LISTED = 20

@@ -13,7 +13,7 @@ from studio.experiments.cases.importing.texts import cleaned
 from studio.experiments.cases.shape import hint, quoted
 from studio.experiments.cases.validation import folded
 from studio.workspace.errors import InvalidInput, TooLarge
-from studio.workspace.syntax import without_warnings
+from studio.workspace.writing.syntax import without_warnings
 
 MAX_UNPACKED_BYTES = 100 * 1024 * 1024
 

@@ -1,0 +1,1 @@
+"""The commands about cases, dataset runs, calibration and hill climbing."""

@@ -1,0 +1,1 @@
+"""Scoring recorded outputs again in a worker, without running the flow."""

@@ -1,0 +1,1 @@
+"""What the canvas shows: a graph's IR, with what runs have shown laid over it."""

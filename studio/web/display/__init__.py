@@ -1,0 +1,1 @@
+"""Records and files in the shapes that templates and downloads need."""

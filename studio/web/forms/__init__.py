@@ -1,0 +1,1 @@
+"""What people type into the page's forms, read into typed values and drafts."""
