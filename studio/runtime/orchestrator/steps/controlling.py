@@ -40,7 +40,7 @@ async def control(work: Work, run: Run) -> Move:
     program, execution = run.program(work), work.execution
     bounds = program.executor
     if execution.steps >= bounds.max_steps:
-        raise _past_limit("STEP", f"{bounds.max_steps} steps")
+        raise _past_limit("AGENTIC_STEP_LIMIT", f"{bounds.max_steps} steps")
     has_calls_left = execution.tool_calls < bounds.max_tool_calls
     # The last step is kept for the answer.
     is_last = execution.steps + 1 == bounds.max_steps
@@ -58,9 +58,9 @@ async def control(work: Work, run: Run) -> Move:
         answer = _answer(action, may_be_empty=is_gated)
         return Move("provisional", replace(work, execution=execution.complete(answer)))
     if not has_calls_left:
-        raise _past_limit("TOOL", f"{bounds.max_tool_calls} tool calls")
+        raise _past_limit("AGENTIC_TOOL_LIMIT", f"{bounds.max_tool_calls} tool calls")
     if is_last:
-        raise _past_limit("STEP", f"{bounds.max_steps} steps")
+        raise _past_limit("AGENTIC_STEP_LIMIT", f"{bounds.max_steps} steps")
     execution = _intending(execution, program, action)
     return Move("call" if execution.pending else "control", replace(work, execution=execution))
 
@@ -180,8 +180,8 @@ def _answer(action: Finish, *, may_be_empty: bool = False) -> Content:
     return answer
 
 
-def _past_limit(kind: str, limit: str) -> TurnFailed:
-    return TurnFailed(f"The agent found no answer in {limit}.", code=f"AGENTIC_{kind}_LIMIT")
+def _past_limit(code: str, limit: str) -> TurnFailed:
+    return TurnFailed(f"The agent found no answer in {limit}.", code=code)
 
 
 def _controller_failure(work: Work, error: Exception) -> TurnFailed:

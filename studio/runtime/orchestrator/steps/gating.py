@@ -154,10 +154,10 @@ def _terms(work: Work, run: Run) -> tuple[CompletionGate, GateCheckpoint]:
     gate, state = run.gate(work), work.gate
     assert state, "the turn was sent to the gate"
     if gate is None or state.digest not in ("", gate.digest):
-        raise drift("POLICY", "The completion gate")
+        raise drift("VERIFICATION_POLICY_DRIFT", "The completion gate")
     is_new = state.progress.stage in ("candidate", "revise")
     if not is_new and state.progress.candidate_digest != _digest(work):
-        raise drift("CANDIDATE", "The stored answer")
+        raise drift("VERIFICATION_CANDIDATE_DRIFT", "The stored answer")
     return gate, state
 
 

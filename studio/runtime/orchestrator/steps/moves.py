@@ -1,15 +1,15 @@
 """What every step is given, and what it returns."""
 
-import logging
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
+from studio.runtime.hiding import keyless_logger
 from studio.runtime.orchestrator.completion.gate import CompletionGate
 from studio.runtime.orchestrator.plan import Plan, Program
 from studio.runtime.orchestrator.state import Call, Failure, Step, Work
 from studio.runtime.serving.turns import AgentRequest, TurnFailed
 
-logger = logging.getLogger("studio.runtime.orchestrator")
+logger = keyless_logger("studio.runtime.orchestrator")
 
 HOW_TO_RETRY = "To go on, send the same message again with this task's contextId."
 

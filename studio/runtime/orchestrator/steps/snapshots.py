@@ -40,7 +40,7 @@ def reconciled(work: Work, plan: Plan) -> tuple[VerificationLoop, VerifyCheckpoi
     checkpoint, execution, policy = work.verification, work.execution, plan.policy
     assert checkpoint, "the verification has begun"
     if policy is None or policy.digest != checkpoint.policy_digest:
-        raise drift("POLICY", "The verification policy")
+        raise drift("VERIFICATION_POLICY_DRIFT", "The verification policy")
     progress = checkpoint.progress
     if execution.candidate is not None and execution.status == "completed":
         found = (execution.revisions, content_digest(execution.candidate))
@@ -48,7 +48,7 @@ def reconciled(work: Work, plan: Plan) -> tuple[VerificationLoop, VerifyCheckpoi
             return policy, checkpoint
         if progress.stage == "revise" and execution.revisions == progress.revisions + 1:
             return policy, replace(checkpoint, progress=_before_the_judge(policy, progress, work))
-    raise drift("CANDIDATE", "The stored answer")
+    raise drift("VERIFICATION_CANDIDATE_DRIFT", "The stored answer")
 
 
 def require_still_accepted(work: Work, plan: Plan) -> None:
@@ -56,10 +56,10 @@ def require_still_accepted(work: Work, plan: Plan) -> None:
     assert work.verification, "the verification has ended"
     progress, candidate = work.verification.progress, work.execution.candidate
     if candidate is None or content_digest(candidate) != progress.candidate_digest:
-        raise drift("CANDIDATE", "The stored answer")
+        raise drift("VERIFICATION_CANDIDATE_DRIFT", "The stored answer")
     is_enforced = plan.policy and plan.policy.rules.blocking and awaits_verification(work, plan)
     if progress.objection and is_enforced and not progress.is_decided:
-        raise drift("POLICY", "The verification policy")
+        raise drift("VERIFICATION_POLICY_DRIFT", "The verification policy")
 
 
 async def present_target(checkpoint: VerifyCheckpoint, plan: Plan) -> str | None:
@@ -70,7 +70,7 @@ async def present_target(checkpoint: VerifyCheckpoint, plan: Plan) -> str | None
         logger.error("The evaluator %s has no address: %r", checkpoint.evaluator, error)
         return None
     if checkpoint.target and checkpoint.target.rstrip("/") != target.rstrip("/"):
-        raise drift("TARGET", "The evaluator")
+        raise drift("VERIFICATION_TARGET_DRIFT", "The evaluator")
     return target
 
 
@@ -84,8 +84,8 @@ def _before_the_judge(policy: VerificationLoop, progress: Progress, work: Work) 
     return progress
 
 
-def drift(kind: str, what: str) -> TurnFailed:
+def drift(code: str, what: str) -> TurnFailed:
     return TurnFailed(
         f"{what} changed while this answer was being verified, so it was not released.",
-        code=f"VERIFICATION_{kind}_DRIFT",
+        code=code,
     )

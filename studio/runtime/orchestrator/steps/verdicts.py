@@ -16,8 +16,16 @@ from studio.runtime.verification.decision import VerificationDecision
 from studio.runtime.verification.errors import VerificationContractError
 from studio.runtime.verification.projection import Evidence
 
-EvaluatorError: TypeAlias = Literal["INVALID", "FAILED", "TIMEOUT", "UNAVAILABLE"]
-RETRYABLE: tuple[EvaluatorError, ...] = ("TIMEOUT", "UNAVAILABLE")
+EvaluatorError: TypeAlias = Literal[
+    "VERIFICATION_EVALUATOR_INVALID",
+    "VERIFICATION_EVALUATOR_FAILED",
+    "VERIFICATION_EVALUATOR_TIMEOUT",
+    "VERIFICATION_EVALUATOR_UNAVAILABLE",
+]
+RETRYABLE: tuple[EvaluatorError, ...] = (
+    "VERIFICATION_EVALUATOR_TIMEOUT",
+    "VERIFICATION_EVALUATOR_UNAVAILABLE",
+)
 
 
 async def verdict_of(
@@ -29,8 +37,10 @@ async def verdict_of(
     except (AgentCallError, RegistryError) as error:
         logger.error("The evaluator gave no verdict: %s", error)
         if isinstance(error, AgentUnavailableError | RegistryError):
-            return "UNAVAILABLE"
-        return "TIMEOUT" if isinstance(error, AgentTimeoutError) else "FAILED"
+            return "VERIFICATION_EVALUATOR_UNAVAILABLE"
+        if isinstance(error, AgentTimeoutError):
+            return "VERIFICATION_EVALUATOR_TIMEOUT"
+        return "VERIFICATION_EVALUATOR_FAILED"
     if result.input_required:
         fault = "It asked a question."
     elif len(result.data_parts) != 1 or result.files:
@@ -43,7 +53,7 @@ async def verdict_of(
         except VerificationContractError as error:
             fault = str(error)
     logger.error("The reply of the evaluator at %s is no decision. %s", evaluator.target, fault)
-    return "INVALID"
+    return "VERIFICATION_EVALUATOR_INVALID"
 
 
 def evidence_in(work: Work) -> list[Evidence]:

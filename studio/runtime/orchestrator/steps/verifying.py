@@ -27,14 +27,20 @@ from studio.runtime.verification.recording import verification_span
 
 # Fixed texts: an evaluator's own words may quote the answer that it is holding back.
 _REFUSALS: dict[Objection | None, tuple[str, str]] = {
-    "exhausted": ("EXHAUSTED", "The answer did not pass verification, and no revision is left."),
-    "review": ("REVIEW_REQUIRED", "The answer needs a person's review, and was not released."),
+    "exhausted": (
+        "VERIFICATION_EXHAUSTED",
+        "The answer did not pass verification, and no revision is left.",
+    ),
+    "review": (
+        "VERIFICATION_REVIEW_REQUIRED",
+        "The answer needs a person's review, and was not released.",
+    ),
     "unseen": (
-        "REVIEW_REQUIRED",
+        "VERIFICATION_REVIEW_REQUIRED",
         "The evaluator saw only part of the answer, so it needs a review.",
     ),
     "unsafe": (
-        "REVISION_UNSAFE",
+        "VERIFICATION_REVISION_UNSAFE",
         "The answer did not pass verification. It was not revised, because making it had side "
         "effects, and those stand.",
     ),
@@ -59,7 +65,7 @@ async def verify(work: Work, run: Run) -> Move:
     )
     with verification_span(execution.candidate) as record:
         began = time.perf_counter()
-        verdict: VerificationDecision | EvaluatorError = "UNAVAILABLE"
+        verdict: VerificationDecision | EvaluatorError = "VERIFICATION_EVALUATOR_UNAVAILABLE"
         if target:
             verdict = await verdict_of(run.plan.agents[policy.evaluator], projected.request)
         decision = None if isinstance(verdict, str) else verdict
@@ -128,7 +134,7 @@ def _judgement(
         candidate=without_bytes(candidate_in(work)),
     )
     if isinstance(verdict, str):
-        return replace(unjudged, code=f"VERIFICATION_EVALUATOR_{verdict}")
+        return replace(unjudged, code=verdict)
     missed = [each.feedback for each in verdict.criteria if not each.passed and each.feedback]
     return replace(
         unjudged,
@@ -152,12 +158,11 @@ def _failure(
     progress: Progress, verdict: VerificationDecision | EvaluatorError
 ) -> TurnFailed | None:
     if isinstance(verdict, str):
-        code = f"VERIFICATION_EVALUATOR_{verdict}"
         if verdict in RETRYABLE:
             message = f"The answer can't be verified now. {HOW_TO_RETRY}"
-            return TurnFailed(message, code=code, retryable=True)
-        return TurnFailed("The answer could not be verified. The log says why.", code=code)
+            return TurnFailed(message, code=verdict, retryable=True)
+        return TurnFailed("The answer could not be verified. The log says why.", code=verdict)
     if progress.stage != "fail":
         return None
     code, message = _REFUSALS[progress.objection]
-    return TurnFailed(message, code=f"VERIFICATION_{code}")
+    return TurnFailed(message, code=code)
