@@ -3,7 +3,7 @@
 import json
 import os
 import secrets
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import cast
 
@@ -14,6 +14,7 @@ from studio.playground.claims import journal_path
 from studio.playground.interpreter import Interpreter, project_interpreter
 from studio.playground.protocol import Request
 from studio.runtime.config import is_saved_for_another_url
+from studio.runtime.hiding import Keys
 from studio.workspace.errors import BadSettings, InvalidInput, NotRunnable, TooLarge
 from studio.workspace.flow import Flow
 from studio.workspace.project import Project
@@ -51,8 +52,10 @@ class Setup:
     root: Path
     interpreter: Interpreter
     folder: Path
-    environment: dict[str, str]
+    environment: dict[str, str] = field(repr=False)
     timeout_seconds: float
+    keys: Keys = field(compare=False)
+    """Hidden in all that the worker says. It may read those of `.env` that the shell overrides."""
 
     @property
     def command(self) -> list[str]:
@@ -72,13 +75,15 @@ class Launch:
 def prepare_setup(
     project: Project, settings: Settings, flow: Flow, python: Interpreter | None = None
 ) -> Setup:
+    saved = _project_variables(project, flow.home.env)
     return Setup(
         flow.name,
         project.root,
         python or project_interpreter(project.root, flow.home.folder),
         project.root / flow.home.folder,
-        _environment(project, settings, flow),
+        _environment(saved, settings),
         settings.run_timeout_seconds,
+        Keys.among(saved, os.environ.copy()),
     )
 
 
@@ -149,9 +154,8 @@ def _require_depth(value: JsonValue, room: int) -> None:
             _require_depth(item, room - 1)
 
 
-def _environment(project: Project, settings: Settings, flow: Flow) -> dict[str, str]:
+def _environment(saved: dict[str, str], settings: Settings) -> dict[str, str]:
     """The shell's variables win over the project's, as they do with `load_dotenv()`."""
-    saved = _project_variables(project, flow.home.env)
     environment = saved | dict(os.environ)
     url, key = (environment.get(f"JUDGE_{name}", "") for name in ("BASE_URL", "API_KEY"))
     if is_saved_for_another_url(saved, "JUDGE", url, key):

@@ -23,6 +23,7 @@ _DUMPED_FRAME = re.compile(rb'^ *File "(.+)", line (\d+) in ')
 class WorkerProcess:
     def __init__(self, setup: Setup) -> None:
         self._root = setup.root
+        self._keys = setup.keys
         self._process = subprocess.Popen(
             setup.command,
             cwd=setup.folder,
@@ -101,7 +102,9 @@ class WorkerProcess:
                 request = request[self._process.stdin.write(request) :]
 
     def _keep_log(self, chunk: bytes) -> None:
-        self._log += chunk
+        # A key may have begun in the chunk before.
+        start = max(len(self._log) - self._keys.longest_bytes, 0)
+        self._log[start:] = self._keys.hide_in_bytes(bytes(self._log[start:]) + chunk)
         excess = max(len(self._log) - MAX_LOG_BYTES, 0)
         self._dropped += excess
         del self._log[:excess]
@@ -113,7 +116,7 @@ class WorkerProcess:
         events = []
         for line in lines:
             try:
-                events.append(EVENTS.validate_json(line))
+                events.append(EVENTS.validate_json(self._keys.hide_in_bytes(line)))
             except ValidationError:
                 self._dump.append(line[:2_000])
         return events

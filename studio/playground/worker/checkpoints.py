@@ -21,6 +21,7 @@ from studio.playground.worker.code import RunProblem
 from studio.playground.worker.journal import Entry, Journal, Remembered, Saved, Wrote
 from studio.playground.worker.packing import Lost, Packer, unpack
 from studio.playground.worker.steps import Steps
+from studio.runtime.hiding import without_keys
 
 MAX_STORE_ITEMS = 100_000
 
@@ -87,7 +88,7 @@ class JournalSaver(InMemorySaver):
         namespace = at.get("checkpoint_ns", "")
         # An exception may not unpickle, and LangGraph's own savers keep only its text too.
         packed = [
-            (name, self._journal.pack(repr(value) if name == "__error__" else value))
+            (name, self._journal.pack(without_keys(repr(value)) if name == "__error__" else value))
             for name, value in writes
         ]
         self._journal.add(Wrote(namespace, at["checkpoint_id"], task_id, task_path, packed))

@@ -15,6 +15,7 @@ from typing import Any
 from studio.playground.places import project_file, text_digest
 from studio.playground.protocol import Failure, Loaded, Place
 from studio.playground.worker.channel import Send
+from studio.runtime.hiding import without_keys
 from studio.runtime.langchain_run import loaded_instance
 
 MAX_MESSAGE = 2_000
@@ -80,11 +81,12 @@ class ProjectCode:
         message = f"{type(error).__name__}: {text}".removesuffix(": ")
         if isinstance(error, ModuleNotFoundError):
             message += f". The flow ran with {sys.executable}: install it there, or use --python."
+        # Hidden before the cut, which could leave half a key that Studio wouldn't know.
         return Failure(
             "import_error" if isinstance(error, ImportError | SyntaxError) else "exception",
-            message[:MAX_MESSAGE],
+            without_keys(message)[:MAX_MESSAGE],
             self.place(frames),
-            "".join(report.format())[-MAX_TRACEBACK:],
+            without_keys("".join(report.format()))[-MAX_TRACEBACK:],
         )
 
     def _of_a_harness(self, stopped: Any) -> Failure:

@@ -9,6 +9,15 @@ from enum import Enum
 from langgraph.checkpoint.serde.jsonplus import JsonPlusSerializer
 from pydantic import BaseModel
 
+from studio.runtime.hiding import without_keys
+
+
+class _Serialiser(JsonPlusSerializer):
+    def dumps_typed(self, obj: object) -> tuple[str, bytes]:
+        """LangGraph keeps the `repr` of what a node raised."""
+        is_error = isinstance(obj, BaseException)
+        return super().dumps_typed(without_keys(repr(obj)) if is_error else obj)
+
 
 def strict_serialiser(annotations: Iterable[object]) -> JsonPlusSerializer:
     """Allow LangGraph's safe types, and the classes in these annotations and in their fields."""
@@ -26,9 +35,7 @@ def strict_serialiser(annotations: Iterable[object]) -> JsonPlusSerializer:
         if isinstance(annotation, type) and _is_data(annotation):
             found.add(annotation)
             pending += _field_types(annotation)
-    return JsonPlusSerializer(
-        allowed_msgpack_modules=[(each.__module__, each.__name__) for each in found]
-    )
+    return _Serialiser(allowed_msgpack_modules=[(each.__module__, each.__name__) for each in found])
 
 
 def _is_data(cls: type) -> bool:

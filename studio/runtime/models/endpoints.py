@@ -18,6 +18,7 @@ from studio.runtime.config import LLMConfig
 from studio.runtime.credentials import is_web_address, without_credentials
 from studio.runtime.evaluation.workers import LoopThread
 from studio.runtime.forking import ImportGuard
+from studio.runtime.hiding import Keys
 from studio.runtime.models.errors import (
     InvalidReplyError,
     ModelError,
@@ -73,14 +74,11 @@ class Endpoint:
         login = unquote(f"{parts.username}:{parts.password or ''}") if parts.username else ""
         basic = base64.b64encode(login.encode()).decode()
         self.authorization = f"Bearer {key}" if key else f"Basic {basic}" if basic else None
-        secrets = [key, basic, login.partition(":")[2], *(value for _, value in self.query)]
-        self._secrets = [each for each in secrets if each and len(each) >= 8]
+        self._keys = Keys([key, basic, login.partition(":")[2], *(v for _, v in self.query)])
 
     def redact(self, text: str) -> str:
         """An endpoint may quote the key that it refuses."""
-        for secret in self._secrets:
-            text = text.replace(secret, "[key]")
-        return text
+        return self._keys.hide(text)
 
 
 class _Connections:

@@ -1,11 +1,11 @@
 """The boundary of an evaluator service: a valid request in, and one valid decision out."""
 
-import logging
 from collections.abc import Iterable, Mapping
 from typing import Any
 
 from studio.runtime.evaluation.judging.verdicts import read_object
 from studio.runtime.evaluation.outputs import RuntimeOutput
+from studio.runtime.hiding import keyless_logger
 from studio.runtime.models.errors import ModelError
 from studio.runtime.serving.adapters import AgentAdapter
 from studio.runtime.serving.agents import CodeAgent
@@ -17,7 +17,7 @@ from studio.runtime.verification.errors import VerificationContractError
 from studio.runtime.verification.fields import canonical_json
 from studio.runtime.verification.request import validate_verification_request
 
-logger = logging.getLogger("studio.runtime.verification")
+logger = keyless_logger("studio.runtime.verification")
 
 INVALID_REQUEST = "VERIFICATION_EVALUATOR_INVALID_REQUEST"
 INVALID_DECISION = "VERIFICATION_EVALUATOR_INVALID_DECISION"

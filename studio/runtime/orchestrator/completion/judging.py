@@ -2,7 +2,6 @@
 
 import asyncio
 import json
-import logging
 import time
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -12,6 +11,7 @@ from studio.runtime.evaluation.errors import EvaluationError
 from studio.runtime.evaluation.judging.judge import EvaluationJudge
 from studio.runtime.evaluation.judging.prompts import ALGORITHM_VERSION
 from studio.runtime.evaluation.policy import digest_text
+from studio.runtime.hiding import keyless_logger
 from studio.runtime.models.errors import ModelError
 from studio.runtime.models.resolving import resolve_model
 from studio.runtime.models.watching import Watch
@@ -21,7 +21,7 @@ from studio.runtime.orchestrator.completion.llm import PROMPT_VERSION, ask_llm
 from studio.runtime.orchestrator.completion.question import Opinion, Question
 from studio.runtime.orchestrator.spending import watched
 
-logger = logging.getLogger("studio.runtime.orchestrator")
+logger = keyless_logger("studio.runtime.orchestrator")
 
 
 class PersonalDataError(EvaluationError):

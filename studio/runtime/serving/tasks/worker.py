@@ -1,7 +1,6 @@
 """Running turns. A turn belongs to its worker, and goes on when its caller leaves."""
 
 import asyncio
-import logging
 from collections.abc import AsyncIterator, Callable, Mapping
 from contextlib import suppress
 from copy import deepcopy
@@ -12,6 +11,7 @@ from studio.runtime.durable.desks import StoreDesk
 from studio.runtime.durable.errors import Fenced
 from studio.runtime.durable.store import Session
 from studio.runtime.evaluation.automatic import scoring_is_off
+from studio.runtime.hiding import keyless_logger
 from studio.runtime.serving.agents import Agent
 from studio.runtime.serving.definition import ServedAgent
 from studio.runtime.serving.parts import Content
@@ -26,7 +26,7 @@ from studio.runtime.tracing.spans import record_output, trace
 from studio.runtime.verification.review.desk import using_desk
 from studio.runtime.verification.review.records import Owner
 
-logger = logging.getLogger("studio.runtime.serving")
+logger = keyless_logger("studio.runtime.serving")
 
 POLL_SECONDS = 0.2
 """How often we look at a task that another process is running."""
