@@ -18,6 +18,7 @@ from studio.workspace.project import Project
 FAILED = 1
 WAITING = 3
 _CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
+_LEFT_BY_JSON = re.compile(r"[\x7f-\x9f]")
 
 
 @contextmanager
@@ -41,6 +42,7 @@ def refusals_reported(as_json: bool) -> Iterator[None]:
 
 def print_json(document: object) -> None:
     text = json.dumps(document, ensure_ascii=False, indent=2)
+    text = _LEFT_BY_JSON.sub(lambda control: f"\\u{ord(control[0]):04x}", text)
     sys.stdout.buffer.write(text.encode(errors="replace") + b"\n")
     sys.stdout.buffer.flush()
 
