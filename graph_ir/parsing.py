@@ -14,6 +14,8 @@ MAX_CHARACTERS = 2 * 1024 * 1024
 # A tree takes some 30 times the memory of its text, so the cache is bounded by size too.
 _CACHED_CHARACTERS = 3 * 1024 * 1024
 _CACHED_FILES = 1024
+# What is on disk and what an edit makes of it. Older trees would only slow the garbage collector.
+_CACHED_VERSIONS = 3
 
 Span = tuple[int, int]
 
@@ -72,9 +74,14 @@ class _Cache:
     def add(self, source: Source) -> Source:
         self._sources[source.path, source.text] = source
         self._characters += len(source.text)
+        for key in [key for key in self._sources if key[0] == source.path][:-_CACHED_VERSIONS]:
+            self._drop(key)
         while self._characters > _CACHED_CHARACTERS or len(self._sources) > _CACHED_FILES:
-            self._characters -= len(self._sources.popitem(last=False)[1].text)
+            self._drop(next(iter(self._sources)))
         return source
+
+    def _drop(self, key: tuple[str, str]) -> None:
+        self._characters -= len(self._sources.pop(key).text)
 
 
 _cache = _Cache()

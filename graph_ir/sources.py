@@ -38,6 +38,7 @@ class Sources:
         self.policy_file = policy_file
         self._read = read
         self._texts: dict[str, str | None] = {}
+        self._parsed: dict[str, Source] = {}
 
     def text(self, path: str) -> str | None:
         if path not in self._texts:
@@ -45,11 +46,14 @@ class Sources:
         return self._texts[path]
 
     def parse(self, path: str) -> Source:
+        """The same tree each time, so that two readings can be compared by its nodes."""
         text = self.text(path)
         if text is None:
             message = f"There is no file {path} in the project. Check the path."
             raise SourceError(error("file_not_found", message, Location(path, 1)))
-        return parse(path, text)
+        if path not in self._parsed:
+            self._parsed[path] = parse(path, text)
+        return self._parsed[path]
 
     def with_text(self, path: str, text: str) -> Sources:
         """The same project, as it would be after one file changed."""

@@ -261,7 +261,8 @@ class Drafter:
         handler = (
             step.arguments.keywords.get("error_handler") or self._builder.default_error_handler
         )
-        routes += self._routes(lambda: error_routes(self._m, handler, at), at)
+        if handler:
+            routes += self._routes(lambda: error_routes(self._m, handler, at), at)
         for route in routes:
             if route.leaves:
                 self._exits.append(route)

@@ -71,8 +71,9 @@ def node_routes(m: Machine, action: Action, destinations: Value, at: Location) -
         routes = [Route(name, "command", "declared", where) for name in stated.gotos]
     else:
         routes = list(_destinations(destinations, at))
-    is_read = function and _may_command(function)
-    for value, line in _outcomes(m, action, at) if is_read else _of_tools(m, action, at):
+    if function and not _may_command(function):
+        return _settled(routes) if routes else []
+    for value, line in _outcomes(m, action, at) if function else _of_tools(m, action, at):
         routes += _command(value, line)
         if value is ANY and stated.command:
             routes.append(stub("command", line))
@@ -81,7 +82,7 @@ def node_routes(m: Machine, action: Action, destinations: Value, at: Location) -
 
 def error_routes(m: Machine, handler: Value, at: Location) -> list[Route]:
     """Where a node's `error_handler` can send a run."""
-    routes = node_routes(m, unwrap(m, handler), None, at) if handler else []
+    routes = node_routes(m, unwrap(m, handler), None, at)
     return [replace(route, label=ON_ERROR) for route in routes]
 
 

@@ -6,6 +6,7 @@ from bisect import bisect_left
 from collections.abc import Callable, Hashable, Iterator
 from dataclasses import dataclass
 from functools import partial
+from itertools import chain
 
 from graph_ir.errors import SourceError
 from graph_ir.model import Entry
@@ -113,7 +114,7 @@ class Search:
 
     def _nested(self, parent: ast.AST) -> Iterator[_Def]:
         for node in ast.iter_child_nodes(parent):
-            if isinstance(node, ast.stmt) and hasattr(node, "body") and self._is_marked(node):
+            if hasattr(node, "body") and isinstance(node, ast.stmt) and self._is_marked(node):
                 if isinstance(node, _Def):
                     yield node
                 yield from self._nested(node)
@@ -170,27 +171,30 @@ class Search:
         self._unnamed += filter(self._is_made_here, [*compiled, *changed])
 
     def _is_made_here(self, blueprint: Blueprint) -> bool:
-        sites = [blueprint.builder.site, *(step.site for step in blueprint.steps)]
+        sites = chain([blueprint.builder.site], (step.site for step in blueprint.steps))
         return any(site.source is self._source for site in sites)
 
     def _distinct(self) -> list[Found]:
         """Drop each reading that is another's duplicate, or only a stage on the way to it."""
         unnamed = [Found(_label(blueprint), blueprint) for blueprint in self._unnamed]
         everything = [*self._named, *unnamed]
-        keys = {found: frozenset(map(_key, found.blueprint.steps)) for found in everything}
+        # Most files have one flow, which is found both by its name and without one.
+        read = {found.blueprint for found in everything}
+        keys = {each: frozenset(map(_key, each.steps) if len(read) > 1 else ()) for each in read}
 
         def rank(found: Found) -> tuple[bool, bool, int, bool]:
-            size = 0 if _is_finished(found) else -len(keys[found])
+            size = 0 if _is_finished(found) else -len(keys[found.blueprint])
             return not _is_finished(found), found.entry is None, size, found.name != "graph"
 
         def repeats(found: Found, other: Found) -> bool:
             builder, rival = found.blueprint.builder, other.blueprint.builder
             if builder.site.call is not rival.site.call:
                 return False
+            mine, theirs = keys[found.blueprint], keys[other.blueprint]
             if not _is_finished(found):
-                return keys[found] <= keys[other] or (builder is rival and found.entry is not None)
+                return mine <= theirs or (builder is rival and found.entry is not None)
             is_variable = not isinstance(self._module.variables.get(found.name), Function)
-            return keys[found] == keys[other] and (builder is rival or not is_variable)
+            return mine == theirs and (builder is rival or not is_variable)
 
         kept: list[Found] = []
         for found in sorted(everything, key=rank):

@@ -61,7 +61,12 @@ def _call(m: Machine, node: ast.Call, scope: Scope) -> Value:
 
 def _arguments(m: Machine, node: ast.Call, scope: Scope) -> Arguments:
     arguments = Arguments(site=Site(node, scope, scope.statement, m.guards, m.loops))
-    for value in operators.in_order(_spread(m, node.args, scope)):
+    # Most calls spread nothing, and needn't pay for it.
+    if len(node.args) > MAX_ITEMS or ast.Starred in map(type, node.args):
+        values = operators.in_order(_spread(m, node.args, scope))
+    else:
+        values = [m.evaluate(given, scope) for given in node.args]
+    for value in values:
         arguments.open |= isinstance(value, Maybe)
         if not arguments.open:
             arguments.positional.append(value)

@@ -1,5 +1,6 @@
 import subprocess
 import sys
+import weakref
 
 import pytest
 
@@ -115,3 +116,11 @@ def test_reading_loads_no_heavy_library():
 def test_every_exported_name_exists():
     assert all(hasattr(graph_ir, name) for name in graph_ir.__all__)
     assert not hasattr(graph_ir, "Machine")
+
+
+def test_the_trees_of_a_files_earlier_versions_are_let_go():
+    sources = project("x = 0\n")
+    held = sources.parse(GRAPH)
+    versions = [weakref.ref(project(f"x = {n}  # once\n").parse(GRAPH)) for n in range(10)]
+    assert [version() is not None for version in versions] == [False] * 7 + [True] * 3
+    assert sources.parse(GRAPH) is held
