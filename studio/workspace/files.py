@@ -38,6 +38,8 @@ class Listing:
     files: tuple[str, ...]
     folders: tuple[Path, ...]
     complete: bool
+    links: frozenset[str]
+    """Those of the files that are symbolic links."""
 
 
 class Files:
@@ -82,9 +84,10 @@ class Files:
 
     def peek(self, listed: str) -> bytes:
         """To search a path from `list`, which has checked it: `find` costs ten times as much."""
+        place = self.root / listed
         with suppress(OSError):
-            if (self.root / listed).is_file():
-                with (self.root / listed).open("rb") as stream:
+            if place.is_file():
+                with place.open("rb") as stream:
                     return stream.read(MAX_FILE_BYTES)
         return b""
 
@@ -98,23 +101,28 @@ class Files:
     def list(self) -> Listing:
         files: list[str] = []
         folders: list[Path] = []
+        links: set[str] = set()
         seen = 0
         for place, subfolders, names in os.walk(self.root):
             folder = Path(place)
             folders.append(folder)
             subfolders[:] = [name for name in subfolders if not _is_foreign(folder / name)]
             prefix = "".join(f"{part}/" for part in folder.relative_to(self.root).parts)
-            files += [prefix + name for name in names if self._is_listed(prefix, name)]
+            for path in (prefix + name for name in names):
+                if is_served(path) and path.isprintable():
+                    if not os.path.islink(f"{self.root}/{path}"):  # noqa: PTH114 - Path is slower
+                        files.append(path)
+                    elif self._leads_to_file(path):
+                        links.add(path)
             seen += len(names) + 1
             if seen > MAX_ENTRIES:
                 break
-        return Listing(tuple(sorted(files)), tuple(folders), complete=seen <= MAX_ENTRIES)
+        listed = tuple(sorted([*files, *links]))
+        return Listing(listed, tuple(folders), seen <= MAX_ENTRIES, frozenset(links))
 
-    def _is_listed(self, prefix: str, name: str) -> bool:
-        if not is_served(prefix + name) or not (prefix + name).isprintable():
-            return False
+    def _leads_to_file(self, link: str) -> bool:
         try:
-            return not (self.root / prefix / name).is_symlink() or bool(self.find(prefix + name))
+            return self.find(link) is not None
         except Refused:
             return False
 

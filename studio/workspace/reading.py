@@ -1,6 +1,5 @@
 """One consistent reading of the project's files."""
 
-from collections.abc import Iterable
 from functools import lru_cache
 
 from graph_ir import Diagnostic
@@ -16,6 +15,7 @@ class Reading:
         self._files = files
         self._read: dict[str, SourceFile | Diagnostic | None] = {as_if.path: as_if} if as_if else {}
         self._listing: Listing | None = None
+        self._mentions: dict[str, dict[tuple[str, ...], bool]] = {}
         self._linked: set[str] = set()  # A change to these is reported under another name.
 
     @property
@@ -34,10 +34,14 @@ class Reading:
         file = self.file(path)
         return file.text if file else None
 
-    def mentions(self, listed: str, words: Iterable[str]) -> bool:
-        found = self._read.get(listed)
-        content = found.content if isinstance(found, SourceFile) else self._files.peek(listed)
-        return any(word.encode() in content for word in words)
+    def mentions(self, listed: str, words: tuple[str, ...]) -> bool:
+        """Whether a file of the listing holds any of the words. Only the answer is kept."""
+        answers = self._mentions.setdefault(listed, {})
+        if words not in answers:
+            found = self._read.get(listed)
+            content = found.content if isinstance(found, SourceFile) else self._files.peek(listed)
+            answers[words] = any(word.encode() in content for word in words)
+        return answers[words]
 
     def exists(self, path: str) -> bool:
         return self.file(path) is not None or self._read[path] is not None
@@ -60,15 +64,14 @@ class Reading:
     def forget(self, paths: frozenset[str] | None) -> None:
         """Drop these files, or all of them, so that they are read again when next asked for."""
         known = set(self._listing.files if self._listing else ())
+        self._linked.update(self._listing.links if self._listing else ())
         if paths is None or any(
             (path in known) != (self._files.root / path).exists() for path in paths
         ):
             self._listing = None
-        self._read = {
-            path: found
-            for path, found in self._read.items()
-            if paths is not None and path not in paths and path not in self._linked
-        }
+        for kept in (self._read, self._mentions):
+            for path in list(kept) if paths is None else paths | self._linked:
+                kept.pop(path, None)
 
     def _load(self, path: str) -> SourceFile | Diagnostic | None:
         try:

@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 import graph_ir
 from graph_ir import Catalog, Diagnostic, Entry, Graph, Location, SourceError, Sources
 from studio.workspace import discovery
+from studio.workspace.derived import Derived
 from studio.workspace.discovery import Lead
 from studio.workspace.errors import BadSettings, InvalidInput, NotFound, UnsafeEdit
 from studio.workspace.files import MAX_ENTRIES
@@ -223,15 +224,7 @@ class _Surveyor:
             return self._reading.text(path)
 
         sources = Sources(read, roots, self._policy(lead, graph_file))
-        if lead.variable:
-            graph = graph_ir.read_graph(sources, lead.file, lead.variable)
-            graph = graph or _undrawn(lead, lead.variable)
-            entry = Entry(lead.file, lead.variable)
-            graphs: Iterable[Graph] = [replace(graph, name=lead.name or entry.name, entry=entry)]
-        elif lead.served:
-            graphs = graph_ir.read_servers(sources, lead.file)
-        else:
-            graphs = graph_ir.read_graphs(sources, lead.file)
+        graphs = _GRAPHS.of(sources, lead)
         catalog = self._read_catalog(sources)
         return [Flow(graph, catalog, lead.home, roots, frozenset(used)) for graph in graphs]
 
@@ -276,6 +269,19 @@ class _Surveyor:
                 '[tool.studio] graph = "app/graph.py:graph".'
             )
             self._problems.append(Diagnostic("error", "no_flow", message, "", 1))
+
+
+def _read_graphs(sources: Sources, lead: Lead) -> tuple[Graph, ...]:
+    if lead.variable:
+        graph = graph_ir.read_graph(sources, lead.file, lead.variable)
+        graph = graph or _undrawn(lead, lead.variable)
+        entry = Entry(lead.file, lead.variable)
+        return (replace(graph, name=lead.name or entry.name, entry=entry),)
+    read = graph_ir.read_servers if lead.served else graph_ir.read_graphs
+    return read(sources, lead.file)
+
+
+_GRAPHS = Derived(_read_graphs)
 
 
 def _undrawn(lead: Lead, variable: str) -> Graph:

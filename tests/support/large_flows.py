@@ -57,3 +57,58 @@ def large_flow(shape, size, evaluators="short, ready"):
         "graph = builder.compile().with_config(recursion_limit=10_000)",
     ]
     return PLAIN | {"app/graph.py": "\n".join(lines) + "\n", "app/nodes.py": NODES}
+
+
+_OPENING = """\
+from typing import Literal, TypedDict
+
+from langgraph.graph import END, START, StateGraph
+
+
+class State(TypedDict):
+    text: str
+    count: int
+"""
+_FUNCTION = """
+
+def step_{0}(state: State) -> dict:
+    return {{"count": state["count"] + {0}}}
+"""
+_ROUTER = """
+
+def after_{0}(state: State) -> Literal["step_{1}", "step_{2}"]:
+    return "step_{1}" if state["count"] % 2 else "step_{2}"
+"""
+
+
+def written_out(size):
+    """A plain StateGraph with a function for each node, and a router after every tenth."""
+    forks = range(0, size - 2, 10)
+    definitions = [
+        *(_FUNCTION.format(number) for number in range(size)),
+        *(_ROUTER.format(number, number + 1, number + 2) for number in forks),
+    ]
+    wiring = [
+        "builder = StateGraph(State)",
+        *(f'builder.add_node("step_{number}", step_{number})' for number in range(size)),
+        'builder.add_edge(START, "step_0")',
+        *(
+            f'builder.add_conditional_edges("step_{number}", after_{number})'
+            if number in forks
+            else f'builder.add_edge("step_{number}", "step_{number + 1}")'
+            for number in range(size - 1)
+        ),
+        f'builder.add_edge("step_{size - 1}", END)',
+        "graph = builder.compile()",
+    ]
+    source = "".join([_OPENING, *definitions, "\n\n", *(f"{line}\n" for line in wiring)])
+    return PLAIN | {"app/graph.py": source}
+
+
+def among_modules(files, total):
+    """These files, and modules that they don't import, twenty to a package, to make up `total`."""
+    module = _OPENING.replace("StateGraph", "MessagesState") + "".join(
+        _FUNCTION.format(number) for number in range(20)
+    )
+    paths = (f"shop/part_{n // 20}/module_{n % 20}.py" for n in range(total - len(files)))
+    return files | {path: f"# {path}\n{module}" for path in paths}
