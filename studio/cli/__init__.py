@@ -1,5 +1,5 @@
 """The `studio` command. Each command imports what it needs when it runs, to start quickly."""
 
-from studio.cli.app import main
+from studio.cli.commands import main
 
 __all__ = ["main"]

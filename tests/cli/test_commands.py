@@ -51,6 +51,7 @@ def test_graph_loads_no_heavy_library(project):
     result = subprocess.run(command, cwd=project.root, capture_output=True, text=True, check=True)
     heavy = {"langgraph", "langchain_core", "fastapi", "sqlalchemy", "libcst", "app"}
     assert heavy.isdisjoint(result.stderr.split())
+    assert not any(name.startswith("studio.cli.experiments") for name in result.stderr.split())
 
 
 def test_file_names_the_graph_file_outright(studio, root):
