@@ -13,6 +13,8 @@ import uvicorn
 
 from studio.playground.interpreter import Interpreter
 from studio.web.app import create_app
+from studio.web.display.rendering import keep_compiled_templates
+from studio.web.warming import warming_up
 from studio.web.workbench import Workbench
 from studio.workspace.errors import InvalidInput
 from studio.workspace.project import Project
@@ -46,7 +48,8 @@ def serve(
         h11_max_incomplete_event_size=MAX_HEADER_BYTES,
         timeout_graceful_shutdown=2,
     )
-    with _listen(port) as listener, suppress(KeyboardInterrupt):
+    keep_compiled_templates()
+    with _listen(port) as listener, warming_up(), suppress(KeyboardInterrupt):
         announce(f"http://{HOST}:{listener.getsockname()[1]}/?{urlencode({'token': token})}")
         uvicorn.Server(config).run([listener])
 

@@ -1,9 +1,11 @@
 """The policy file that Studio writes for a project that has none, and a new evaluator's start."""
 
+from __future__ import annotations
+
 from collections.abc import Collection, Sequence
 
 import graph_ir
-from graph_ir import Catalog, EditRefused, EvaluatorStart, SourceError, Sources
+from graph_ir import Catalog, EditRefused, SourceError, Sources
 from graph_ir.model import EvaluatorKind
 from studio.workspace.errors import NameTaken, UnsafeEdit
 from studio.workspace.project import Project
@@ -54,7 +56,7 @@ def create_policy(project: Project, path: str) -> Saved:
 
 def start_evaluator(
     project: Project, roots: Sequence[str], path: str, draft: str, kind: EvaluatorKind
-) -> EvaluatorStart:
+) -> graph_ir.EvaluatorStart:
     """A free name, and the imports that the draft lacks. Nothing is written."""
     sources = Sources(Reading(project.files).text, roots, path).with_text(path, draft)
     try:

@@ -4,7 +4,9 @@ import hashlib
 import json
 import time
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from datetime import datetime
+from pathlib import Path
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup
@@ -15,6 +17,7 @@ from studio.playground.records.figures import counted, shown_delta, shown_score,
 from studio.playground.records.labels.targets import score_target
 from studio.runtime.evaluation.messages import read_message
 from studio.web.assets import TEMPLATES
+from studio.web.display.template_cache import TemplateCache
 from studio.workspace.writing.diffs import diff_lines
 from studio.workspace.writing.editing import end_name
 
@@ -30,6 +33,19 @@ def render(
     html = _templates.get_template(template).render(context)
     headers = {THEN_HEADER: json.dumps(then)} if then else None
     return HTMLResponse(html.encode(errors="replace"), status, headers)
+
+
+def keep_compiled_templates() -> None:
+    with suppress(OSError, RuntimeError):  # There is no safe folder to keep them in.
+        _templates.bytecode_cache = TemplateCache(Path(__file__))
+
+
+def template_names() -> list[str]:
+    return _templates.list_templates()
+
+
+def load_template(name: str) -> None:
+    _templates.get_template(name)
 
 
 def _go(**destination: object) -> Markup:
