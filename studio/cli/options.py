@@ -1,5 +1,6 @@
 """The options that commands share."""
 
+from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
 
@@ -23,5 +24,20 @@ PythonOption = Annotated[
         "--python",
         metavar="PATH",
         help="The Python that runs flows. Default: the project's .venv, else Studio's own.",
+    ),
+]
+
+
+class Source(StrEnum):
+    playground = "playground"
+    production = "production"
+
+
+SourceOption = Annotated[
+    Source,
+    Option(
+        "--source",
+        case_sensitive=False,
+        help="The Playground's runs, or what `scores import` brought from production.",
     ),
 ]

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-import signal
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from studio.cli import output
+from studio.cli.interrupts import on_interrupt
 from studio.cli.options import HERE, FileOption, JsonOption, ProjectOption, PythonOption
 from studio.workspace.live import LiveSurvey
 
@@ -100,13 +100,8 @@ def _rescore(
         answers = counted(each.labels, "labelled answer")
         output.say(f"Scoring {answers} of {each.policy.name} again…", to_stderr=True)
         active = ActiveRescoring(project, plan)
-        stops = (signal.SIGINT, signal.SIGTERM)
-        handlers = {stop: signal.signal(stop, lambda *_, a=active: a.cancel()) for stop in stops}
-        try:
+        with on_interrupt(active.cancel):
             active.wait()
-        finally:
-            for stop, handler in handlers.items():
-                signal.signal(stop, handler)
         if active.ended and active.ended.failure:
             yield active.ended.failure
             if active.ended.status == "cancelled":

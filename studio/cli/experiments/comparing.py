@@ -7,8 +7,8 @@ import typer
 
 from studio.cli import output
 from studio.cli.experiments import gating
+from studio.cli.exports import send_export
 from studio.cli.options import HERE, FileOption, JsonOption, ProjectOption
-from studio.cli.records.scores import print_export, write_export
 
 
 def compare(
@@ -73,10 +73,9 @@ def export(
 
     with output.opened(project, file, as_json) as opened:
         found = find_run(opened, run)
-        chunks = [exported(found).encode(errors="replace")]
-        if target is None:
-            return print_export(chunks)
-        write_export(target, chunks)
+        send_export(target, [exported(found).encode(errors="replace")])
+    if target is None:
+        return None
     if as_json:
         return output.print_json({"id": found.id, "name": found.name, "file": str(target)})
     return output.say(f"Wrote {found.name} to {target}. It holds the cases' inputs and answers.")

@@ -2,10 +2,6 @@
 
 from __future__ import annotations
 
-import signal
-import sys
-import time
-from collections.abc import Callable
 from dataclasses import asdict
 from datetime import datetime
 from typing import TYPE_CHECKING, Annotated
@@ -14,6 +10,7 @@ import typer
 
 from studio.cli import output
 from studio.cli.experiments import calibration, comparing, gating, selecting
+from studio.cli.experiments.progress import see_through
 from studio.cli.options import (
     HERE,
     FileOption,
@@ -27,10 +24,7 @@ from studio.workspace.survey import survey_project
 
 if TYPE_CHECKING:
     from studio.experiments.results import DatasetRun, Repeat
-    from studio.experiments.runs.recording import Progress
-    from studio.experiments.runs.running import ActiveDatasetRun
 
-LOGGED_EVERY_SECONDS = 10.0
 _LISTED_ISSUES = 10
 _CELL_CHARACTERS = 100
 
@@ -109,7 +103,7 @@ def run(
         output.say(selecting.population_words(checked.population), to_stderr=True)
         for issue in () if checked.stop else checked.issues[:_LISTED_ISSUES]:
             output.say(f"Left out: {issue.file}:{issue.line}: {issue.reason}", to_stderr=True)
-        ended = _see_through(
+        ended = see_through(
             lambda shown: ActiveDatasetRun.start(
                 opened,
                 survey,
@@ -153,7 +147,7 @@ def resume(
     wanted = gating.asked(*flags, has_baseline=baseline is not None)
     with output.opened(project, file, as_json) as opened:
         before = None if baseline is None else find_run(opened, baseline)
-        ended = _see_through(
+        ended = see_through(
             lambda shown: ActiveDatasetRun.resume(
                 opened,
                 survey_project(opened),
@@ -240,50 +234,6 @@ app.command("compare")(comparing.compare)
 app.command("gate")(comparing.gate)
 app.command("export")(comparing.export)
 app.command("calibrate")(calibration.calibrate)
-
-
-class _ShownProgress:
-    """One line that is written over in a terminal, and a line now and then in a log."""
-
-    def __init__(self) -> None:
-        self._is_terminal = sys.stderr.isatty()
-        self._logged_at, self._notes, self._line = time.monotonic(), 0, ""
-
-    def __call__(self, progress: Progress) -> None:
-        for note in progress.notes[self._notes :]:
-            self.clear()
-            output.say(note, to_stderr=True)
-        self._notes = len(progress.notes)
-        line = (
-            f"{progress.done:,} of {progress.planned:,}: {progress.passed:,} passed, "
-            f"{progress.failed:,} failed, {progress.not_evaluated:,} not evaluated, "
-            f"{progress.errored:,} errored"
-        )
-        is_due = time.monotonic() - self._logged_at > LOGGED_EVERY_SECONDS
-        if self._is_terminal:
-            typer.echo(f"\r{line}", nl=False, err=True)
-        elif line != self._line and (is_due or progress.done == progress.planned):
-            output.say(line, to_stderr=True)
-            self._logged_at, self._line = time.monotonic(), line
-
-    def clear(self) -> None:
-        if self._is_terminal:
-            typer.echo("\r\x1b[K", nl=False, err=True, color=True)
-
-
-def _see_through(begin: Callable[[_ShownProgress], ActiveDatasetRun]) -> DatasetRun:
-    """Ctrl+C cancels the run."""
-    shown = _ShownProgress()
-    active = begin(shown)
-    stops = (signal.SIGINT, signal.SIGTERM)
-    handlers = {stop: signal.signal(stop, lambda *_: active.cancel()) for stop in stops}
-    try:
-        output.say(f"Running {active.name} ({active.id}).", to_stderr=True)
-        return active.wait()
-    finally:
-        shown.clear()
-        for stop, handler in handlers.items():
-            signal.signal(stop, handler)
 
 
 def _report(

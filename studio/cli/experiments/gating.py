@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from studio.cli import output
-from studio.cli.records.scores import write_export
+from studio.cli.exports import write_export
 from studio.playground.records.figures import counted
 
 if TYPE_CHECKING:

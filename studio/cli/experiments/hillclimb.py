@@ -14,8 +14,7 @@ import typer
 from typer import Option
 
 from studio.cli import output
-from studio.cli.options import HERE, JsonOption, ProjectOption
-from studio.cli.records.scores import Source
+from studio.cli.options import HERE, JsonOption, ProjectOption, Source
 from studio.cli.records.verification import PolicyOption
 from studio.playground.records.figures import counted
 from studio.workspace.errors import NotRunnable

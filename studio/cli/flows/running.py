@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import json
-import signal
 import sys
 from contextlib import suppress
 from dataclasses import asdict
@@ -12,6 +11,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from studio.cli import output
+from studio.cli.interrupts import on_interrupt
 from studio.cli.options import (
     HERE,
     FileOption,
@@ -79,13 +79,8 @@ def see_through(project: Project, launch: Launch) -> None:
     from studio.playground.running import ActiveRun
 
     active = ActiveRun(project, launch)
-    stops = (signal.SIGINT, signal.SIGTERM)
-    handlers = {stop: signal.signal(stop, lambda *_: active.cancel()) for stop in stops}
-    try:
+    with on_interrupt(active.cancel):
         active.wait()
-    finally:
-        for stop, handler in handlers.items():
-            signal.signal(stop, handler)
 
 
 def exit_status(run: Run) -> int:

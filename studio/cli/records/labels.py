@@ -3,16 +3,14 @@
 from __future__ import annotations
 
 from dataclasses import asdict, replace
-from datetime import UTC, datetime
 from enum import StrEnum
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from studio.cli import output
-from studio.cli.options import HERE, FileOption, JsonOption, ProjectOption
-from studio.cli.records.scores import Source
-from studio.playground.records.figures import counted, shown_score
+from studio.cli.options import HERE, FileOption, JsonOption, ProjectOption, Source
+from studio.playground.records.figures import counted, exact_time, shown_score
 from studio.runtime.bounded_json import bounded_text
 from studio.workspace.live import LiveSurvey
 
@@ -199,12 +197,8 @@ def _target(typed: str, database: str | None) -> Target | HeldAttempt:
     return replace(target, database=database) if isinstance(target, HeldAttempt) else target
 
 
-def _time(moment: float) -> str:
-    return datetime.fromtimestamp(moment, UTC).isoformat(timespec="microseconds")
-
-
 def _judged_json(judged: Judged) -> dict[str, object]:
-    return asdict(judged) | {"recorded_at": _time(judged.recorded_at)}
+    return asdict(judged) | {"recorded_at": exact_time(judged.recorded_at)}
 
 
 def _item_json(item: Item) -> dict[str, object]:
@@ -213,7 +207,7 @@ def _item_json(item: Item) -> dict[str, object]:
 
 def _label_json(labelled: Labelled) -> dict[str, object]:
     return asdict(labelled.label) | {
-        "labelled_at": _time(labelled.label.labelled_at),
+        "labelled_at": exact_time(labelled.label.labelled_at),
         "policy_id": labelled.judged.policy_id,
         "should_pass": labelled.should_pass,
         "judged": _judged_json(labelled.judged),

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from dataclasses import asdict
-from datetime import UTC, datetime
 from enum import StrEnum
 from itertools import islice
 from typing import TYPE_CHECKING, Annotated
@@ -11,8 +10,8 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from studio.cli import output
-from studio.cli.options import HERE, FileOption, JsonOption, ProjectOption
-from studio.cli.records.scores import Source, SourceOption
+from studio.cli.options import HERE, FileOption, JsonOption, ProjectOption, Source, SourceOption
+from studio.playground.records.figures import exact_time
 from studio.runtime.bounded_json import bounded_text
 
 if TYPE_CHECKING:
@@ -118,16 +117,12 @@ def _source(project: Project, turn_id: str, named: Source | None) -> sources.Sou
     return "playground" if is_local else "production"
 
 
-def _time(moment: float) -> str:
-    return datetime.fromtimestamp(moment, UTC).isoformat(timespec="microseconds")
-
-
 def _revision_json(revision: Revision) -> dict[str, object]:
-    return asdict(revision) | {"recorded_at": _time(revision.recorded_at)}
+    return asdict(revision) | {"recorded_at": exact_time(revision.recorded_at)}
 
 
 def _rating_json(rating: Rating) -> dict[str, object]:
-    times = {"rated_at": _time(rating.rated_at), "revision": _revision_json(rating.revision)}
+    times = {"rated_at": exact_time(rating.rated_at), "revision": _revision_json(rating.revision)}
     return asdict(rating) | times
 
 

@@ -2,10 +2,6 @@
 
 from __future__ import annotations
 
-import shutil
-import sys
-import tempfile
-from collections.abc import Iterable
 from enum import StrEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -13,11 +9,19 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from studio.cli import output
+from studio.cli.exports import send_export
 from studio.cli.flows.running import reason_of
-from studio.cli.options import HERE, FileOption, GraphOption, JsonOption, ProjectOption
+from studio.cli.options import (
+    HERE,
+    FileOption,
+    GraphOption,
+    JsonOption,
+    ProjectOption,
+    Source,
+    SourceOption,
+)
 from studio.cli.records import imports
 from studio.playground.records.figures import counted, shown_score
-from studio.workspace.errors import FileAccessFailed
 from studio.workspace.survey import survey_project
 
 if TYPE_CHECKING:
@@ -35,19 +39,6 @@ class Format(StrEnum):
     jsonl = "jsonl"
 
 
-class Source(StrEnum):
-    playground = "playground"
-    production = "production"
-
-
-SourceOption = Annotated[
-    Source,
-    typer.Option(
-        "--source",
-        case_sensitive=False,
-        help="The Playground's runs, or what `scores import` brought from production.",
-    ),
-]
 _HEADINGS = ["Evaluator", "Policy", "Threshold", "Samples", "Mean", "Latest", "Passed", "Failed"]
 _HEADINGS += ["No verdict", "Errors", "Node", "Latest reason"]
 
@@ -126,10 +117,7 @@ def export(
         found = export_scores(opened, form.value, graph, name, source.value)
         if graph and not found.scores:
             survey_project(opened).flow(graph)
-        if target:
-            write_export(target, found.chunks)
-        else:
-            print_export(found.chunks)
+        send_export(target, found.chunks)
     if as_json:
         output.print_json({"file": str(target), "format": form.value, "scores": found.scores})
     elif target or not found.scores:
@@ -225,27 +213,6 @@ def _recorded_json(row: RecordedSummary) -> dict[str, object]:
         "latest": row.latest.value,
         "latest_trace_id": row.latest.traced.trace_id,
     }
-
-
-def write_export(target: Path, chunks: Iterable[bytes]) -> None:
-    """An earlier file of that name is left alone until every record has been read."""
-    try:
-        with tempfile.TemporaryFile() as whole:
-            whole.writelines(chunks)
-            whole.seek(0)
-            with target.open("wb") as file:
-                shutil.copyfileobj(whole, file)
-    except OSError as error:
-        raise FileAccessFailed(f"Can't write {target}: {error.strerror}.") from None
-
-
-def print_export(chunks: Iterable[bytes]) -> None:
-    for chunk in chunks:
-        if sys.stdout.isatty():
-            output.say(chunk.decode("utf-8-sig").replace("\r\n", "\n").removesuffix("\n"))
-        else:
-            sys.stdout.buffer.write(chunk)
-    sys.stdout.buffer.flush()
 
 
 def _summary_json(row: PolicySummary) -> dict[str, object]:

@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from studio.cli import output
-from studio.cli.options import HERE, FileOption, JsonOption, ProjectOption
+from studio.cli.exports import send_export
+from studio.cli.options import HERE, FileOption, JsonOption, ProjectOption, Source, SourceOption
 from studio.cli.records import imports, revisions
-from studio.cli.records.scores import Source, SourceOption, print_export, write_export
 from studio.playground.records.figures import counted, shown_share
 from studio.workspace.errors import NotFound
 
@@ -80,10 +80,7 @@ def export(
     with output.opened(project, file, as_json) as opened:
         _rollouts(opened, source, policy)
         found = export_events(opened, source.value, policy)
-        if target:
-            write_export(target, found.chunks)
-        else:
-            print_export(found.chunks)
+        send_export(target, found.chunks)
     if as_json:
         output.print_json({"file": str(target), "events": found.events})
     elif target or not found.events:

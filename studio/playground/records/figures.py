@@ -1,4 +1,6 @@
-"""Scores and counts as people read them."""
+"""Scores and counts as people read them, and times as programs do."""
+
+from datetime import UTC, datetime
 
 
 def shown_score(value: float | None, threshold: float | None = None) -> str:
@@ -22,6 +24,10 @@ def shown_share(part: int, whole: int) -> str:
         return "–"
     percent = round(100 * part / whole)
     return f"{min(max(percent, 1), 99) if 0 < part < whole else percent}%"
+
+
+def exact_time(moment: float) -> str:
+    return datetime.fromtimestamp(moment, UTC).isoformat(timespec="microseconds")
 
 
 def counted(number: int, noun: str) -> str:
