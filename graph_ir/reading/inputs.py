@@ -6,11 +6,11 @@ from dataclasses import replace
 
 from graph_ir.model import StateField
 from graph_ir.reading.state import state_fields
+from graph_ir.static.definitions import ENUMS
 from graph_ir.static.machine import Machine
 from graph_ir.static.values import Class, Scope, Subscripted, Value
 
 _VALIDATING = {"pydantic.BaseModel", "pydantic.dataclass", "dataclasses.dataclass"}
-_ENUMS = {"enum.Enum", "enum.StrEnum", "enum.IntEnum"}
 _TRANSPARENT = {"Annotated", "NotRequired", "Optional", "ReadOnly", "Required", "Union"}
 
 
@@ -69,7 +69,7 @@ def _choices(value: Value) -> list[str | int]:
     found: list[object] = []
     if isinstance(value, Subscripted) and value.origin == "typing.Literal":
         found = list(value.arguments)
-    elif isinstance(value, Class) and value.foreign_bases & _ENUMS:
+    elif isinstance(value, Class) and value.foreign_bases & ENUMS:
         members = (each.value for each in value.node.body if isinstance(each, ast.Assign))
         found = [each.value if isinstance(each, ast.Constant) else None for each in members]
     known = [each for each in found if isinstance(each, str | int)]

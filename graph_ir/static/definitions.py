@@ -26,7 +26,7 @@ from graph_ir.static.values import (
 if TYPE_CHECKING:
     from graph_ir.static.machine import Machine
 
-_ENUMS = {"enum.Enum", "enum.StrEnum", "enum.IntEnum"}
+ENUMS = {"enum.Enum", "enum.StrEnum", "enum.IntEnum"}
 
 
 def function(m: Machine, node: FunctionNode, scope: Scope) -> Function:
@@ -72,7 +72,7 @@ def klass(m: Machine, node: ast.ClassDef, scope: Scope) -> Class:
     order = tuple(reversed(dict.fromkeys(reversed(ancestors))))
     m.budget.spend(len(order))
     cls = Class(body.variables, m.budget.steps, node, scope, order, frozenset(foreign))
-    if foreign & _ENUMS:
+    if foreign & ENUMS:
         _make_members(cls)
     return cls
 

@@ -14,6 +14,8 @@ MAX_ITEMS = 100
 MAX_DEPTH = 8
 MAX_BYTES = 16_384
 TRUNCATED = "[truncated]"
+# JSON allows these in a string, and `str.splitlines` and some editors end a line at them.
+LINE_ENDS = {code: f"\\u{code:04x}" for code in (0x85, 0x2028, 0x2029)}
 
 # Every open container may still add its brackets and a marker after the budget is spent.
 _CLOSING_BYTES = 48 * (MAX_DEPTH + 1)

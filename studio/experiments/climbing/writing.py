@@ -7,9 +7,7 @@ from studio.experiments.climbing.metrics import metrics_of
 from studio.experiments.climbing.patch import patch_of
 from studio.experiments.climbing.proposal import proposal_of
 from studio.experiments.climbing.round import Round
-
-# JSON allows these in a string, and some readers end a line at them.
-_LINE_SEPARATORS = {code: f"\\u{code:04x}" for code in (0x85, 0x2028, 0x2029)}
+from studio.runtime.bounded_json import LINE_ENDS
 
 
 def write_round(round: Round) -> None:
@@ -17,7 +15,7 @@ def write_round(round: Round) -> None:
     texts = {
         outputs.PROPOSAL: proposal_of(round),
         outputs.METRICS: json.dumps(metrics_of(round), ensure_ascii=False, indent=2) + "\n",
-        outputs.CASES: rows.translate(_LINE_SEPARATORS),
+        outputs.CASES: rows.translate(LINE_ENDS),
     }
     files = {name: text.encode(errors="replace") for name, text in texts.items()}
     patch = patch_of(round.prompt, [note.text for note in round.notes])

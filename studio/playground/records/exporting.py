@@ -8,14 +8,15 @@ import re
 from array import array
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from datetime import UTC, datetime
 from typing import Any, Literal
 
 from pydantic import JsonValue
 from sqlalchemy import and_, select
 from sqlmodel import col, func
 
+from studio.playground.records.figures import exact_time
 from studio.playground.records.sources import IN_TIME_ORDER, Source
+from studio.runtime.bounded_json import LINE_ENDS
 from studio.store.tables import (
     IN_PLAYGROUND,
     ImportedContentRow,
@@ -64,8 +65,6 @@ _CELL_UNITS = 32_000
 _FORMULA = re.compile(r"[\t\r\n]|[\s\x00-\x1f\u200b-\u200f\u2060\ufeff]*[=+\-@＝＋－＠]")
 # An id such as 12e345678901 or 004512783390, which a spreadsheet would turn into another number.
 _FALSE_NUMBER = re.compile(r"[0-9]+[eE][0-9]+|[0-9]{12,}|0[0-9]+")
-# JSON allows these as they are, but many readers end a line at them.
-LINE_ENDS = {ord(end): f"\\u{ord(end):04x}" for end in "\x85\u2028\u2029"}
 
 _Record = dict[str, JsonValue]
 
@@ -126,8 +125,7 @@ def _record(columns: Iterable[str], row: Sequence[Any]) -> _Record:
     record = dict(zip(columns, row, strict=True))
     if record.get("value") is not None:
         record["value"] = json.loads(record["value"])
-    moment = datetime.fromtimestamp(record["time"], UTC)
-    return record | {"time": moment.isoformat(timespec="microseconds")}
+    return record | {"time": exact_time(record["time"])}
 
 
 def _as_json_lines(batches: Iterable[list[_Record]]) -> Iterator[bytes]:

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Any, get_args
 
+from studio.runtime.bounded_json import LINE_ENDS
 from studio.runtime.tracing.ids import OBSERVATION_DIGITS, SCORE_DIGITS, TRACE_DIGITS, is_id
 from studio.runtime.tracing.records import (
     EvaluationReport,
@@ -47,7 +48,7 @@ def to_line(record: Record) -> str:
     line = json.dumps(
         document, ensure_ascii=False, allow_nan=False, separators=(",", ":"), default=_plain
     )
-    return line.encode(errors="replace").decode().translate(_LINE_SEPARATORS)
+    return line.encode(errors="replace").decode().translate(LINE_ENDS)
 
 
 def from_line(line: str | bytes) -> Record:
@@ -67,10 +68,6 @@ def from_line(line: str | bytes) -> Record:
     record = shape.record(**values)
     _require_agreement(record)
     return record
-
-
-# JSON allows these in a string, and `str.splitlines` and some editors end a line at them.
-_LINE_SEPARATORS = {code: f"\\u{code:04x}" for code in (0x85, 0x2028, 0x2029)}
 
 
 def _plain(value: object) -> object:

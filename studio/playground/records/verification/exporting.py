@@ -6,8 +6,8 @@ from dataclasses import dataclass
 
 from sqlmodel import col, select
 
-from studio.playground.records.exporting import LINE_ENDS
 from studio.playground.records.sources import Source
+from studio.runtime.bounded_json import LINE_ENDS
 from studio.store.tables import VerificationRow
 from studio.workspace.project import Project
 
