@@ -4,6 +4,7 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
+from studio.workspace.errors import FileAccessFailed
 from studio.workspace.project import Project
 
 CLAIM_SECONDS = 1.0
@@ -17,7 +18,13 @@ class Claim:
         self._file = project.state_file(f"run-{run_id}.lock")
         self._cancel = project.state_file(f"run-{run_id}.cancel")
         self._lock = FileLock(self._file, thread_local=False)
-        self._lock.acquire(wait_seconds)
+        try:
+            self._lock.acquire(wait_seconds)
+        except Timeout:
+            raise
+        except OSError as error:
+            folder = self._file.parent
+            raise FileAccessFailed(f"Can't write to {folder}: {error.strerror}.") from None
 
     @property
     def cancel_requested(self) -> bool:

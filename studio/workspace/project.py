@@ -48,7 +48,8 @@ class Project:
                 raise PathNotAllowed(f"{place} is a symbolic link. Remove it to use Studio here.")
         try:
             folder.mkdir(exist_ok=True)
-            if not ignore.exists():
+            # An empty one is what a full disk or a kill left.
+            if not (ignore.exists() and ignore.stat().st_size):
                 ignore.write_text("*\n", encoding="utf-8")
         except OSError as error:
             raise FileAccessFailed(f"Can't write to {folder}: {error.strerror}.") from None
@@ -64,7 +65,7 @@ class Project:
         from studio.store.database import Database  # Looking at a flow needs no SQLAlchemy.
 
         with self._opening:
-            if self._database and self._database.moved:
+            if self._database and self._database.is_stale:
                 self._database.close()
                 self._database = None
             if self._database is None:

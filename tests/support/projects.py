@@ -40,6 +40,16 @@ def write_files(root, files):
     return root
 
 
+def contents(root):
+    """The bytes of each file outside `.studio/`, and `None` for each folder."""
+    places = {place.relative_to(root).as_posix(): place for place in root.rglob("*")}
+    return {
+        path: place.read_bytes() if place.is_file() else None
+        for path, place in places.items()
+        if path.partition("/")[0] != ".studio"
+    }
+
+
 def one_node(definition, wiring=""):
     """A project whose flow is the one function `work`, defined from line 1 of app/nodes.py."""
     graph = f"""\

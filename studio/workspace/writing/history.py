@@ -8,6 +8,7 @@ from typing import Literal, cast
 from sqlalchemy.orm import defer
 from sqlmodel import Session, col, func, select
 
+from studio.store.errors import StoreError
 from studio.store.tables import FileVersion
 from studio.workspace.errors import NotFound
 from studio.workspace.files import SourceFile
@@ -85,7 +86,12 @@ def read_version(project: Project, version_id: int) -> tuple[Version, SourceFile
         row = session.get(FileVersion, version_id) if 0 < version_id <= _MAX_ID else None
     if row is None:
         raise NotFound(f"History has no version {version_id}. See `studio history list`.")
-    return _version(row), SourceFile(row.path, row.content)
+    file = SourceFile(row.path, row.content)
+    if file.checksum != row.checksum:
+        raise StoreError(
+            f"Version {version_id} is damaged in {project.database.path}. Try another."
+        )
+    return _version(row), file
 
 
 def compare_version(
@@ -100,9 +106,11 @@ def record_replaced(project: Project, olds: Mapping[str, SourceFile | None], cau
     """Keep these, by their paths, as they are about to be replaced. They are on disk on return."""
     with project.database.session() as session:
         for path, old in olds.items():
-            row = _last_written(session, path)
+            # If it has these bytes, Studio wrote them, or kept them for a save that then failed.
+            row = _latest(session, path)
             if row and (old is None or row.checksum != old.checksum):
-                _mark_replaced(row, row.recorded_at, OUTSIDE_EDIT)
+                if row.replaced_at is None:
+                    _mark_replaced(row, row.recorded_at, OUTSIDE_EDIT)
                 row = None
             if old:
                 row = row or _row(old)
@@ -116,9 +124,9 @@ def record_written(project: Project, *new: SourceFile) -> None:
         session.add_all(map(_row, new))
 
 
-def _last_written(session: Session, path: str) -> FileVersion | None:
-    unreplaced = col(FileVersion.replaced_at).is_(None)
-    return session.exec(select(FileVersion).where(FileVersion.path == path, unreplaced)).first()
+def _latest(session: Session, path: str) -> FileVersion | None:
+    rows = select(FileVersion).where(FileVersion.path == path)
+    return session.exec(rows.order_by(col(FileVersion.id).desc()).limit(1)).first()
 
 
 def _row(file: SourceFile) -> FileVersion:

@@ -4,7 +4,6 @@
 """
 
 import os
-import secrets
 import stat
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
@@ -18,10 +17,11 @@ from filelock import FileLock, Timeout
 from studio.store.errors import StoreError
 from studio.workspace.errors import BadSyntax, Conflict, FileAccessFailed
 from studio.workspace.files import SourceFile, require_size
-from studio.workspace.project import Project
+from studio.workspace.project import STATE_FOLDER, Project
 from studio.workspace.text import encode
 from studio.workspace.writing import history
 from studio.workspace.writing.history import Cause
+from studio.workspace.writing.leftovers import temporary_beside, tidied
 from studio.workspace.writing.syntax import check_syntax
 
 LOCK_TIMEOUT_SECONDS = 30
@@ -85,30 +85,34 @@ def _save(project: Project, changes: Sequence[_Change], cause: Cause) -> list[Sa
     for new, _ in changes:
         require_size(new.path, len(new.content))
         check_syntax(new.path, new.text)
-    try:
-        with (
-            _failure_named(changes[0][0].path),
-            FileLock(project.state_file("write.lock"), timeout=LOCK_TIMEOUT_SECONDS),
-        ):
-            olds = {
-                n.path: _require_unchanged(project, n.path, checksum) for n, checksum in changes
-            }
-            if changed := [new for new, _ in changes if new != olds[new.path]]:
-                _replace(project, changed, {new.path: olds[new.path] for new in changed}, cause)
-                # The save has happened; the next one records these bytes if this can't.
-                with suppress(StoreError):
-                    history.record_written(project, *changed)
-    except Timeout:
-        raise FileAccessFailed("Another Studio is still saving. Try again.") from None
+    with _locked(project), _failure_named(changes[0][0].path):
+        olds = {n.path: _require_unchanged(project, n.path, checksum) for n, checksum in changes}
+        if changed := [new for new, _ in changes if new != olds[new.path]]:
+            _replace(project, changed, {new.path: olds[new.path] for new in changed}, cause)
+            # The save has happened; the next one records these bytes if this can't.
+            with suppress(StoreError, FileAccessFailed):
+                history.record_written(project, *changed)
     return [Saved(new, changed=new != olds[new.path]) for new, _ in changes]
+
+
+@contextmanager
+def _locked(project: Project) -> Iterator[None]:
+    lock = FileLock(project.state_file("write.lock"), timeout=LOCK_TIMEOUT_SECONDS)
+    with _failure_named(f"{STATE_FOLDER}/write.lock"):
+        try:
+            lock.acquire()
+        except Timeout:
+            raise FileAccessFailed("Another Studio is still saving. Try again.") from None
+    try:
+        yield
+    finally:
+        _if_possible(lock.release)
 
 
 @contextmanager
 def _failure_named(path: str) -> Iterator[None]:
     try:
         yield
-    except Timeout:
-        raise
     except OSError as error:
         raise FileAccessFailed(f"Can't write {path}: {error.strerror}.", file=path) from None
 
@@ -126,58 +130,53 @@ def _replace(
 ) -> None:
     """All are written beside their places first, so that only renames are left to fail."""
     targets = {new.path: project.files.locate(new.path) for new in news}
-    staged: dict[str, Path] = {}
-    spares: dict[str, Path] = {}
-    with ExitStack() as undo:
-        with ExitStack() as temporaries:
-            for new in news:
-                target, old = targets[new.path], olds[new.path]
-                with _failure_named(new.path):
-                    for folder in reversed([*takewhile(_is_missing, target.parents)]):
-                        folder.mkdir(exist_ok=True)
-                        undo.callback(_if_possible, folder.rmdir)
-                    staged[new.path] = temporaries.enter_context(_beside(target, new.content))
-                    if old and new is not news[-1]:
-                        spares[new.path] = temporaries.enter_context(_beside(target, old.content))
-            history.record_replaced(project, olds, cause)
-            with ExitStack() as put_back:
-                for path, old in olds.items():
-                    # Other editors don't take our lock, so look once more at the last moment.
-                    _require_unchanged(project, path, old.checksum if old else None)
-                    with _failure_named(path):
-                        staged[path].replace(targets[path])
-                    if path in spares:
-                        put_back.callback(
-                            _if_possible, partial(spares[path].replace, targets[path])
-                        )
-                    elif old is None:
-                        put_back.callback(_if_possible, targets[path].unlink)
-                put_back.pop_all()
-        undo.pop_all()
-    for folder in {target.parent for target in targets.values()}:
+    staged = {path: temporary_beside(target) for path, target in targets.items()}
+    spares = {new.path: temporary_beside(targets[new.path]) for new in news[:-1] if olds[new.path]}
+    folders = {
+        each for target in targets.values() for each in takewhile(_is_missing, target.parents)
+    }
+    with tidied(project, [*sorted(folders), *staged.values(), *spares.values()]):
+        for new in news:
+            target, old = targets[new.path], olds[new.path]
+            with _failure_named(new.path):
+                target.parent.mkdir(parents=True, exist_ok=True)
+                _write_like(target, staged[new.path], new.content)
+                if old and new.path in spares:
+                    _write_like(target, spares[new.path], old.content)
+        history.record_replaced(project, olds, cause)
+        with ExitStack() as put_back:
+            for path, old in olds.items():
+                # Other editors don't take our lock, so look once more at the last moment.
+                _require_unchanged(project, path, old.checksum if old else None)
+                with _failure_named(path):
+                    staged[path].replace(targets[path])
+                if path in spares:
+                    put_back.callback(_if_possible, partial(spares[path].replace, targets[path]))
+                elif old is None:
+                    put_back.callback(_if_possible, targets[path].unlink)
+            put_back.pop_all()
+    for folder in {each.parent for each in (*targets.values(), *folders)}:
         _sync_folder(folder)
 
 
-@contextmanager
-def _beside(target: Path, content: bytes) -> Iterator[Path]:
-    """A temporary file that can take the place of `target`, with its owner and mode."""
+def _write_like(target: Path, temporary: Path, content: bytes) -> None:
+    """Make a file that can take the place of `target`, with its owner and mode."""
     old = target.stat() if target.exists() else None
     # A rename would replace a read-only file without complaint.
     if old and not (old.st_mode & 0o222 and os.access(target, os.W_OK)):
         raise PermissionError(0, "the file is read-only")
-    temporary = target.with_name(f".studio-{secrets.token_hex(8)}.tmp")
     try:
-        with temporary.open("xb") as stream:
-            if old:
-                with suppress(PermissionError):
-                    os.fchown(stream.fileno(), old.st_uid, old.st_gid)
-                os.fchmod(stream.fileno(), stat.S_IMODE(old.st_mode))
-            stream.write(content)
-            stream.flush()
-            os.fsync(stream.fileno())
-        yield temporary
-    finally:
-        _if_possible(temporary.unlink)
+        stream = temporary.open("xb")
+    except PermissionError:
+        raise PermissionError(0, "its folder is read-only") from None
+    with stream:
+        if old:
+            with suppress(PermissionError):
+                os.fchown(stream.fileno(), old.st_uid, old.st_gid)
+            os.fchmod(stream.fileno(), stat.S_IMODE(old.st_mode))
+        stream.write(content)
+        stream.flush()
+        os.fsync(stream.fileno())
 
 
 def _is_missing(folder: Path) -> bool:
