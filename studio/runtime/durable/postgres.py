@@ -28,6 +28,9 @@ if TYPE_CHECKING:
     from langgraph.checkpoint.serde.base import SerializerProtocol
 
 _WAITING_SECONDS = 0.05
+_TABLE_NAMES = f"SELECT tablename FROM pg_tables WHERE schemaname = '{SCHEMA}'"
+_CHECKPOINTS = ("checkpoints", "checkpoint_blobs", "checkpoint_writes")
+_CHECKPOINTER_TABLES = (*_CHECKPOINTS, "checkpoint_migrations")
 
 
 class PostgresStore(Store):
@@ -120,9 +123,18 @@ class PostgresStore(Store):
                 f"Can't use {self.name}: its encoding is {encoding}. Make one with ENCODING 'UTF8'."
             )
         with link.used() as connection:
-            if connection.scalar(select(func.to_regclass(f"{SCHEMA}.{tables.version}"))) is None:
+            names = set(connection.exec_driver_sql(_TABLE_NAMES).scalars())
+            if tables.version.name not in names:
+                if others := sorted(names & tables.metadata.tables.keys()):
+                    raise StoreError(
+                        f"Can't use {self.name}: its schema {SCHEMA} is damaged or another "
+                        f"program's, as it has the table {others[0]} and states no version. "
+                        "Nothing was changed."
+                    )
                 return None
-            return self._readable(connection.scalar(select(tables.version.c.version)))
+            if (version := self._readable(connection)) == tables.VERSION:
+                self._require_whole(names, _CHECKPOINTER_TABLES)
+            return version
 
 
 class PostgresSession(Session):
@@ -162,7 +174,7 @@ class PostgresSession(Session):
         return saver
 
     def delete_checkpoints(self, connection: Connection, thread: str) -> None:
-        for table in ("checkpoints", "checkpoint_blobs", "checkpoint_writes"):
+        for table in _CHECKPOINTS:
             connection.exec_driver_sql(f"DELETE FROM {table} WHERE thread_id = %s", (thread,))
 
     def leave(self) -> None:

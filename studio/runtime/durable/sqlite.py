@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from filelock import FileLock
-from sqlalchemy import Connection, Engine, QueuePool, create_engine, inspect, select
+from sqlalchemy import Connection, Engine, QueuePool, create_engine, inspect, text
 from sqlalchemy.exc import DBAPIError
 
 from studio.runtime.durable import tables
@@ -24,7 +24,12 @@ if TYPE_CHECKING:
     from langgraph.checkpoint.serde.base import SerializerProtocol
 
 BUSY_TIMEOUT_SECONDS = 30
+CHECKED_BYTES = 32 * 1024 * 1024
+"""A larger file isn't read through, which every start and every decision would have to wait for."""
 STATE_FOLDER = ".studio"
+_DAMAGE = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
+_sound: dict[Path, tuple[int, int, int]] = {}
+"""Each file as it was when it last passed the check. An open page looks at it again and again."""
 
 
 class SqliteStore(Store):
@@ -62,16 +67,24 @@ class SqliteStore(Store):
         if not self.path.exists():
             yield None
             return
-        with self._opened() as engine, _writing(engine) if writing else engine.connect() as opened:
+        self._require_sound()
+        with (
+            self._opened(to_read=not writing) as engine,
+            _writing(engine) if writing else engine.connect() as opened,
+        ):
             yield opened if self._version(opened) == tables.VERSION else None
 
     @contextmanager
-    def _opened(self) -> Iterator[Engine]:
-        engine = _engine(self.path)
+    def _opened(self, *, to_read: bool = False) -> Iterator[Engine]:
+        # The last writable connection to close folds the log into the file, whatever that holds.
+        has_log = os.path.lexists(f"{self.path}-wal")
+        engine = _engine(self.path, "ro" if to_read and has_log else "rwc")
         try:
             yield engine
         except (DBAPIError, sqlite3.Error, OSError) as error:
             cause = getattr(error, "orig", None) or getattr(error, "strerror", None) or error
+            if getattr(cause, "sqlite_errorcode", 0) & 0xFF in _DAMAGE:
+                raise self._damaged(str(cause)) from None
             raise StoreError(f"Can't use {self.path} for tasks: {cause}.") from None
         finally:
             engine.dispose()
@@ -91,6 +104,7 @@ class SqliteStore(Store):
         if not self.path.exists():
             # It will hold what callers said.
             self.path.touch(mode=0o600)
+        self._require_sound()
         with _writing(engine) as connection:
             if (previous := self._version(connection)) is None:
                 tables.create(connection)
@@ -100,12 +114,25 @@ class SqliteStore(Store):
             plain.execute("PRAGMA journal_mode=WAL")
         return Upgrade(previous, tables.VERSION, changed=previous != tables.VERSION)
 
+    def _require_sound(self) -> None:
+        with self._opened(to_read=True) as engine:
+            found = self.path.stat()
+            if _sound.get(self.path) == (stamp := (found.st_ino, found.st_size, found.st_ctime_ns)):
+                return
+            with engine.connect() as connection:
+                is_checked = self._version(connection) and found.st_size <= CHECKED_BYTES
+                if is_checked and connection.scalar(text("PRAGMA quick_check(1)")) != "ok":
+                    raise self._damaged("some of its pages can't be read")
+        _sound[self.path] = stamp
+
     def _version(self, connection: Connection) -> int | None:
         if not (names := inspect(connection).get_table_names()):
             return None
         if tables.version.name not in names:
             raise StoreError(f"{self.path} is another program's database. Name a file of its own.")
-        return self._readable(connection.scalar(select(tables.version.c.version)))
+        if (version := self._readable(connection)) == tables.VERSION:
+            self._require_whole(names)
+        return version
 
 
 class SqliteSession(Session):
@@ -161,15 +188,16 @@ def _writing(engine: Engine) -> Iterator[Connection]:
         yield connection
 
 
-def _engine(path: Path) -> Engine:
+def _engine(path: Path, mode: str = "rwc") -> Engine:
     return create_engine(
         "sqlite://",
-        creator=partial(_connect, path),
+        creator=partial(_connect, path, mode),
         poolclass=QueuePool,
         max_overflow=-1,
         hide_parameters=True,
     )
 
 
-def _connect(path: Path) -> sqlite3.Connection:
-    return sqlite3.connect(path, timeout=BUSY_TIMEOUT_SECONDS, check_same_thread=False)
+def _connect(path: Path, mode: str = "rwc") -> sqlite3.Connection:
+    uri = f"{path.absolute().as_uri()}?mode={mode}"
+    return sqlite3.connect(uri, BUSY_TIMEOUT_SECONDS, check_same_thread=False, uri=True)

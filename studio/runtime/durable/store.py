@@ -2,12 +2,12 @@
 
 import asyncio
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Collection, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
-from sqlalchemy import Connection
+from sqlalchemy import Connection, select
 
 from studio.runtime.durable import tables
 from studio.runtime.durable.errors import StoreError
@@ -63,13 +63,32 @@ class Store(ABC):
     def require_tables(self) -> None:
         """Make our own tables current where an app may, and else raise StoreError."""
 
-    def _readable(self, version: int | None) -> int:
-        if version is None or not 1 <= version <= tables.VERSION:
+    def _readable(self, connection: Connection) -> int:
+        """The version of the tables, if this release knows it."""
+        version = connection.scalar(select(tables.version.c.version))
+        if not isinstance(version, int) or version < 1:
+            raise self._damaged("it states no version")
+        if version > tables.VERSION:
             raise StoreError(
                 f"Can't use {self.name}: it has version {version}, and this release reads version "
                 f"{tables.VERSION}. Upgrade Flow Eval Studio. Nothing was changed."
             )
         return version
+
+    def _require_whole(
+        self, names: Collection[str], checkpointer_tables: Sequence[str] = ()
+    ) -> None:
+        """`names` are the tables of a database that says it is current."""
+        if lost := [
+            name for name in (*tables.metadata.tables, *checkpointer_tables) if name not in names
+        ]:
+            raise self._damaged(f"its table {lost[0]} is missing")
+
+    def _damaged(self, sign: str) -> StoreError:
+        return StoreError(
+            f"Can't use {self.name}: it is damaged ({sign}). Put back a copy of it, or start anew "
+            "with another. Nothing was changed."
+        )
 
 
 class Session(ABC):
