@@ -14,6 +14,7 @@ from pydantic import ValidationError
 from studio.playground.launch import Setup
 from studio.playground.places import project_file
 from studio.playground.protocol import EVENTS, Event, Order, Place, Step, encode
+from studio.workspace.tether import Tether
 
 MAX_LOG_BYTES = 200_000
 MAX_EVENT_BYTES = 32 * 1024 * 1024
@@ -34,6 +35,7 @@ class WorkerProcess:
             bufsize=0,
             start_new_session=True,
         )
+        self._tether = Tether(self._process.pid)
         self._selector = selectors.DefaultSelector()
         for stream in (self._process.stdout, self._process.stderr):
             assert stream
@@ -90,6 +92,7 @@ class WorkerProcess:
 
     def close(self) -> None:
         self.signal(signal.SIGKILL)
+        self._tether.release()
         self._sender.shutdown()
         self._selector.close()
         with self._process:

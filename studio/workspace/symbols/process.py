@@ -13,6 +13,7 @@ from tempfile import TemporaryDirectory
 from studio.workspace.errors import Refused
 from studio.workspace.symbols import confined
 from studio.workspace.symbols.protocol import Answer, Question
+from studio.workspace.tether import Tether
 
 PATIENCE_SECONDS = 20.0
 _MAX_ANSWER_BYTES = 16 * 1024 * 1024
@@ -30,6 +31,7 @@ class JediProcess:
         self.patience_seconds = patience_seconds
         self._turn = asyncio.Lock()
         self._process: Process | None = None
+        self._tether: Tether | None = None
         self._scratch: TemporaryDirectory[str] | None = None
 
     async def ask(self, question: Question, is_stale: Callable[[], Awaitable[bool]]) -> Answer:
@@ -56,7 +58,9 @@ class JediProcess:
 
     async def _exchange(self, question: Question) -> Answer:
         if self._process is None or self._process.returncode is not None:
+            await self._stop()
             self._process = await self._start()
+            self._tether = Tether(self._process.pid)
         assert self._process.stdin
         assert self._process.stdout
         self._process.stdin.write(json.dumps(question).encode() + b"\n")
@@ -82,6 +86,8 @@ class JediProcess:
         if process:
             with suppress(ProcessLookupError):
                 process.kill()
+            if self._tether:
+                self._tether.release()
             await process.communicate()
 
 
