@@ -59,7 +59,7 @@ class Recording:
         with self._database.session() as session:
             session.add(self._run)
             self._run.log = log
-            for event in events:
+            for event in _with_prints_joined(events):
                 self._add(session, event)
         return True
 
@@ -181,6 +181,16 @@ class Recording:
     def _visit(self, key: VisitKey) -> Update:
         statement = update(VisitRow).where(col(VisitRow.id) == self._visits.get(key))
         return statement.execution_options(synchronize_session=False)
+
+
+def _with_prints_joined(events: Sequence[Event]) -> list[Event]:
+    """A statement for each would keep the database from saves while a node prints in a loop."""
+    printed: dict[VisitKey, list[str]] = {}
+    for event in events:
+        if isinstance(event, Printed):
+            printed.setdefault(event.visit, []).append(event.text)
+    others = [event for event in events if not isinstance(event, Printed)]
+    return [*others, *(Printed(visit, "".join(texts)) for visit, texts in printed.items())]
 
 
 def close_run(session: Session, run: RunRow, ended: Ended, now: float | None) -> None:

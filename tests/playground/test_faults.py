@@ -1,5 +1,6 @@
 import subprocess
 import sys
+import tracemalloc
 from pathlib import Path
 
 import pytest
@@ -7,6 +8,8 @@ import pytest
 from studio.playground.protocol import Place
 from studio.playground.records.run_list import list_runs
 from studio.playground.records.runs import read_run
+from studio.playground.records.visits import read_visit
+from tests.support.effort import effort
 from tests.support.projects import one_node
 from tests.support.waiting import eventually
 
@@ -34,6 +37,66 @@ def test_a_fault_in_the_project_shows_with_its_line(make_project, run, source, c
     assert message in record.failure.message
     assert record.failure.place == (line and Place("app/nodes.py", line))
     assert "running" not in [visit.status for visit in record.visits]
+
+
+MEGABYTES = effort(20, 500)
+MISCHIEF = """\
+import os, subprocess, threading
+from langchain_core.messages import AIMessage
+from langgraph.types import interrupt
+
+def holding(value):
+    return {{"messages": [AIMessage("Hi", additional_kwargs={{"it": value}})]}}
+
+def endless():
+    (loop := []).append(loop)
+    return loop
+
+def work(state):
+    if state["messages"][-1].text == "Behave":
+        return {{"messages": [("ai", "Yes.")]}}
+    {}
+"""
+
+
+@pytest.mark.parametrize(
+    ("line", "status"),
+    [
+        (f"for _ in range({MEGABYTES}): print('x' * 2**20)", "completed"),
+        (f"os.system('head -c {MEGABYTES * 2**20} /dev/urandom; yes &')", "completed"),
+        (f"return holding('x' * {MEGABYTES} * 2**20)", "completed"),
+        (f"raise ValueError('x' * {MEGABYTES} * 2**20)", "failed"),
+        (f"interrupt([threading.Lock(), 'x' * {MEGABYTES} * 2**20])", "interrupted"),
+        (
+            r"return holding([endless(), 1e999, b'\xff', '\ud800\0', 2**5000, iter('')])",
+            "completed",
+        ),
+        ("return threading.Lock()", "failed"),
+        ("os._exit(0)", "failed"),
+    ],
+)
+def test_a_worker_that_floods_exits_or_returns_no_data_harms_nothing(
+    make_project, root, run, line, status
+):
+    project = make_project(one_node(MISCHIEF.format(line), "evaluators=[ready]"))
+    project.database.checkpoint()
+    tracemalloc.start()
+    try:
+        record = run(project)
+        peak = tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
+    assert record.status == status
+    assert peak < 15 * 2**20
+    assert sum(file.stat().st_size for file in root.glob(".studio/*")) < 10 * 2**20
+    assert run(project, "Behave").answer == "Yes."
+
+
+def test_prints_of_a_character_each_are_kept_in_order_up_to_a_limit(make_project, run):
+    source = "def work(state):\n    for n in range(21_000): print(n % 10, end='')\n"
+    project = make_project(one_node(source))
+    prints = read_visit(project, run(project).id, ("work", 1)).prints
+    assert prints == "0123456789" * 2_000 + "\n[The rest is in the run's output]"
 
 
 @pytest.mark.parametrize(
