@@ -3,7 +3,6 @@
 import asyncio
 import os
 import signal
-import socket
 import subprocess
 import sys
 from pathlib import Path
@@ -11,13 +10,12 @@ from pathlib import Path
 import httpx
 import pytest
 
-from tests.runtime.conftest import ROOT
 from tests.runtime.durable.desk import ANSWER, DRAFT, desks
+from tests.runtime.durable.replicas import ENVIRONMENT, done, two_replicas
 from tests.runtime.serving.calling import Caller, remark, state, text, until
 
 pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="It forks, and sends signals.")
 
-ENVIRONMENT = {**os.environ, "PYTHONPATH": str(ROOT)}
 WRITES = {"uncommitted", "committed", "checkpoint", "writes"}
 SIDE_EFFECTS = {"refund", "clerk"}
 PARTS = {
@@ -84,15 +82,8 @@ async def test_killed_at_any_step_a_workflow_ends_right_and_repeats_no_side_effe
 @pytest.fixture
 def replicas(database):
     """Their URLs."""
-    with socket.create_server(("127.0.0.1", 0)) as a, socket.create_server(("127.0.0.1", 0)) as b:
-        given = [a.fileno(), b.fileno()]
-        command = [sys.executable, "-m", "tests.runtime.durable.replicas", database]
-        options = {"env": ENVIRONMENT, "pass_fds": given, "start_new_session": True}
-        with subprocess.Popen([*command, *map(str, given)], **options) as leader:
-            try:
-                yield [f"http://127.0.0.1:{each.getsockname()[1]}" for each in (a, b)]
-            finally:
-                os.killpg(leader.pid, signal.SIGKILL)
+    with two_replicas("desk", database) as (urls, _):
+        yield urls
 
 
 async def test_two_replicas_run_a_conversation_once_and_one_finishes_for_the_other(replicas):
@@ -105,10 +96,6 @@ async def test_two_replicas_run_a_conversation_once_and_one_finishes_for_the_oth
         )
         reply = (await http.post(url, json=body)).json()
         return reply["result"]["task"] if "result" in reply else reply["error"]
-
-    def done():
-        lines = Path("done").read_text().split("\n")[:-1] if Path("done").exists() else []
-        return [(what, int(pid)) for what, pid in map(str.split, lines)]
 
     async with httpx.AsyncClient(headers=caller.headers, timeout=60) as http:
         for url in replicas:
