@@ -57,7 +57,6 @@ def on_disk(root):
 
 SAVED = {
     "bom.csv": CLEAN.encode("utf-8-sig"),
-    "cp949.csv": CLEAN.replace("\n", "\r\n").encode("cp949"),
     "unicode.txt": TABS.encode("utf-16"),
     "semicolons.csv": TABS.replace("\t", ";"),
     "stated.csv": "sep=^\n" + TABS.replace("\t", "^"),
@@ -74,12 +73,14 @@ def test_a_file_as_people_save_it_imports_like_a_clean_one(plan, name):
     assert read(plan(SAVED[name], name)) == READ
 
 
-@pytest.mark.parametrize(
-    "text", ["네", "hello 환불", "똠방각하 ㅋㅋㅋ", "long " * 2000 + "반품"], ids=len
-)
-@pytest.mark.parametrize("encoding", ["cp949", "utf-8"])
-def test_a_little_korean_is_enough(plan, text, encoding):
-    assert read(plan(f"id,input\r\n1,{text}".encode(encoding))) == {"1": (text, None)}
+KOREAN = "id,input,expected\n1,환불은 언제 되나요?,영업일 기준 사흘\n2,Where?,배송 중입니다\n"
+
+
+def test_korean_excels_csv_needs_no_option(plan):
+    assert read(plan(KOREAN.encode("cp949"))) == {
+        "1": ("환불은 언제 되나요?", ["영업일 기준 사흘"]),
+        "2": ("Where?", ["배송 중입니다"]),
+    }
 
 
 @pytest.mark.parametrize(
@@ -88,9 +89,21 @@ def test_a_little_korean_is_enough(plan, text, encoding):
         ("I don’t know", "cp1252"),
         ("Où est ma commande ?", "cp1252"),
         ("Где мой заказ?", "cp1251"),
+        # These are valid CP949 too.
+        ("Compte créé", "cp1252"),
+        ("Größe", "cp1252"),
+        ("°C ±½", "cp1252"),
+        ("Привет", "cp1251"),
+        ("我的订单", "gbk"),
+        ("注文はどこ", "cp932"),
+        # So a little Korean can't be told from them.
+        ("네", "cp949"),
+        ("hello 환불", "cp949"),
+        ("똠방각하 ㅋㅋㅋ", "cp949"),
+        pytest.param("long " * 2000 + "반품", "cp949", id="long"),
     ],
 )
-def test_another_encoding_must_be_named(plan, text, encoding):
+def test_an_encoding_in_doubt_must_be_named(plan, text, encoding):
     content = f"id,input\n1,{text}\n"
     with pytest.raises(Refused, match="--encoding"):
         plan(content.encode(encoding))
@@ -98,16 +111,9 @@ def test_another_encoding_must_be_named(plan, text, encoding):
     assert read(plan(content)) == {"1": (text, None)}
 
 
-@pytest.mark.parametrize(("text", "encoding"), [("Compte créé", "cp1252"), ("我的订单", "gbk")])
-def test_text_that_is_valid_cp949_too_is_pointed_out_and_is_right_as_utf8(plan, text, encoding):
-    content = f"id,input,expected\n1,{text},ok\n"
-    assert "read as Korean CP949" in plan(content.encode(encoding)).notes[0]
-    assert (read(plan(content)), plan(content).notes) == ({"1": (text, ["ok"])}, [])
-
-
 def test_an_encoding_or_a_locale_that_nobody_stated_is_pointed_out(plan):
-    assert plan(SAVED["cp949.csv"]).notes == [
-        'It was read as Korean CP949, as in "환불, 언제요?\\",사흘". '
+    assert plan(KOREAN.encode("cp949")).notes == [
+        'It was read as Korean CP949, as in "환불은 언제 되나요?,영업일 기준 사". '
         "If that is wrong, name its --encoding.",
         "The locale is en for 1 row in Korean. To have ko, pass --locale ko, "
         "or add a locale column.",

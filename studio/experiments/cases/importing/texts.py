@@ -7,20 +7,22 @@ from studio.workspace.errors import BadEncoding
 
 KOREAN = "cp949"
 # With cp1252 among them, an English file with a few Korean rows would be read as that.
-_CANDIDATES = ["utf-8", "utf-8-sig", "utf-16", KOREAN]
+_CANDIDATES = ["ascii", "utf-8", "utf-8-sig", "utf-16", KOREAN]
 
 
 def encoding_of(content: bytes) -> str:
-    from chardet import detect
+    from chardet import MINIMUM_THRESHOLD, detect
 
-    encoding = detect(
+    found = detect(
         content,
         max_bytes=len(content) + 1,
         include_encodings=_CANDIDATES,
         no_match_encoding=None,
         compat_names=False,
-    )["encoding"]
-    if encoding is None:
+    )
+    encoding = found["encoding"]
+    # Much Western, Chinese and Japanese text is valid CP949 too, but with little confidence.
+    if encoding is None or (encoding == KOREAN and found["confidence"] <= MINIMUM_THRESHOLD):
         raise BadEncoding(
             "Its encoding is in doubt. Save it as UTF-8, or name it: --encoding cp1252 for "
             "Western Excel's, or --encoding cp949 for Korean Excel's."
