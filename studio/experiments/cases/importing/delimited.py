@@ -8,13 +8,15 @@ from itertools import islice
 
 from studio.experiments.cases.importing.rows import (
     HEADER_WITHIN,
+    MAX_COLUMNS,
     Cells,
     Columns,
     Rows,
     filled,
+    require_cell_count,
     rows_of,
 )
-from studio.workspace.errors import InvalidInput
+from studio.workspace.errors import InvalidInput, TooLarge
 
 _DELIMITERS = ",;\t|"
 _STATED = re.compile(r'\s*"?sep=([^\w\n"])"?[,;\t ]*\n', re.IGNORECASE)
@@ -25,7 +27,7 @@ def delimited_rows(text: str, columns: Columns, usual: str = ",") -> Rows:
         text, delimiter = text[stated.end() :], stated[1]
     else:
         delimiter = max(usual + _DELIMITERS, key=lambda each: _fitness(text, each, columns))
-    return rows_of(list(_grid(text, delimiter, strict=True)), columns, is_split=True)
+    return rows_of(_grid(text, delimiter, strict=True), columns, is_split=True)
 
 
 def _fitness(text: str, delimiter: str, columns: Columns) -> tuple[bool, int]:
@@ -37,13 +39,17 @@ def _fitness(text: str, delimiter: str, columns: Columns) -> tuple[bool, int]:
 
 
 def _grid(text: str, delimiter: str, *, strict: bool) -> Iterator[Cells]:
+    require_cell_count(text.count(delimiter) + text.count("\n"))
     reader = csv.reader(
         io.StringIO(text), delimiter=delimiter, skipinitialspace=True, strict=strict
     )
     number = 0
     try:
         for number, cells in enumerate(reader, 1):
-            yield number, cells
+            if strict and len(cells) > MAX_COLUMNS:
+                raise TooLarge(f"Row {number} has over {MAX_COLUMNS:,} columns, the limit.")
+            if any(cells):
+                yield number, cells[:MAX_COLUMNS]
     except csv.Error as error:
         why = 'A quote there isn\'t closed where its cell ends. Inside quotes, write " as "".'
         if "limit" in str(error):

@@ -1,20 +1,28 @@
 """JSON Lines, or one JSON list: an object a row, whose keys are its columns."""
 
+import re
 from typing import Any
 
 from studio.experiments.cases.importing.rows import Columns, Row, Rows, require_row_count
 from studio.experiments.cases.importing.texts import cleaned
 from studio.experiments.cases.parsing import Unparsed, parse
-from studio.workspace.errors import InvalidInput
+from studio.workspace.errors import InvalidInput, TooLarge
+
+MAX_VALUES = 2_000_000
 
 _OF_A_CASE = ("context", "provenance")
+_FILLED_LINE = re.compile(r"[^\s\ufeff][^\n]*")
 
 
 def json_rows(text: str, columns: Columns) -> Rows:
+    if sum(map(text.count, ",[{")) > MAX_VALUES:
+        raise TooLarge(
+            f"It has over {MAX_VALUES:,} values, counted by commas and brackets, the limit for one "
+            "import. Split it."
+        )
     records = _records(text)
     if not records:
         raise InvalidInput("It is empty.")
-    require_row_count(len(records))
     rows, used, fields = [], set(_OF_A_CASE), set()
     keys: dict[str, None] = {}
     for place, record in records.items():
@@ -42,12 +50,17 @@ def _records(text: str) -> dict[str, Any]:
         if isinstance(whole := _parsed(text), Unparsed):
             line = text.count("\n", 0, whole.offset) + 1
             raise InvalidInput(f"Line {line}: {whole.fault.reason}")
+        require_row_count(len(whole))
         return {f"item {number}": item for number, item in enumerate(whole, 1)}
     if text.lstrip().partition("\n")[0].strip() == "{":
         raise InvalidInput("It isn't JSON Lines, which has one whole object on each line.")
+    records, number, counted = {}, 1, 0
     # Not `splitlines`, which also splits at characters that a JSON string may hold.
-    lines = enumerate((line.lstrip("\ufeff") for line in text.split("\n")), 1)
-    return {f"line {number}": _parsed(line) for number, line in lines if line.strip()}
+    for found in _FILLED_LINE.finditer(text):
+        number, counted = number + text.count("\n", counted, found.start()), found.start()
+        records[f"line {number}"] = _parsed(found[0])
+        require_row_count(len(records))
+    return records
 
 
 def _parsed(text: str) -> Any:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import chain, islice
 from typing import Any
 
 from studio.experiments.cases.shape import quoted
@@ -10,6 +11,8 @@ from studio.experiments.cases.validation import folded
 from studio.workspace.errors import InvalidInput, TooLarge
 
 MAX_ROWS = 20_000
+MAX_COLUMNS = 16_384
+MAX_CELLS = 10_000_000
 HEADER_WITHIN = 20
 FIELDS = ("id", "input", "expected", "locale", "tags", "device", "description")
 
@@ -83,11 +86,13 @@ def filled(grid: Iterable[Cells]) -> Iterable[Cells]:
     return (row for row in grid if any(map(_is_filled, row[1])))
 
 
-def rows_of(grid: Sequence[Cells], columns: Columns, *, is_split: bool) -> Rows:
+def rows_of(grid: Iterable[Cells], columns: Columns, *, is_split: bool) -> Rows:
     """`is_split` is for delimited text, where a stray delimiter shifts the cells after it."""
-    header = columns.header_in(grid)
+    rest = iter(filled(grid))
+    opening = list(islice(rest, HEADER_WITHIN))
+    header = columns.header_in(opening)
     if header is None:
-        first = [cells for _, cells in filled(grid)][:HEADER_WITHIN]
+        first = [cells for _, cells in opening]
         if not first:
             raise InvalidInput("It is empty.")
         raise columns.missing("input", max(first, key=lambda cells: sum(map(_is_filled, cells))))
@@ -97,7 +102,7 @@ def rows_of(grid: Sequence[Cells], columns: Columns, *, is_split: bool) -> Rows:
         raise columns.missing(absent[0], headings)
     width = max(index for index, each in enumerate(headings) if _is_filled(each)) + 1
     rows = []
-    for number, cells in filled(grid):
+    for number, cells in chain(opening, rest):
         if number <= start or cells == headings:  # Joined files repeat their header.
             continue
         taken = {name: cells[index] for name, index in found.items() if index < len(cells)}
@@ -106,7 +111,7 @@ def rows_of(grid: Sequence[Cells], columns: Columns, *, is_split: bool) -> Rows:
             problem = "It has more cells than the header. Put a text with a delimiter in quotes."
         values = {k: v.strip() for k, v in taken.items() if isinstance(v, str) and v.strip()}
         rows.append(Row(f"row {number}", values, problem))
-    require_row_count(len(rows))
+        require_row_count(len(rows))
     unused = (each for index, each in enumerate(headings) if index not in found.values())
     return Rows(rows, [each.strip() for each in unused if isinstance(each, str) and each.strip()])
 
@@ -114,6 +119,14 @@ def rows_of(grid: Sequence[Cells], columns: Columns, *, is_split: bool) -> Rows:
 def require_row_count(count: int) -> None:
     if count > MAX_ROWS:
         raise TooLarge(f"It has over {MAX_ROWS:,} rows, the limit for one import. Split it.")
+
+
+def require_cell_count(count: int) -> None:
+    if count > MAX_CELLS:
+        raise TooLarge(
+            f"It has over {MAX_CELLS:,} cells, counting the empty ones, the limit for one import. "
+            "Delete the rows and columns that aren't used."
+        )
 
 
 def _is_filled(cell: Cell) -> bool:

@@ -3,19 +3,26 @@
 import datetime
 import io
 import re
-import zipfile
 from collections import defaultdict
 from decimal import ROUND_HALF_UP, Context, Decimal
+from functools import partial
 from typing import Any
 
-from studio.experiments.cases.importing.rows import Cell, Cells, Columns, Rows, Unreadable, rows_of
+from studio.experiments.cases.importing.archives import unpacked
+from studio.experiments.cases.importing.rows import (
+    Cell,
+    Cells,
+    Columns,
+    Rows,
+    Unreadable,
+    require_cell_count,
+    rows_of,
+)
 from studio.experiments.cases.importing.texts import cleaned
 from studio.experiments.cases.shape import hint, quoted
 from studio.experiments.cases.validation import folded
 from studio.workspace.errors import InvalidInput, TooLarge
 from studio.workspace.writing.syntax import without_warnings
-
-MAX_UNPACKED_BYTES = 100 * 1024 * 1024
 
 _LITERAL = r'(?:"[^"]*"|\\.|[^#0?@"\\/eE])*'
 _NUMBER_FORMAT = re.compile(rf"({_LITERAL})([#,]*0[0,]*(?<!,))(?:\.(0*)(#*))?({_LITERAL})")
@@ -25,7 +32,7 @@ _CURRENCY = re.compile(r"\[\$([^\]-]*)[^\]]*\]")
 
 def workbook_rows(content: bytes, columns: Columns, wanted: str | None) -> tuple[str, Rows]:
     """The name of the sheet that was read, and its rows."""
-    values, formulas = _opened(content, data_only=True), _opened(content, data_only=False)
+    values, formulas = _opened(content)
     names = [sheet.title for sheet in values.worksheets]
     if wanted is None:
         chosen = [sheet.title for sheet in values.worksheets if sheet.sheet_state == "visible"]
@@ -42,20 +49,20 @@ def workbook_rows(content: bytes, columns: Columns, wanted: str | None) -> tuple
     return name, rows_of(grids[name], columns, is_split=False)
 
 
-def _opened(content: bytes, *, data_only: bool) -> Any:
+def _opened(content: bytes) -> tuple[Any, Any]:
+    """The workbook with its formulas' values, and with the formulas themselves."""
     from openpyxl import load_workbook
 
     try:
-        with zipfile.ZipFile(io.BytesIO(content)) as archive:
-            size = sum(entry.file_size for entry in archive.infolist())
-        if size <= MAX_UNPACKED_BYTES:
-            with without_warnings():
-                return load_workbook(io.BytesIO(content), data_only=data_only, keep_links=False)
+        load = partial(load_workbook, io.BytesIO(unpacked(content)), keep_links=False)
+        with without_warnings():
+            return load(data_only=True), load(data_only=False)
+    except TooLarge:
+        raise
     except Exception:  # A damaged workbook raises whatever its parsers happen to.
         raise InvalidInput(
             "It is damaged, or is no xlsx workbook. Save it as xlsx or CSV."
         ) from None
-    raise TooLarge("Unpacked, it is over 100 MiB, the limit for a workbook.")
 
 
 def _grid(values: Any, formulas: Any) -> list[Cells]:
@@ -70,6 +77,7 @@ def _grid(values: Any, formulas: Any) -> list[Cells]:
             for row in range(merged.min_row, merged.max_row + 1):
                 if row in rows:
                     rows[row][merged.min_col] = text
+    require_cell_count(sum(max(cells, default=0) for cells in rows.values()))
     return [
         (number, [cells.get(column + 1, "") for column in range(max(cells, default=0))])
         for number, cells in sorted(rows.items())
