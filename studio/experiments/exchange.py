@@ -7,6 +7,7 @@ from pathlib import Path
 from pydantic import TypeAdapter, ValidationError
 
 from studio.experiments.results import DatasetRun
+from studio.runtime.nesting import MAX_DEPTH
 from studio.workspace.errors import BadEncoding, FileAccessFailed, InvalidInput, TooLarge
 
 FORMAT = "flow-eval-studio dataset run"
@@ -34,7 +35,9 @@ def read_export(path: Path) -> DatasetRun:
         raise FileAccessFailed(f"Can't read {path}: {error.strerror}.") from None
     except UnicodeError:
         raise BadEncoding(f"{path} is not UTF-8. Export the run again.") from None
-    except (ValueError, RecursionError) as error:
+    except RecursionError:
+        raise TooLarge(f"{path} is nested more than {MAX_DEPTH} levels deep.") from None
+    except ValueError as error:
         raise InvalidInput(f"{path} is not valid JSON: {error}.") from None
     if not isinstance(document, dict) or document.get("format") != FORMAT:
         raise InvalidInput(f"{path} is no dataset run. `studio eval export` writes one.")

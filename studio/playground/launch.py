@@ -7,7 +7,6 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import cast
 
-from dotenv import dotenv_values
 from pydantic import JsonValue
 
 from studio.playground.claims import journal_path
@@ -15,6 +14,8 @@ from studio.playground.interpreter import Interpreter, project_interpreter
 from studio.playground.protocol import Request
 from studio.runtime.config import is_saved_for_another_url
 from studio.runtime.hiding import Keys
+from studio.runtime.nesting import is_too_deep
+from studio.runtime.settings_files import UnreadableFile, read_dotenv
 from studio.workspace.errors import BadSettings, InvalidInput, NotRunnable, TooLarge
 from studio.workspace.flow import Flow
 from studio.workspace.project import Project
@@ -122,9 +123,11 @@ def read_input(typed: str) -> str | dict[str, JsonValue]:
 
 def require_size(typed: str, what: str) -> str:
     """The text, without a BOM or the blanks around it."""
+    # Before the encoding, as standard input is cut at the limit, maybe inside a character.
+    if len(typed.encode(errors="replace")) > MAX_INPUT_BYTES:
+        raise TooLarge(f"The {what} is over 1 MiB, the limit for a run.")
     try:
-        if len(typed.encode()) > MAX_INPUT_BYTES:
-            raise TooLarge(f"The {what} is over 1 MiB, the limit for a run.")
+        typed.encode()
     except UnicodeEncodeError:
         raise InvalidInput(f"The {what} is not valid UTF-8.") from None
     return typed.removeprefix("\ufeff").strip()
@@ -133,7 +136,8 @@ def require_size(typed: str, what: str) -> str:
 def read_json(text: str, what: str) -> JsonValue:
     try:
         value: JsonValue = json.loads(text, parse_constant=_refuse_constant)
-        _require_depth(value, MAX_INPUT_DEPTH)
+        if is_too_deep(value, MAX_INPUT_DEPTH):
+            raise RecursionError
     except RecursionError:
         raise TooLarge(f"The {what} is nested more than {MAX_INPUT_DEPTH} levels deep.") from None
     except ValueError as error:
@@ -144,14 +148,6 @@ def read_json(text: str, what: str) -> JsonValue:
 
 def _refuse_constant(name: str) -> None:
     raise ValueError(f"{name} is no JSON value")
-
-
-def _require_depth(value: JsonValue, room: int) -> None:
-    if isinstance(value, dict | list):
-        if room == 0:
-            raise RecursionError
-        for item in value.values() if isinstance(value, dict) else value:
-            _require_depth(item, room - 1)
 
 
 def _environment(saved: dict[str, str], settings: Settings) -> dict[str, str]:
@@ -171,7 +167,7 @@ def _project_variables(project: Project, env: str | tuple[tuple[str, str], ...])
     if not isinstance(env, str):
         return dict(env)
     try:
-        values = dotenv_values(project.root / env, encoding="utf-8-sig")
-    except (OSError, UnicodeError) as error:
-        raise BadSettings(f"Can't read {env}: {error}. Save it as UTF-8.") from None
+        values = read_dotenv(project.root / env)
+    except UnreadableFile as error:
+        raise BadSettings(str(error)) from None
     return {name: value for name, value in values.items() if value is not None}

@@ -13,6 +13,7 @@ from typing import Any, Self, TypeVar
 from studio.runtime.bounded_json import JsonValue
 from studio.runtime.credentials import is_secret_name, shown_url
 from studio.runtime.project_files import nearest_file, running_folders
+from studio.runtime.settings_files import read_dotenv
 
 __all__ = ["LLMConfig", "resolve_env_override"]
 
@@ -117,14 +118,7 @@ def fields_from(read: Callable[[str], str | None], given: Mapping[str, Any]) -> 
 
 def _dotenv(folder: Path) -> Mapping[str, str | None]:
     path = nearest_file(".env", folder)
-    if path is None:
-        return {}
-    from dotenv import dotenv_values
-
-    try:
-        return dotenv_values(path, encoding="utf-8-sig")
-    except UnicodeError:
-        raise ValueError(f"Can't read {path}. Save it as UTF-8.") from None
+    return read_dotenv(path) if path else {}
 
 
 def _key_for(url: str, key: str | None, prefix: str, source_file: str | Path | None) -> str | None:

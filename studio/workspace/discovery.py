@@ -16,6 +16,7 @@ DEFAULT_GRAPH_FILE = "app/graph.py"
 DEFAULT_POLICY_FILE = "app/evaluation.py"
 _BUILDER_WORDS = ("StateGraph", "GraphBuilder", "MessageGraph")
 MAX_SEARCHED_FOR_SERVERS = 500
+MAX_IN_MANIFEST = 1_000
 _RUNTIME_IMPORTS = ("studio.runtime", "from studio import", "llamon_agent")
 _PROJECT_MARKS = (SETTINGS_FILE, "requirements.txt")
 
@@ -117,7 +118,7 @@ def _home_of(reading: Reading, path: str, leads: Sequence[Lead] = ()) -> Home:
     homes = [lead.home for lead in leads if path.startswith(posixpath.join(lead.home.folder, ""))]
     if homes:
         return max(homes, key=lambda home: len(home.folder))
-    folder = posixpath.dirname(path)
+    folder = "" if posixpath.isabs(path) else posixpath.dirname(path)
     while folder and not any(reading.exists(f"{folder}/{mark}") for mark in _PROJECT_MARKS):
         folder = posixpath.dirname(folder)
     return Home(folder, env=project_path(folder, ".env"))
@@ -171,6 +172,11 @@ def _read_manifest(reading: Reading, path: str) -> Iterator[Lead | Diagnostic]:
         message = '"graphs" must map each name to a place, such as "./app/graph.py:graph".'
         yield Diagnostic("error", "bad_manifest", message, path, line_of(text, '"graphs"'))
         return
+    for key in ("graphs", "dependencies"):
+        if isinstance(listed := manifest.get(key), dict | list) and len(listed) > MAX_IN_MANIFEST:
+            message = f"It lists over {MAX_IN_MANIFEST:,} {key}, the limit. Split the project."
+            yield Diagnostic("error", "bad_manifest", message, path, line_of(text, f'"{key}"'))
+            return
     home = _home(posixpath.dirname(path), manifest.get("dependencies"), manifest.get("env"))
     for name, entry in graphs.items():
         place = entry.get("path") if isinstance(entry, dict) else entry

@@ -164,6 +164,11 @@ def test_each_faulty_table_is_reported_and_fails_the_check(make_project):
     ]
 
 
+def test_a_table_with_an_empty_name_is_reported_at_its_line(make_project):
+    found = survey(make_project, orchestrator(TOML.replace("agentic.support", 'agentic.""')))
+    assert (FILE, 7) in [(each.file, each.line) for each in found.diagnostics]
+
+
 def test_a_missing_file_and_a_policy_for_a_plain_function_are_reported(make_project, root):
     [missing] = survey(make_project, orchestrator(None)).diagnostics
     assert (missing.file, missing.line) == ("main.py", 11)

@@ -11,6 +11,7 @@ from itertools import chain, islice
 from pathlib import Path
 from typing import NamedTuple
 
+from studio.runtime.nesting import MAX_DEPTH, is_too_deep
 from studio.workspace.errors import BadEncoding, FileAccessFailed, InvalidInput, TooLarge
 
 STANDARD_INPUT = Path("-")
@@ -80,7 +81,7 @@ def _spans_lines(first: str, second: str) -> bool:
 
 def _line(number: int, line: str) -> Document | BadLine:
     try:
-        value = json.loads(line.lstrip("\ufeff"))
+        _require_shallow(value := json.loads(line.lstrip("\ufeff")))
     except (ValueError, RecursionError) as error:
         is_unfinished = line.startswith("{") and not line.endswith("\n")
         return BadLine(number, _reason(error), is_unfinished)
@@ -114,6 +115,7 @@ def _values(text: str) -> Iterator[tuple[int, object]]:
     at = _past_space(text, 0)
     while at < len(text):
         value, end = _DECODER.raw_decode(text, at)
+        _require_shallow(value)
         if isinstance(value, list):
             for item in value:
                 # From the bracket or the comma before it.
@@ -125,6 +127,11 @@ def _values(text: str) -> Iterator[tuple[int, object]]:
         at = _past_space(text, end)
 
 
+def _require_shallow(value: object) -> None:
+    if is_too_deep(value):
+        raise RecursionError
+
+
 def _past_space(text: str, at: int) -> int:
     found = _SPACE.match(text, at)
     return found.end() if found else at
@@ -133,7 +140,9 @@ def _past_space(text: str, at: int) -> int:
 def _reason(error: Exception) -> str:
     if isinstance(error, json.JSONDecodeError):
         return f"It is not valid JSON, at column {error.colno}: {error.msg.removesuffix(' at')}."
-    return "It is nested too deeply, or has too long a number."
+    if isinstance(error, RecursionError):
+        return f"It is nested too deeply: the limit is {MAX_DEPTH} levels."
+    return "It has too long a number."
 
 
 def _too_large(name: str, line: int) -> TooLarge:

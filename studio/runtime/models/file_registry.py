@@ -1,16 +1,15 @@
 """The registry in a project's `registry.toml`."""
 
-import tomllib
 from pathlib import Path
 from typing import Any
 
 from studio.runtime.config import LLMConfig, resolve_env_override
 from studio.runtime.models.errors import RegistryError
 from studio.runtime.models.registry import AgentAddress, Registry
+from studio.runtime.settings_files import parse_toml, read_text
 
 FILE_NAME = "registry.toml"
 VERSION = 1
-MAX_BYTES = 1024 * 1024
 
 _MODEL_OPTIONS = ("temperature", "max_tokens", "max_concurrency", "provider_extra")
 _TEXTS = {
@@ -64,13 +63,15 @@ class FileRegistry(Registry):
         return entry
 
     def _document(self) -> dict[str, Any]:
-        name = self.path.name
+        name, text = self.path.name, _read(self.path)
         try:
-            document = tomllib.loads(_read(self.path))
-        except (tomllib.TOMLDecodeError, RecursionError) as error:
+            document = parse_toml(text)
+        except ValueError as error:
             raise RegistryError(f"{name} is not valid TOML: {error}.") from None
         if document.pop("version", VERSION) != VERSION:
-            raise RegistryError(f"This release reads {name} with version = {VERSION}, not another.")
+            raise RegistryError(
+                f"This release reads {name} with version = {VERSION}, in no quotes, not another."
+            )
         for kind, entries in document.items():
             if kind not in _TEXTS or not isinstance(entries, dict):
                 raise RegistryError(
@@ -92,10 +93,6 @@ class FileRegistry(Registry):
 
 def _read(path: Path) -> str:
     try:
-        if path.stat().st_size > MAX_BYTES:
-            raise RegistryError(f"{path.name} is over 1 MiB, the limit for the registry.")
-        return path.read_text(encoding="utf-8-sig")
-    except OSError as error:
-        raise RegistryError(f"Can't read {path}: {error.strerror}.") from None
-    except UnicodeError:
-        raise RegistryError(f"Can't read {path}. Save it as UTF-8.") from None
+        return read_text(path)
+    except ValueError as error:
+        raise RegistryError(str(error)) from None

@@ -1,7 +1,6 @@
 """Reading `orchestrator.toml`."""
 
 import os
-import tomllib
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import MISSING, dataclass, field, fields
@@ -21,10 +20,10 @@ from studio.runtime.orchestrator.policy import VerificationLoop
 from studio.runtime.orchestrator.rules import Rule
 from studio.runtime.project_files import nearest_file, running_folders
 from studio.runtime.serving.client import AgentClient
+from studio.runtime.settings_files import UnreadableFile, parse_toml, read_text
 
 FILE_NAME = "orchestrator.toml"
 VERSION = 1
-MAX_BYTES = 2**20
 
 _TOP_KEYS = ("version", "agents", "agentic", "rules", "verification")
 _ONLY_IN_CODE = ("name", "llm", "controller", "when", "judge_llm")
@@ -50,20 +49,16 @@ def load_config(config: str | os.PathLike[str] | None) -> OrchestratorConfig:
     if path is None:
         return OrchestratorConfig()
     try:
-        if path.stat().st_size > MAX_BYTES:
-            raise OrchestratorConfigError(f"{path} is larger than 1 MiB.")
-        return parse_config(path.read_text("utf-8-sig"), str(path))
-    except OSError as error:
-        raise OrchestratorConfigError(f"Can't read {path}: {error.strerror}.") from None
-    except UnicodeDecodeError:
-        raise OrchestratorConfigError(f"{path} is not UTF-8. Save it as that.") from None
+        return parse_config(read_text(path), str(path))
+    except UnreadableFile as error:
+        raise OrchestratorConfigError(str(error)) from None
 
 
 def parse_config(text: str, source: str = FILE_NAME) -> OrchestratorConfig:
     """Check all that the file alone can show. How it fits the code is checked at start-up."""
     try:
-        document = tomllib.loads(text)
-    except (ValueError, RecursionError) as error:
+        document = parse_toml(text)
+    except ValueError as error:
         raise OrchestratorConfigError(f"{source} is not valid TOML: {error}") from None
     version = document.get("version", VERSION)
     if type(version) is not int:

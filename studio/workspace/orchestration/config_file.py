@@ -11,7 +11,8 @@ from graph_ir import Diagnostic, Location
 from graph_ir.declarations import Declaration, FilePath
 from graph_ir.errors import error, warning
 from studio.runtime.orchestrator.checks import OrchestratorConfigError
-from studio.runtime.orchestrator.config import FILE_NAME, MAX_BYTES, VERSION, parse_config
+from studio.runtime.orchestrator.config import FILE_NAME, VERSION, parse_config
+from studio.runtime.settings_files import MAX_BYTES
 from studio.workspace.reading import Reading
 from studio.workspace.settings import SETTINGS_FILE, project_path
 from studio.workspace.toml_statements import KeyPath, Lines
@@ -124,7 +125,7 @@ def _refusals(document: Mapping[str, Any], path: str) -> Iterator[tuple[str, Key
         elif isinstance(entries, dict):
             for name, entry in entries.items():
                 if message := _refusal(dumps({table: {name: entry}}), path):
-                    detail = message.partition(name)[2].partition(": ")[2]
+                    detail = message[max(message.find(name), 0) + len(name) :].partition(": ")[2]
                     yield message, (table, name, *_blamed(entry, detail))
 
 

@@ -4,12 +4,13 @@ import ast
 import json
 import re
 import threading
-import tomllib
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import PurePosixPath
 
+from studio.runtime.nesting import MAX_DEPTH, is_too_deep
+from studio.runtime.settings_files import parse_toml
 from studio.workspace.errors import BadSyntax
 
 # `catch_warnings` swaps process-wide state.
@@ -63,7 +64,7 @@ def _column(error: Exception, text: str) -> int | None:
 
 def _check_toml(path: str, text: str) -> None:
     try:
-        tomllib.loads(text)
+        parse_toml(text)
     except ValueError as error:
         place = re.search(r"at line (\d+), column (\d+)", str(error))
         line = int(place[1]) if place else text.rstrip("\n").count("\n") + 1
@@ -73,11 +74,15 @@ def _check_toml(path: str, text: str) -> None:
 
 def _check_json(path: str, text: str) -> None:
     try:
-        json.loads(text)
+        is_deep = is_too_deep(json.loads(text))
+    except RecursionError:
+        is_deep = True
     except ValueError as error:
         message = f"Not valid JSON, which allows no comments or trailing commas: {error}."
         line, column = getattr(error, "lineno", 1), getattr(error, "colno", 1) - 1
         raise BadSyntax(message, file=path, line=line, column=column) from None
+    if is_deep:
+        raise BadSyntax(f"It is nested more than {MAX_DEPTH} levels deep.", file=path, line=1)
 
 
 _CHECKS = {".py": _check_python, ".toml": _check_toml, ".json": _check_json}

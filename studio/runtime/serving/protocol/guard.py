@@ -7,6 +7,7 @@ from urllib.parse import urlsplit
 from starlette.requests import Request
 from starlette.responses import JSONResponse
 
+from studio.runtime.nesting import is_too_deep
 from studio.runtime.serving.parts import MAX_DATA_DEPTH
 from studio.runtime.serving.running import is_loopback
 
@@ -78,20 +79,12 @@ def _require_shallow_json(body: bytearray) -> None:
     # JSON-RPC's own errors come with status 200.
     too_deep = Refused(200, f"A request may be nested {MAX_DEPTH} levels deep at most.")
     try:
-        level = [json.loads(body)]
+        value = json.loads(body)
         # Python reads NaN and half a surrogate pair, and then can't write a reply that has them.
-        json.dumps(level, ensure_ascii=False, allow_nan=False).encode()
+        json.dumps(value, ensure_ascii=False, allow_nan=False).encode()
     except RecursionError:
         raise too_deep from None
     except ValueError:
         raise Refused(200, "The body is not valid JSON.", _INVALID_JSON) from None
-    for _ in range(MAX_DEPTH + 1):
-        containers = [value for value in level if isinstance(value, dict | list)]
-        if not containers:
-            return
-        level = [
-            item
-            for each in containers
-            for item in (each.values() if isinstance(each, dict) else each)
-        ]
-    raise too_deep
+    if is_too_deep(value, MAX_DEPTH):
+        raise too_deep
