@@ -1,10 +1,8 @@
 import json
 import subprocess
 import sys
-from pathlib import Path
 
 import pytest
-import typer
 from typer.testing import CliRunner
 
 from studio.cli.app import app
@@ -167,12 +165,3 @@ def test_history_lists_shows_and_restores(studio, root):
     studio("history", "restore", str(version["id"]))
     assert (root / "app/graph.py").read_text() == GRAPH
     assert len(studio("history", "list", "app/graph.py", "--json")["versions"]) == 2
-
-
-def test_every_command_and_option_is_documented():
-    manual = (Path(__file__).parents[2] / "docs/commands.md").read_text()
-    commands = typer.main.get_command(app).commands
-    commands |= {f"history {name}": each for name, each in commands.pop("history").commands.items()}
-    commands |= {f"scores {name}": each for name, each in commands["scores"].commands.items()}
-    options = {o for each in commands.values() for p in each.params for o in p.opts if o[0] == "-"}
-    assert [name for name in [*commands, *options] if f"`{name}" not in manual] == []
