@@ -14,7 +14,7 @@ from sqlmodel import Session, create_engine
 
 from studio.store.errors import StoreError
 
-SCHEMA_VERSION = "0008"
+SCHEMA_VERSION = "0009"
 BUSY_TIMEOUT_SECONDS = 30
 CHECKED_BYTES = 32 * 1024 * 1024
 """A larger file isn't read through at each opening, which every command would have to wait for."""

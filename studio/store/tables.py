@@ -69,6 +69,15 @@ IN_PLAYGROUND = col(RunRow.dataset_run).is_(None)
 """The runs that lists and summaries cover. A dataset run's would crowd out all others."""
 
 
+class RunTallyRow(Table, table=True):
+    """How many Playground runs a flow has, if any. Triggers keep it true."""
+
+    __tablename__ = "run_tally"
+
+    graph: str = Field(primary_key=True)
+    size: int
+
+
 class DatasetRunRow(Table, table=True):
     __tablename__ = "dataset_run"
 
@@ -149,6 +158,17 @@ class ScoreRow(Table, table=True):
     """Prompts and raw replies. They are large and stay local: no list or export reads them."""
 
 
+class ScoreTallyRow(Table, table=True):
+    """How many scores of one name a node has, if any. Triggers keep it true."""
+
+    __tablename__ = "score_tally"
+
+    graph: str = Field(primary_key=True)
+    node: str = Field(primary_key=True)
+    name: str = Field(primary_key=True)
+    size: int
+
+
 class ImportRow(Table, table=True):
     """One reading of a production trace file, and the scores and events that were new in it."""
 
@@ -172,6 +192,7 @@ class ImportedScoreRow(Table, table=True):
     __table_args__ = (
         Index("ix_imported_score_record", "trace_id", "record_id", unique=True),
         Index("ix_imported_score_name", "data_type", "name", "recorded_at"),
+        Index("ix_imported_score_trend", "name", "policy_id", "recorded_at"),
     )
 
     id: int = Field(default=None, primary_key=True)
@@ -197,6 +218,27 @@ class ImportedScoreRow(Table, table=True):
     """As JSON text. In a JSON column, SQLite would turn the text of a number into a number."""
     reason: str | None = None
     details: JsonValue = Field(default=None, sa_type=JSON)
+
+
+class ImportedTallyRow(Table, table=True):
+    """Some like scores of one import. A trigger counts them anew when its `scores` is set."""
+
+    __tablename__ = "imported_tally"
+    __table_args__ = (Index("ix_imported_tally_name", "data_type", "name"),)
+
+    id: int = Field(default=None, primary_key=True)
+    origin: int = Field(foreign_key="file_import.id", ondelete="CASCADE", index=True)
+    data_type: str | None = None
+    name: str
+    policy_id: str | None = None
+    outcome: str | None = None
+    value: str | None = None
+    """Only of booleans and categories."""
+    samples: int
+    numbers: int
+    """How many of the samples have a number."""
+    total: float | None = None
+    """Of those numbers."""
 
 
 class ImportedContentRow(Table, table=True):

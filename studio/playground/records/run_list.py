@@ -17,7 +17,14 @@ from studio.playground.records.attempts import was_revised
 from studio.playground.records.paging import Paging
 from studio.playground.records.runs import close_abandoned, newest_runs
 from studio.playground.records.scores import RECENT_RUNS
-from studio.store.tables import IN_PLAYGROUND, RunRow, ScoreRow, VisitRow
+from studio.store.tables import (
+    IN_PLAYGROUND,
+    RunRow,
+    RunTallyRow,
+    ScoreRow,
+    ScoreTallyRow,
+    VisitRow,
+)
 from studio.workspace.project import Project
 
 PAGE_SIZE = 50
@@ -119,6 +126,8 @@ def find_runs(project: Project, wanted: RunFilter, page: int = 1) -> FoundRuns:
         return FoundRuns((), Paging(0, PAGE_SIZE))
     close_abandoned(project)
     with project.database.session() as session:
+        if wanted == RunFilter(wanted.graph):
+            return _all_runs(session, wanted.graph, page)
         # One pass gives both the count and the page, which matters when it has to read every text.
         numbers = matching_numbers(session, wanted)
         paging = Paging(len(numbers), PAGE_SIZE, page)
@@ -130,6 +139,8 @@ def count_runs(project: Project, wanted: RunFilter) -> int:
         return 0
     close_abandoned(project)
     with project.database.session() as session:
+        if wanted == RunFilter(wanted.graph):
+            return _total(session, wanted.graph)
         return len(matching_numbers(session, wanted))
 
 
@@ -150,16 +161,28 @@ def matching_numbers(session: Session, wanted: RunFilter) -> Sequence[int]:
 def filter_choices(project: Project, graph: str | None) -> Choices:
     if not project.has_records:
         return Choices()
-    scored = select(col(ScoreRow.graph), col(ScoreRow.node), col(ScoreRow.name)).distinct()
+    scored = _having(select(col(ScoreTallyRow.node), col(ScoreTallyRow.name)), graph=graph)
     recent = newest_runs(select(_NUMBER), graph, RECENT_RUNS)
     visited = select(col(VisitRow.node)).where(col(VisitRow.run).in_(recent)).distinct()
     with project.database.session() as session:
-        places = [row for row in _rows(session, scored) if graph in (None, row.graph)]
+        places = _rows(session, scored)
         return Choices(
-            graphs=frozenset(session.scalars(select(col(RunRow.graph)).distinct())),
+            graphs=frozenset(session.scalars(select(col(RunTallyRow.graph)))),
             evaluators=frozenset(place.name for place in places),
             nodes=frozenset([*session.scalars(visited), *(place.node for place in places)]),
         )
+
+
+def _all_runs(session: Session, graph: str | None, page: int) -> FoundRuns:
+    """With no filter, only the runs of one page need be read."""
+    paging = Paging(_total(session, graph), PAGE_SIZE, page)
+    shown = newest_runs(select(_NUMBER), graph, PAGE_SIZE).offset(paging.first - 1)
+    newest = session.scalar(newest_runs(select(_NUMBER), graph, 1)) or 0
+    return FoundRuns(_briefs(session, session.scalars(shown).all()), paging, newest)
+
+
+def _total(session: Session, graph: str | None) -> int:
+    return sum(session.scalars(_having(select(col(RunTallyRow.size)), graph=graph)))
 
 
 def _conditions(wanted: RunFilter) -> Iterator[ColumnElement[bool]]:

@@ -7,14 +7,20 @@ from functools import cache, partial
 from statistics import fmean
 
 from sqlalchemy import select
-from sqlmodel import Session, col
+from sqlmodel import Session, col, func
 
 from graph_ir import Catalog
 from studio.playground.protocol import Score
 from studio.playground.records.runs import newest_runs, score_of
-from studio.playground.records.sources import BY_EVALUATOR, IN_TIME_ORDER, Source, imported_score
+from studio.playground.records.sources import IN_TIME_ORDER, Source, imported_score
 from studio.runtime.evaluation.policy import definition_digest
-from studio.store.tables import WITHOUT_JUDGE_CALLS, ImportedScoreRow, RunRow, ScoreRow
+from studio.store.tables import (
+    WITHOUT_JUDGE_CALLS,
+    ImportedScoreRow,
+    ImportedTallyRow,
+    RunRow,
+    ScoreRow,
+)
 from studio.workspace.project import Project
 
 RECENT_RUNS = 200
@@ -49,25 +55,10 @@ def summarise(
     """
     if not project.has_records:
         return []
-    table = ImportedScoreRow if source == "production" else ScoreRow
-    fields = ("name", "policy_id", "id", "score", "outcome")
-    query = select(*(getattr(table, field) for field in fields))
-    if source == "production":
-        query = query.where(BY_EVALUATOR).order_by("name", *IN_TIME_ORDER)
-    else:
-        recent = newest_runs(select(col(RunRow.number)), graph, RECENT_RUNS)
-        query = query.where(col(ScoreRow.run).in_(recent)).order_by("id")
-    samples, last = defaultdict(list), {}
     with project.database.session() as session:
-        rows = session.connection().execute(query)
-        for index, (name, policy_id, row_id, score, outcome) in enumerate(rows):
-            samples[name, policy_id].append((score, outcome))
-            last[name, policy_id] = index, row_id
-        return [
-            _summary(*latest, samples[key])
-            for key in sorted(samples, key=lambda key: (key[0], -last[key][0]))
-            if (latest := _read_score(session, last[key][1], source))
-        ]
+        if source == "production":
+            return _imported_summaries(session)
+        return _recent_summaries(session, graph)
 
 
 def edited_since(catalog: Catalog, policy_text: str) -> Callable[[Score], bool]:
@@ -88,11 +79,52 @@ def definition_digests(catalog: Catalog, policy_text: str, name: str) -> set[str
     return {definition_digest(policy_text, line) for line in lines}
 
 
-def _read_score(session: Session, row_id: int, source: Source) -> tuple[Score, str] | None:
-    """With the id of its run or trace. `None` if it has just been deleted."""
-    if source == "production":
-        row = session.get(ImportedScoreRow, row_id)
-        return (imported_score(row), row.trace_id) if row else None
+def _recent_summaries(session: Session, graph: str | None) -> list[PolicySummary]:
+    fields = ("name", "policy_id", "id", "score", "outcome")
+    recent = newest_runs(select(col(RunRow.number)), graph, RECENT_RUNS)
+    query = select(*(getattr(ScoreRow, field) for field in fields))
+    query = query.where(col(ScoreRow.run).in_(recent)).order_by("id")
+    samples, last = defaultdict(list), {}
+    for name, policy_id, row_id, score, outcome in session.connection().execute(query):
+        samples[name, policy_id].append((score, outcome))
+        last[name, policy_id] = row_id
+    return [
+        _summary(*latest, samples[key])
+        for key in sorted(samples, key=lambda key: (key[0], -last[key]))
+        if (latest := _read_score(session, last[key]))
+    ]
+
+
+def _imported_summaries(session: Session) -> list[PolicySummary]:
+    tally = ImportedTallyRow
+    policy, samples = (col(tally.name), col(tally.policy_id)), func.sum(tally.samples)
+    query = select(
+        *policy,
+        samples,
+        # Rounded, as the sum of many floats is a little off.
+        func.round(func.sum(tally.total) / func.nullif(func.sum(tally.numbers), 0), 12),
+        *(
+            func.coalesce(samples.filter(col(tally.outcome) == outcome), 0)
+            for outcome in ("passed", "failed", "errored")
+        ),
+    )
+    found = []
+    groups = session.execute(query.where(col(tally.data_type).is_(None)).group_by(*policy))
+    for name, policy_id, count, mean, passed, failed, errors in groups.all():
+        newest = select(ImportedScoreRow).filter_by(name=name, policy_id=policy_id)
+        newest = newest.order_by(*(column.desc() for column in IN_TIME_ORDER))
+        # None are left if their import has just been removed.
+        if rows := session.scalars(newest.limit(TREND_SAMPLES)).all():
+            last, trend = rows[0], tuple(row.score for row in reversed(rows))
+            summary = PolicySummary(
+                imported_score(last), last.trace_id, count, mean, passed, failed, errors, trend
+            )
+            found.append(((name, -last.recorded_at, -last.id), summary))
+    return [summary for _, summary in sorted(found, key=lambda each: each[0])]
+
+
+def _read_score(session: Session, row_id: int) -> tuple[Score, str] | None:
+    """With the id of its run. `None` if it has just been deleted."""
     query = select(ScoreRow, col(RunRow.id)).join(RunRow).where(col(ScoreRow.id) == row_id)
     found = session.execute(query.options(WITHOUT_JUDGE_CALLS)).first()
     return (score_of(found[0]), found[1]) if found else None

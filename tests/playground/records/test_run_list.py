@@ -112,3 +112,19 @@ def test_pruning_deletes_what_was_shown_and_no_more(project):
     assert len(prune_runs(project, rule, shown.newest).deleted) == 68
     assert found(project) == ["another flow", "running", "2", "1", "since"]
     claim.release()
+
+
+def test_the_count_and_the_choices_follow_what_is_recorded_and_deleted(project):
+    record(project, "a repeat", dataset_run="d1", graph="only_in_a_dataset_run")
+    elsewhere = record(project, "elsewhere", score(1.0, "other"), graph="other")
+    ids = [record(project, str(n), score(1.0, "rare" if n < 2 else "short")) for n in range(52)]
+    last = find_runs(project, RunFilter("graph"), page=99)
+    assert (last.paging.total, last.newest) == (52, 54)
+    assert [run.input for run in last.runs] == ["1", "0"]
+    assert find_runs(project, RunFilter()).paging.total == 53
+    delete_runs(project, [ids[0]])
+    assert filter_choices(project, None).evaluators == {"other", "rare", "short"}
+    delete_runs(project, [ids[1], elsewhere])
+    choices = filter_choices(project, None)
+    assert (choices.graphs, choices.evaluators) == ({"graph"}, {"short"})
+    assert find_runs(project, RunFilter()).paging.total == 50

@@ -4,19 +4,18 @@ import json
 import math
 from dataclasses import dataclass
 
-from sqlalchemy import ColumnElement, Float, cast, select
+from sqlalchemy import ColumnElement, select
 from sqlmodel import Session, col, func
 
 from studio.playground.records.paging import Paging
 from studio.playground.records.sources import IN_TIME_ORDER, Traced, shortened, traced
-from studio.store.tables import ImportedScoreRow
+from studio.store.tables import ImportedScoreRow, ImportedTallyRow
 from studio.workspace.project import Project
 
 LISTED_NAMES = 200
 LISTED_CATEGORIES = 10
 
 _name, _type = col(ImportedScoreRow.name), col(ImportedScoreRow.data_type)
-_value = col(ImportedScoreRow.value)
 # Unlike IS NOT NULL, a range can use the index.
 _RECORDED = _type > ""
 
@@ -65,14 +64,17 @@ def summarise_recorded(
 ) -> list[RecordedSummary]:
     if not project.has_records:
         return []
-    query = select(_name, _type, func.count(), func.avg(cast(_value, Float))).where(_RECORDED)
-    query = query.where(_name == name) if name is not None else query
+    tally = ImportedTallyRow
+    names, kinds = col(tally.name), col(tally.data_type)
+    means = func.sum(tally.total) / func.nullif(func.sum(tally.numbers), 0)
+    query = select(names, kinds, func.sum(tally.samples), means).where(kinds > "")
+    query = query.where(names == name) if name is not None else query
     summaries = []
     with project.database.session() as session:
-        groups = session.execute(query.group_by(_type, _name).order_by(_name, _type).limit(most))
+        groups = session.execute(query.group_by(kinds, names).order_by(names, kinds).limit(most))
         for named, kind, samples, mean in groups.all():
             these = (_name == named) & (_type == kind)
-            counts = _commonest(session, these) if kind in ("boolean", "categorical") else {}
+            counts = _commonest(session, named, kind) if kind in ("boolean", "categorical") else {}
             mean = mean if kind == "numeric" and mean is not None and math.isfinite(mean) else None
             summaries += [
                 RecordedSummary(named, kind, samples, mean, counts, latest)
@@ -95,9 +97,10 @@ def _shown(value: bool | float | str) -> str:
     return value if isinstance(value, str) else f"{value:.10g}"
 
 
-def _commonest(session: Session, these: ColumnElement[bool]) -> dict[str, int]:
-    query = select(_value, func.count()).where(these).group_by(_value)
-    rows = session.execute(query.order_by(func.count().desc(), _value).limit(LISTED_CATEGORIES))
+def _commonest(session: Session, name: str, data_type: str) -> dict[str, int]:
+    values, samples = col(ImportedTallyRow.value), func.sum(ImportedTallyRow.samples)
+    query = select(values, samples).filter_by(name=name, data_type=data_type).group_by(values)
+    rows = session.execute(query.order_by(samples.desc(), values).limit(LISTED_CATEGORIES))
     return {_shown(json.loads(value)): count for value, count in rows}
 
 
