@@ -91,7 +91,7 @@ def _work(channel: Channel) -> Event:
         channel.send(Imported(loaded))
         ended = Execution(order, code, channel.send).run(entry, loop)
         # A judge or a controller imports it at its first call, which a spare worker can do ahead.
-        if {_MODEL_CLIENT, "studio.runtime.evaluation.judging.judge"} & sys.modules.keys():
+        if {"openai", "studio.runtime.evaluation.judging.judge"} & sys.modules.keys():
             channel.send(Imported((*loaded, _MODEL_CLIENT)))
         return ended
     except Outdated as outdated:

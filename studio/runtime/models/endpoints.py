@@ -27,7 +27,7 @@ from studio.runtime.models.errors import (
 )
 
 if TYPE_CHECKING:
-    from openai import AsyncOpenAI
+    from openai import DefaultAsyncHttpxClient
 
 DEFAULT_CONCURRENCY = 8
 MAX_REPLY_BYTES = 1024 * 1024
@@ -36,16 +36,9 @@ CONNECT_SECONDS = 10.0
 REPLY_SECONDS = 600.0
 
 _T = TypeVar("_T")
-_SENT_HEADERS = {
-    "accept",
-    "accept-encoding",
-    "content-length",
-    "content-type",
-    "host",
-    "user-agent",
-    # The library reads this back to choose what it returns.
-    "x-stainless-raw-response",
-}
+_ClientKey = tuple[str, object, str | None]
+"""An endpoint's URL, query and credentials."""
+_HEADERS = {"accept": "application/json", "user-agent": "flow-eval-studio"}
 
 
 @dataclass(frozen=True, slots=True)
@@ -90,7 +83,7 @@ class _Connections:
     def reset(self) -> None:
         self._lock = threading.Lock()
         self._thread: LoopThread | None = None
-        self._clients: OrderedDict[object, AsyncOpenAI] = OrderedDict()
+        self._clients: OrderedDict[_ClientKey, DefaultAsyncHttpxClient] = OrderedDict()
         self._active: Counter[str] = Counter()
         self._freed = asyncio.Event()
         self._closing: set[asyncio.Task[None]] = set()
@@ -118,69 +111,59 @@ class _Connections:
         self, endpoint: Endpoint, model: str, messages: Any, options: dict[str, Any]
     ) -> Response:
         """One request. `UnreachableError` if no whole response comes."""
-        import openai
-
-        create = self._client(endpoint).chat.completions.with_streaming_response.create
+        client, url = self._client(endpoint), f"{endpoint.url}/chat/completions"
+        question = {"model": model, "messages": messages, **options}
         try:
-            async with create(model=model, messages=messages, extra_body=options) as response:
+            async with client.stream("POST", url, json=question) as response:
                 body = bytearray()
-                async for chunk in response.iter_bytes():
+                async for chunk in response.aiter_bytes():
                     body += chunk
                     if len(body) > MAX_REPLY_BYTES:
-                        raise InvalidReplyError("The reply is over 1 MiB.")
-                return Response(response.status_code, body.decode(errors="replace"), {})
-        except openai.APIStatusError as error:
-            text = error.response.text[:MAX_REPLY_BYTES]
-            return Response(error.status_code, text, dict(error.response.headers))
+                        if response.is_success:
+                            raise InvalidReplyError("The reply is over 1 MiB.")
+                        break
+            text = body[:MAX_REPLY_BYTES].decode(errors="replace")
+            return Response(response.status_code, text, dict(response.headers))
         except InvalidReplyError:
             raise
         except Exception as error:
             # The type alone, and no chain: a library's message may quote a header or a URL.
-            kind = type(error.__cause__ or error).__name__
+            kind = type(error).__name__
             raise UnreachableError(f"No reply came from {endpoint.url} ({kind}).") from None
 
-    def _client(self, endpoint: Endpoint) -> "AsyncOpenAI":
+    def _client(self, endpoint: Endpoint) -> "DefaultAsyncHttpxClient":
         key = (endpoint.url, endpoint.query, endpoint.authorization)
         if key not in self._clients:
             with _importing.lock:
                 self._clients[key] = _new_client(endpoint)
-                _ = self._clients[key].chat.completions.with_streaming_response
         self._clients.move_to_end(key)
         if len(self._clients) > MAX_CLIENTS:
             self._close_oldest_idle()
         return self._clients[key]
 
     def _close_oldest_idle(self) -> None:
-        for key, client in self._clients.items():
-            if not self._active[str(client.base_url).rstrip("/")]:
-                task = asyncio.create_task(self._clients.pop(key).close())
+        for key in self._clients:
+            if not self._active[key[0]]:
+                task = asyncio.create_task(self._clients.pop(key).aclose())
                 self._closing.add(task)
                 task.add_done_callback(self._closing.discard)
                 return
 
 
-def _new_client(endpoint: Endpoint) -> "AsyncOpenAI":
+def _new_client(endpoint: Endpoint) -> "DefaultAsyncHttpxClient":
+    """The library's HTTP client alone. The layer above it doubles the processor time of a call,
+    and adds headers from OPENAI_* variables, which were set for another endpoint."""
     try:
         import openai
     except ImportError:
         raise ModelError("Calling a model needs the openai package: pip install openai") from None
 
-    async def keep_to_our_headers(request: Any) -> None:
-        # The library adds those of OPENAI_* variables, which were set for another endpoint.
-        for name in set(request.headers) - _SENT_HEADERS:
-            del request.headers[name]
-        if endpoint.authorization:
-            request.headers["authorization"] = endpoint.authorization
-
-    return openai.AsyncOpenAI(
-        base_url=endpoint.url,
-        default_query=dict(endpoint.query),
-        api_key="replaced",
-        max_retries=0,
+    login = {"authorization": endpoint.authorization} if endpoint.authorization else {}
+    return openai.DefaultAsyncHttpxClient(
+        params=dict(endpoint.query),
+        headers=_HEADERS | login,
         timeout=openai.Timeout(REPLY_SECONDS, connect=CONNECT_SECONDS),
-        http_client=openai.DefaultAsyncHttpxClient(
-            follow_redirects=False, event_hooks={"request": [keep_to_our_headers]}
-        ),
+        follow_redirects=False,
     )
 
 

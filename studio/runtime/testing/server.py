@@ -1,11 +1,13 @@
 """The scripted judge's OpenAI-compatible server."""
 
 import json
+import socket
 import threading
 from collections.abc import Collection
 from contextlib import suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import Any, Self
+from weakref import WeakSet
 
 from studio.runtime.config import LLMConfig
 from studio.runtime.models.chat import count_words
@@ -57,7 +59,7 @@ class ScriptedJudge:
         return {f"{prefix}_{name}": value for name, value in (values | {"MODEL_ID": ""}).items()}
 
     def __enter__(self) -> Self:
-        self._server = _Server(("127.0.0.1", self._port), _Handler)
+        self._server = _Server(self._port)
         self._server.judge = self
         threading.Thread(target=self._server.serve_forever, args=(0.01,), daemon=True).start()
         return self
@@ -88,9 +90,33 @@ class _Server(ThreadingHTTPServer):
     judge: ScriptedJudge
     request_queue_size = 128
 
+    def __init__(self, port: int) -> None:
+        self._connections: WeakSet[socket.socket] = WeakSet()
+        super().__init__(("127.0.0.1", port), _Handler)
+
+    def get_request(self) -> tuple[socket.socket, Any]:
+        connection, address = super().get_request()
+        self._connections.add(connection)
+        return connection, address
+
+    def server_close(self) -> None:
+        """A reply that is under way still goes out, and no connection takes another request."""
+        super().server_close()
+        for connection in self._connections:
+            with suppress(OSError):
+                connection.shutdown(socket.SHUT_RD)
+
 
 class _Handler(BaseHTTPRequestHandler):
     server: _Server
+    # Connections are kept, as a real endpoint's are.
+    protocol_version = "HTTP/1.1"
+    disable_nagle_algorithm = True
+
+    def handle(self) -> None:
+        # The caller may have given up.
+        with suppress(OSError):
+            super().handle()
 
     def do_POST(self) -> None:
         body = json.loads(self.rfile.read(int(self.headers.get("content-length", 0))))
@@ -98,14 +124,15 @@ class _Handler(BaseHTTPRequestHandler):
         request = JudgeRequest(self.path, headers, body)
         reply = self.server.judge._reply_to(request)
         payload = json.dumps(_document(reply, request)).encode()
-        # The caller may have given up.
-        with suppress(OSError):
-            self.send_response(reply.status)
-            ours = {"content-type": "application/json", "content-length": str(len(payload))}
-            for name, value in (ours | dict(reply.headers)).items():
-                self.send_header(name, value)
-            self.end_headers()
-            self.wfile.write(payload)
+        self.send_response(reply.status)
+        ours = {"content-type": "application/json", "content-length": str(len(payload))}
+        if reply.headers:
+            # They may misstate the length, and then only the connection's end marks the reply's.
+            ours["connection"] = "close"
+        for name, value in (ours | dict(reply.headers)).items():
+            self.send_header(name, value)
+        self.end_headers()
+        self.wfile.write(payload)
 
     def log_message(self, format: str, *args: object) -> None:
         pass

@@ -57,6 +57,7 @@ def test_retry_after_is_seconds_or_a_date_and_nonsense_is_ignored():
         (ScriptedReply(1.0, headers={"content-length": "99999"}), "judge_unreachable", 4),
         (ScriptedReply(1.0, headers={"content-length": "9"}), "judge_reply_invalid", 1),
         (ScriptedReply("x" * 2**20), "judge_reply_invalid", 1),
+        (ScriptedReply("x" * 2**21, 401), "judge_unauthorized", 1),
     ],
     ids=lambda value: str(value)[:20],
 )
@@ -66,6 +67,16 @@ async def test_a_failing_endpoint_is_named_after_a_bounded_number_of_requests(
     judge.script(reply)
     result = await result_of(asking(judge.config()))
     assert (result.error_code, len(judge.requests)) == (code, requests)
+
+
+async def test_calls_share_a_connection_which_a_stopped_judge_no_longer_answers(asking, result_of):
+    served_by = []
+    with ScriptedJudge(lambda _: served_by.append(threading.current_thread()) or 1.0) as judge:
+        asks = asking(judge.config())
+        assert [(await result_of(asks)).score for _ in range(2)] == [1.0, 1.0]
+    assert served_by[0] is served_by[1]
+    served_by[0].join(30)
+    assert (await result_of(asks)).error_code == "judge_unreachable"
 
 
 async def test_an_address_that_leads_nowhere_is_unreachable(asking, result_of):
