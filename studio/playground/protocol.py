@@ -8,6 +8,7 @@ worker can't do raises `LEVEL`, and isn't asked of it. Any other change raises `
 import json
 from collections.abc import Sequence
 from dataclasses import dataclass, fields
+from functools import cache
 from typing import Annotated, Any, ClassVar, Literal
 
 from pydantic import Field, JsonValue, TypeAdapter
@@ -568,7 +569,12 @@ def encode(message: Order | Step | Event) -> bytes:
 
 def _fields_of(message: Any) -> dict[str, object]:
     """`asdict` would copy every value first, which takes longer than encoding it."""
-    return {each.name: getattr(message, each.name) for each in fields(message)}
+    return {name: getattr(message, name) for name in _field_names(message.__class__)}
+
+
+@cache
+def _field_names(kind: Any) -> tuple[str, ...]:
+    return tuple(each.name for each in fields(kind))
 
 
 _ENCODER = json.JSONEncoder(ensure_ascii=False, default=_fields_of)

@@ -11,6 +11,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import replace
 from typing import Protocol
 
+from studio.experiments.runs.pacing import Pace
 from studio.experiments.runs.underway import Job, Underway
 from studio.playground.launch import Setup
 from studio.playground.process import WorkerProcess
@@ -94,6 +95,7 @@ class _Shift:
         self._load_by = time.monotonic() + setup.timeout_seconds
         self._is_ready = self._is_spoilt = self._has_a_suspect = False
         self._underway: dict[str, Underway] = {}
+        self._pace = Pace(schedule.concurrency)
         self._stopping: set[str] = set()
         """Those whose `Stop` has had no reply."""
         self._overdue: dict[str, float] = {}
@@ -118,11 +120,14 @@ class _Shift:
         else:
             self._watch(asked_at)
             self._feed()
-            self.is_over = self._is_ready and not self._underway
+            self.is_over = self._is_ready and not (self._underway or self._has_room())
         self._listener.tick()
 
     def _listen(self, most_seconds: float) -> None:
-        until, wait = time.monotonic() + most_seconds, TICK_SECONDS
+        now = time.monotonic()
+        until, wait = now + most_seconds, TICK_SECONDS
+        if self._has_room():
+            wait = self._pace.seconds_to_wait(now)
         while not self.is_over and (events := self._worker.read(wait)) is not None:
             for event in events:
                 if not self.is_over:
@@ -177,19 +182,29 @@ class _Shift:
                 self._overdue.setdefault(underway.id, time.monotonic())
                 self._stop(underway.id)
 
+    def _has_room(self) -> bool:
+        """Whether a case waits, and only the pace may keep it from beginning."""
+        schedule = self._schedule
+        return (
+            self._is_ready
+            and not (self._is_spoilt or self.is_over or self._has_a_suspect)
+            and bool(schedule.suspects or schedule.waiting)
+            and len(self._underway) < schedule.concurrency
+        )
+
     def _feed(self) -> None:
         schedule = self._schedule
-        while self._is_ready and not (self._is_spoilt or self.is_over or self._has_a_suspect):
-            jobs = schedule.suspects or schedule.waiting
-            if not jobs or len(self._underway) >= schedule.concurrency:
-                return
-            self._has_a_suspect = jobs is schedule.suspects
-            underway = Underway(jobs.popleft(), self._worker.send)
+        while self._has_room() and self._pace.admits(time.monotonic()):
+            self._has_a_suspect = bool(schedule.suspects)
+            underway = Underway(
+                (schedule.suspects or schedule.waiting).popleft(), self._worker.send
+            )
             self._underway[underway.id] = underway
 
     def _finish(self, underway: Underway) -> None:
         del self._underway[underway.id]
         self._overdue.pop(underway.id, None)
+        self._pace.took(time.monotonic() - underway.began)
         self._has_a_suspect = False
         self._schedule.unfinished -= 1
         if underway.needs_stopping:
