@@ -45,7 +45,7 @@ class Attempt:
         self.deadline = self.began + self._timeout
         self.watch = Watch(self.deadline)
         self._context = context
-        self._on_release = on_release
+        self._on_release: Callable[[], None] | None = on_release
         self._lock = threading.Lock()
         self._queued = False
         self._started = False
@@ -174,7 +174,10 @@ class Attempt:
         if self._task is not None:
             _tasks.discard(self._task)
         self.released = True
-        self._on_release()
+        # Letting go of the batch frees the input and output now, and not at the next collection.
+        on_release, self._on_release = self._on_release, None
+        if on_release is not None:
+            on_release()
 
     def _timed_out(self) -> EvaluatorTimeoutError:
         return EvaluatorTimeoutError(

@@ -1,8 +1,10 @@
 import asyncio
 import contextvars
+import gc
 import math
 import threading
 import time
+import weakref
 
 import pytest
 
@@ -213,3 +215,23 @@ async def test_cancelling_the_caller_reaps_its_evaluators_and_records_nothing(re
     assert cleaned
     assert asyncio.all_tasks() == {asyncio.current_task()}
     assert recorder.reports == []
+
+
+async def test_an_output_is_freed_once_scored_without_waiting_for_the_collector():
+    class Output:
+        pass
+
+    @evaluator("quick")
+    async def quick(context):
+        return True
+
+    output = Output()
+    alive = weakref.ref(output)
+    gc.disable()
+    try:
+        await evaluate(output, using=[quick])
+        del output
+        await asyncio.sleep(0)
+        assert alive() is None
+    finally:
+        gc.enable()
