@@ -7,7 +7,7 @@ import unicodedata
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, Literal, cast
+from typing import Any, Literal, TypeVar, cast
 
 from sqlalchemy import ColumnElement, Executable, Select, select
 from sqlmodel import Session, col, func
@@ -35,6 +35,7 @@ _NUMBER = col(RunRow.number)
 _ERROR = func.json_extract(RunRow.failure, "$.message")
 
 Trouble = Literal["failed", "errored", "waiting"]
+_Query = TypeVar("_Query", bound="Select[*tuple[Any, ...]]")
 
 
 @dataclass(frozen=True, slots=True)
@@ -221,7 +222,7 @@ def _visited(node: str, status: str | None) -> ColumnElement[bool]:
     return _NUMBER.in_(_having(select(col(VisitRow.run)), node=node, status=status))
 
 
-def _having(query: Select[Any], **values: str | None) -> Select[Any]:
+def _having(query: _Query, **values: str | None) -> _Query:
     return query.filter_by(**{column: value for column, value in values.items() if value})
 
 
