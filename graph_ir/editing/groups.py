@@ -7,9 +7,11 @@ the wrapping never adds one to a group that was there before, and an undo can fi
 
 from __future__ import annotations
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import Literal
+from unicodedata import normalize
 
 from graph_ir.editing.style import Style
 from graph_ir.editing.text import indentation, left_of
@@ -29,7 +31,8 @@ class Item:
 
     @property
     def keyword(self) -> str:
-        return self.prefix.partition("=")[0].strip()
+        # A comment or a line break may stand before the `=`, and Python normalises names.
+        return normalize("NFKC", re.split(r"[\s=#\\]", self.prefix, maxsplit=1)[0])
 
 
 @dataclass(frozen=True, slots=True)

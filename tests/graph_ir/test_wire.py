@@ -205,6 +205,13 @@ def test_other_spellings_of_the_list_are_edited(before, after):
     assert changed == ours(f'b.node("a", a, evaluators={after})', "ready")
 
 
+@pytest.mark.parametrize("keyword", ["evaluators \\\n=", "evaluators  # a=b\n=", "ｅvaluators="])
+def test_a_keyword_is_found_however_it_is_written(keyword):
+    before = ours(f'b.node("a", a, {keyword}[cited])', "cited")
+    after = ours(f'b.node("a", a, {keyword}[ready])', "ready")
+    assert edit(wire, before, "a", Wiring(("ready",))) == after
+
+
 def test_a_setting_that_is_computed_stays_until_it_is_changed():
     call = 'b.node("a", a, evaluators=[{}], evaluator_timeout_seconds={})'
     before = ours(call.format("cited", "limit()"), "cited")
