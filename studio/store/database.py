@@ -88,7 +88,7 @@ class Database:
         # The last writable connection to close folds the log into the file, whatever that holds.
         mode = "ro" if Path(f"{self.path}-wal").exists() else "rw"
         uri = f"{self.path.absolute().as_uri()}?mode={mode}"
-        with closing(sqlite3.connect(uri, BUSY_TIMEOUT_SECONDS, uri=True)) as connection:
+        with closing(sqlite3.connect(uri, timeout=BUSY_TIMEOUT_SECONDS, uri=True)) as connection:
             if not (
                 names := {name for (name,) in connection.execute("SELECT name FROM sqlite_master")}
             ):

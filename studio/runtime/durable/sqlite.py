@@ -200,4 +200,4 @@ def _engine(path: Path, mode: str = "rwc") -> Engine:
 
 def _connect(path: Path, mode: str = "rwc") -> sqlite3.Connection:
     uri = f"{path.absolute().as_uri()}?mode={mode}"
-    return sqlite3.connect(uri, BUSY_TIMEOUT_SECONDS, check_same_thread=False, uri=True)
+    return sqlite3.connect(uri, timeout=BUSY_TIMEOUT_SECONDS, check_same_thread=False, uri=True)
