@@ -7,7 +7,7 @@ from studio.experiments.results import EXPECTED, Check, RunCase
 from studio.experiments.runs.findings import policy_id
 from studio.experiments.runs.scoring import expected_kinds
 from studio.experiments.runs.terms import Seen
-from studio.playground.places import text_digest
+from studio.playground.places import file_digests
 from studio.playground.protocol import Loaded, Ready
 from studio.playground.records.attempts import GATE, HARNESS
 from studio.workspace.errors import Conflict
@@ -117,6 +117,6 @@ def _judge_model(environment: Mapping[str, str]) -> str:
 
 def _digest(project: Project, file: str) -> str | None:
     try:
-        return text_digest((project.root / file).read_bytes())
+        return file_digests(project.root / file)[1]
     except OSError:
         return None

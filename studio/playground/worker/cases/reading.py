@@ -1,13 +1,12 @@
 """Hearing which prompts, settings and data the project reads, as they change results like code."""
 
-import hashlib
 import os
 import sys
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from studio.playground.places import project_file, text_digest
+from studio.playground.places import file_digests, project_file
 from studio.playground.protocol import Loaded
 from studio.playground.worker.channel import Send
 
@@ -37,9 +36,8 @@ def report_reading(root: Path, send: Send) -> None:
         elif file not in read:
             read.add(file)
             with suppress(OSError):
-                content = (root / file).read_bytes()
-                digest = hashlib.sha256(content).hexdigest()
-                send(Loaded(file, digest, text_digest=text_digest(content)))
+                digest, of_text = file_digests(root / file)
+                send(Loaded(file, digest, text_digest=of_text))
 
     sys.addaudithook(hear)
 
