@@ -2,8 +2,20 @@
 
 from textwrap import indent
 
+from hypothesis import HealthCheck, Phase, settings
 from hypothesis import strategies as st
 
+from tests.support.effort import effort
+
+seeded = settings(
+    max_examples=effort(40, 400),
+    derandomize=True,
+    database=None,
+    # Shrinking a whole program takes minutes, and the failing one is short enough to read.
+    phases=[Phase.generate],
+    deadline=None,
+    suppress_health_check=list(HealthCheck),
+)
 IMPORTS = """\
 from enum import StrEnum
 from functools import partial
@@ -146,3 +158,39 @@ def programs(draw):
         [IMPORTS, *definitions, home.format(cls=pick("StateGraph", "GraphBuilder"), body=body)]
     )
     return text.replace("    ", pick("    ", "\t", "  ")) + pick("", "\n")
+
+
+# Little else than what edits touch, so that most random changes land on that.
+WIRED = """\
+from langgraph.graph import END, START, StateGraph
+
+from app.evaluation import brief, cited as sourced
+from studio.runtime import create_server
+from studio.runtime.flow import (
+    Criterion,
+    ForbiddenTools,
+    GraphBuilder,
+    JsonSchema,
+    evaluated,  # for plain graphs
+    harnessed,
+)
+
+def f(state): return {}
+
+inner = StateGraph(dict).add_node("a", evaluated(f, evaluators=[brief], when="final"))
+inner.add_sequence([("b", f), ("c", evaluated(f, evaluators=(sourced,)))]).add_edge(START, "a")
+b = GraphBuilder(dict)
+b.node("one", f, evaluators=[sourced, brief], evaluator_timeout_seconds=2.5, input_key="text")
+b.node(
+    "two",
+    harnessed(
+        f,
+        criteria=[Criterion("a", "A.", 2), Criterion(name="b", description="B.", strategy=brief)],
+        threshold=0.5,
+        gates=[ForbiddenTools(["pay", "send"]), JsonSchema({"type": "object"})],
+    ),
+)
+b.node("three", inner.compile()).edge(START, "one").edge(["one", "two"], "three").edge("two", END)
+graph = b.compile()
+app = create_server(card={"name": "bot"}, agent=f, evaluators=[brief])
+"""

@@ -2,26 +2,21 @@
 
 import sys
 from contextlib import suppress
+from random import Random
 from types import ModuleType
 
 import pytest
-from hypothesis import HealthCheck, Phase, given, settings
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import graph_ir
 from graph_ir import END, EditRefused, Wiring, wire
-from tests.graph_ir.programs import programs
+from tests.graph_ir.computations import computing
+from tests.graph_ir.programs import programs, seeded
 from tests.graph_ir.projects import GRAPH, POLICY, edit, project
+from tests.support.effort import effort
+from tests.support.mutations import laid_out_oddly
 
-seeded = settings(
-    max_examples=40,
-    derandomize=True,
-    database=None,
-    # Shrinking a whole program takes minutes, and the failing one is short enough to read.
-    phases=[Phase.generate],
-    deadline=None,
-    suppress_health_check=list(HealthCheck),
-)
 wirings = st.builds(
     Wiring,
     st.lists(
@@ -99,3 +94,39 @@ def test_a_structural_edit_gives_the_graph_asked_for_or_is_refused(text):
         with suppress(EditRefused):
             left = edges - {(edge.source, edge.target, True)}
             assert recorded(edit(graph_ir.remove_edge, text, edge)) == (nodes, left)
+
+
+@settings(seeded, max_examples=effort(8, 400))
+@given(programs(), wirings, st.integers())
+def test_an_edit_of_an_odd_layout_gives_the_graph_asked_for_or_is_refused(text, wiring, seed):
+    random = Random(seed)
+    nodes, edges = recorded(text := laid_out_oddly(text, random))
+    name = random.choice(sorted(nodes))
+    with suppress(EditRefused):
+        assert recorded(edit(wire, text, name, wiring)) == (nodes, edges)
+    with suppress(EditRefused):
+        assert recorded(edit(graph_ir.add_node, text, "new", None)) == (nodes | {"new"}, edges)
+    with suppress(EditRefused):
+        left = {edge for edge in edges if name not in edge[:2]}
+        assert recorded(edit(graph_ir.delete_node, text, name)) == (nodes - {name}, left)
+
+
+def test_a_computed_name_is_the_one_that_python_computes_or_is_unknown(monkeypatch):
+    seeds, known = range(effort(60, 10_000)), 0
+    for text in (computing(Random(seed)) for seed in seeds):
+        graph = graph_ir.read_graph(project(text), GRAPH, "graph")
+        monkeypatch.setitem(sys.modules, "computed", module := ModuleType("computed"))
+        with suppress(
+            ArithmeticError,
+            LookupError,
+            StopIteration,
+            SyntaxError,
+            SyntaxWarning,
+            TypeError,
+            ValueError,
+        ):
+            exec(text.rpartition("graph =")[0], vars(module))
+            names = [node.id for node in graph.nodes if not node.uncertain]
+            assert names in ([], [module.wanted]), text
+            known += len(names)
+    assert known > len(seeds) / 3
