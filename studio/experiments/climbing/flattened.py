@@ -10,6 +10,7 @@ from typing import Any, get_args
 
 from studio.experiments.climbing.call import Call, Criterion, digest, packed
 from studio.runtime.bounded_json import TRUNCATED, bounded_text
+from studio.runtime.nesting import is_too_deep
 from studio.runtime.verification import fields
 from studio.runtime.verification.decision import (
     KEPT_ID_CHARS,
@@ -71,9 +72,12 @@ def opened(value: object) -> object:
     """What JSON text holds, even if it was encoded twice. Other values stay as they are."""
     while isinstance(value, str) and value.lstrip().startswith(("{", "[", '"', "null")):
         try:
-            value = json.loads(value)
+            inner = json.loads(value)
         except (ValueError, RecursionError):
             break
+        if is_too_deep(inner):
+            break
+        value = inner
     return value
 
 
