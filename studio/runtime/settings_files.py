@@ -1,6 +1,7 @@
 """Reading TOML and dotenv files, within limits of size and nesting."""
 
 import io
+import os
 import re
 import stat
 import tomllib
@@ -65,7 +66,7 @@ def _expands_too_far(text: str) -> bool:
     """Forty lines that each name the one before twice would make a terabyte."""
     from dotenv.parser import parse_stream
 
-    sizes: dict[str | None, int] = {}
+    sizes: dict[str | None, int] = {name: len(value) for name, value in os.environ.items()}
     total = 0
     for binding in parse_stream(io.StringIO(text)):
         value = binding.value or ""

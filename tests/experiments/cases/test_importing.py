@@ -2,6 +2,7 @@ import datetime
 import io
 import json
 import unicodedata
+import zipfile
 from pathlib import Path
 
 import openpyxl
@@ -145,6 +146,22 @@ def test_a_workbooks_cells_are_read_as_they_are_shown(plan):
     rows = [["input", "expected"], *([n, cell[0]] for n, cell in enumerate(cells))]
     found = read(plan(workbook(formatted, Q=rows), "a.xlsx"))
     assert [expected for _, expected in found.values()] == [[cell[2]] for cell in cells]
+
+
+@pytest.mark.parametrize(
+    "part",
+    [
+        b"\x89PNG\r\n",
+        b'<!DOCTYPE svg [<!ENTITY ns "x">]><svg>&ns;</svg>',
+        '<?xml version="1.0" encoding="euc-kr"?><메모/>'.encode("euc-kr"),
+        b'<notes><comment ref="see above"/></notes>',
+    ],
+    ids=["picture", "entity", "encoding", "no range"],
+)
+def test_a_part_of_a_workbook_that_holds_no_cells_is_passed_over(plan, part):
+    with zipfile.ZipFile(saved := io.BytesIO(SAVED["book.xlsx"]), "a") as archive:
+        archive.writestr("xl/media/extra", part)
+    assert read(plan(saved.getvalue(), "book.xlsx")) == READ
 
 
 BAD = {

@@ -39,7 +39,8 @@ class _Elements:
         parser = expat.ParserCreate()
         parser.StartElementHandler = self._take
         parser.EntityDeclHandler = _refuse_entity
-        with suppress(expat.ExpatError):  # Such as a picture.
+        # Such as a picture. If openpyxl needs the part, it fails at the same place.
+        with suppress(expat.ExpatError, ValueError, LookupError):
             parser.Parse(part, True)
 
     def _take(self, name: str, attributes: dict[str, str]) -> None:
@@ -53,12 +54,15 @@ class _Elements:
 
 
 def _refuse_entity(*_: object) -> None:
-    raise ValueError("No spreadsheet declares an XML entity.")
+    raise ValueError("An entity could expand without end.")
 
 
 def _cells_in(reference: str) -> int:
     from openpyxl.utils import range_boundaries
 
-    left, top, right, bottom = range_boundaries(reference)
+    try:
+        left, top, right, bottom = range_boundaries(reference.rpartition("!")[2])
+    except ValueError:
+        return 1
     width, height = (right or _LAST_COLUMN) - (left or 1), (bottom or _LAST_ROW) - (top or 1)
     return int((abs(width) + 1) * (abs(height) + 1))
