@@ -15,7 +15,10 @@ from graph_ir.editing.style import Style
 from graph_ir.editing.text import Change, left_of, right_of
 from graph_ir.errors import refusal
 from graph_ir.model import Location
-from graph_ir.parsing import Source, Span
+from graph_ir.parsing import Source, Span, parse_expression
+
+MAX_EXPRESSIONS = 2_500
+"""LibCST takes seconds over many more, and a long chain of operators overflows its stack."""
 
 _TO_PARENTHESIS = re.compile(r"(?:#[^\n]*|[^(#])*")
 _EMPTY_MODULE = cst.Module(body=[])
@@ -30,6 +33,12 @@ def arguments_span(source: Source, call: ast.Call) -> Span:
 
 def split(text: str, at: Location) -> Group:
     """Read a call, a list, a tuple or a `from` import. Refuses what it can't write back."""
+    if len(text) > MAX_EXPRESSIONS and _expressions_in(text) > MAX_EXPRESSIONS:
+        message = (
+            f"This code has over {MAX_EXPRESSIONS:,} expressions, the limit for one edit. Move the "
+            "long argument into a variable, or edit it yourself."
+        )
+        raise refusal("unsafe_edit", message, at)
     try:
         group = _import(text) if text.startswith("from ") else _expression(text)
     except (cst.ParserSyntaxError, RecursionError):
@@ -57,6 +66,11 @@ def change_items(
     before, after = left_of(text, start), right_of(text, end)
     group = settled(split(text[start:end], at), before, after, style)
     return Change(start, end, render(group.having(rewrite(group.items)), before, after, style))
+
+
+def _expressions_in(text: str) -> int:
+    tree = parse_expression(text)
+    return sum(isinstance(node, ast.expr) for node in ast.walk(tree)) if tree else 0
 
 
 def _code(*nodes: object) -> str:

@@ -90,6 +90,14 @@ def python(name, words, text):
     return Input(f"graph file: {name}", words, given("app/graph.py", text, studio("check")))
 
 
+def edited(name, argument):
+    def text():
+        return GRAPH.replace('"answer", answer', f'"answer", lambda state: {argument()}')
+
+    refusal = given("app/graph.py", text, studio("wire", "answer", "short"))
+    return Input(f"edited call: {name}", "2,500 expressions", refusal)
+
+
 def toml(path, limit, read, files=PLAIN):
     contents = [
         ("size", limit, HUGE),
@@ -245,6 +253,8 @@ INPUTS = [
         "16 levels",
         repeated(17, "g0 = graph", "g{1} = StateGraph(dict).add_node('a', g{0}).compile()\n"),
     ),
+    edited("operators", lambda: "x or " * 20_000 + "x"),
+    edited("items", lambda: "[" + "1," * 20_000 + "]"),
     Input("policy file: size", "2 MiB", given("app/evaluation.py", HUGE, studio("check"))),
     *toml("pyproject.toml", "2 MiB", studio("check")),
     *toml("registry.toml", "1 MiB", raising(RegistryError, lambda: FileRegistry().model("a"))),
