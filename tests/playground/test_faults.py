@@ -92,6 +92,11 @@ def test_a_worker_that_floods_exits_or_returns_no_data_harms_nothing(
     assert run(project, "Behave").answer == "Yes."
 
 
+def test_what_has_no_json_form_is_recorded_by_the_name_of_its_type(make_project, run):
+    record = run(make_project(one_node(MISCHIEF.format("return holding(threading.Lock())"))))
+    assert record.output["messages"][-1]["additional_kwargs"] == {"it": "<lock>"}
+
+
 def test_prints_of_a_character_each_are_kept_in_order_up_to_a_limit(make_project, run):
     source = "def work(state):\n    for n in range(21_000): print(n % 10, end='')\n"
     project = make_project(one_node(source))

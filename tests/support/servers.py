@@ -39,7 +39,8 @@ def studios(root, count=1, *, runs_flows=False, **variables):
 def _client_of(process):
     assert "is open" in process.stdout.readline()
     address = process.stdout.readline().partition("/?")[0]
-    headers = {"Authorization": "Bearer the-token"}
+    # On a slow machine, a server closes an idle connection just as it is used again.
+    headers = {"Authorization": "Bearer the-token", "Connection": "close"}
     return httpx.Client(base_url=address, headers=headers, trust_env=False, timeout=60)
 
 

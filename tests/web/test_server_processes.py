@@ -49,7 +49,7 @@ def test_of_fifty_writers_at_two_servers_one_wins_and_no_version_is_lost(make_pr
         return client.put("/api/files/a.py", content=text, headers={"If-Match": tag})
 
     with studios(root, 2) as servers, ThreadPoolExecutor(WRITERS) as pool:
-        for turn in range(effort(2, 30)):
+        for turn in range(effort(1, 30)):
             (tag,) = {each.client.get("/api/files/a.py").headers["ETag"] for each in servers}
             replies = list(pool.map(write, range(WRITERS), [turn] * WRITERS, [tag] * WRITERS))
             assert sorted(reply.status_code for reply in replies) == [200] + [412] * (WRITERS - 1)

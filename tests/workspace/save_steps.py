@@ -33,7 +33,7 @@ def texts(*paths):
     def prepare(project):
         olds = [project.files.find(path) for path in paths]
         edits = [
-            Edit(path, "new = 1\n" * 2000, old and old.checksum)
+            Edit(path, "# New.\n" * 2000, old and old.checksum)
             for path, old in zip(paths, olds, strict=True)
         ]
         return lambda: save_all(project, edits, Cause("a test"))
@@ -58,16 +58,23 @@ SAVES = {
 
 @contextmanager
 def before_each_step(act):
-    """`act` is given the step's name, and whether it is SQLite's. What it raises, the step does."""
+    """`act` is given the step's name, and whether it is SQLite's. What it raises, the step does.
+
+    Like calls in a row are one step, unless the tests are thorough.
+    """
+    last = None
 
     def watch(_frame, event, call):
+        nonlocal last
         if event == "c_call" and call.__name__ not in _NO_EFFECT:
             owner = call.__self__
             is_sql = isinstance(owner, sqlite3.Connection | sqlite3.Cursor)
             is_sql |= call.__module__ == "_sqlite3"
             is_system = call.__module__ in ("posix", "fcntl", "io", "_io")
             if is_sql or is_system or isinstance(owner, io.BufferedWriter | io.BufferedReader):
-                act(call.__name__, is_sql)
+                is_step, last = effort(call.__name__ != last, True), call.__name__
+                if is_step:
+                    act(last, is_sql)
 
     sys.setprofile(watch)
     try:

@@ -17,6 +17,8 @@ from tests.support.postgres import query
 CALLERS = 50
 HALF_SECONDS = effort(0.5, 30)
 RPC = Caller(None)
+# On a slow machine, a server closes an idle connection just as a caller uses it again.
+HEADERS = RPC.headers | {"Connection": "close"}
 
 
 class Crowd:
@@ -24,12 +26,14 @@ class Crowd:
 
     def __init__(self, urls):
         self.urls, self.tasks, self.cut_off, self.goes_on = urls, {}, set(), True
+        self.sent_to = {}
         self._tls = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)  # Or each client loads certificates.
 
     def client(self):
-        return httpx.AsyncClient(
-            headers=RPC.headers, timeout=120, trust_env=False, verify=self._tls
-        )
+        return httpx.AsyncClient(headers=HEADERS, timeout=120, trust_env=False, verify=self._tls)
+
+    def is_busy_at(self, url):
+        return len(self.tasks) >= 10 and list(self.sent_to.values()).count(url) >= 10
 
     async def send(self, http, url, asked):
         message = RPC.message(asked, messageId=asked, contextId=asked.partition(".")[0])
@@ -43,6 +47,7 @@ class Crowd:
             while not is_last:
                 turn, is_last = turn + 1, not self.goes_on
                 asked, url = f"{caller}.{turn}", self.urls[(caller + turn) % len(self.urls)]
+                self.sent_to[caller] = url
                 try:
                     self.tasks[asked] = await self.send(http, url, asked)
                 except httpx.TransportError:
@@ -63,7 +68,7 @@ async def test_a_replica_killed_under_load_loses_and_doubles_no_finished_task(
             half = time.monotonic() + HALF_SECONDS
             for caller in range(CALLERS):
                 callers.create_task(crowd.converse(caller))
-            while time.monotonic() < half or len(crowd.tasks) < 10:
+            while time.monotonic() < half or not crowd.is_busy_at(doomed):
                 await asyncio.sleep(0.02)
             os.kill(pid, signal.SIGKILL)
             crowd.urls, early = [survivor], dict(crowd.tasks)
