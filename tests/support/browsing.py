@@ -8,7 +8,7 @@ from collections import Counter, deque
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from html.parser import HTMLParser
-from urllib.parse import quote, urlsplit
+from urllib.parse import quote, urlencode, urlsplit
 
 import httpx
 import uvicorn
@@ -19,7 +19,9 @@ from tests.support.waiting import eventually
 @contextmanager
 def serving(app, token=None):
     """A client of a real server."""
-    server = uvicorn.Server(uvicorn.Config(app, log_level="warning", ws="none"))
+    # The server must not close an idle connection just as the client takes it up again.
+    config = uvicorn.Config(app, log_level="warning", ws="none", timeout_keep_alive=600)
+    server = uvicorn.Server(config)
     headers = {"Authorization": f"Bearer {token}"} if token else {}
     with socket.create_server(("127.0.0.1", 0)) as listener:
         listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
@@ -28,10 +30,8 @@ def serving(app, token=None):
         thread.start()
         try:
             eventually(lambda: server.started)
-            # With no connection kept, none is closed by the server just as it is used again.
-            options = {"limits": httpx.Limits(max_keepalive_connections=0), "verify": False}
             with httpx.Client(
-                base_url=address, headers=headers, trust_env=False, timeout=30, **options
+                base_url=address, headers=headers, trust_env=False, timeout=30
             ) as client:
                 yield client
         finally:
@@ -92,26 +92,27 @@ class Ask:
 
     def send(self, client):
         # As ASCII, which can spell a lone surrogate.
-        body = {} if self.json is None else {"content": json.dumps(self.json)}
-        kind = {} if self.json is None else {"Content-Type": "application/json"}
-        headers = view_header(self.view) | kind
-        return client.request(self.method, self.url, headers=headers, data=self.form, **body)
+        kind, body = "json", json.dumps(self.json)
+        if self.json is None:
+            kind, body = "x-www-form-urlencoded", urlencode(self.form or {}, errors="surrogatepass")
+        headers = view_header(self.view) | {"Content-Type": f"application/{kind}"}
+        return client.request(self.method, self.url, headers=headers, content=body)
 
 
 class Walk:
     """Gets what the page would, from each of `views` on. It notes each POST, and sends none.
 
-    Of the places that differ only in an id or a name, it goes to the first `alike`.
+    A region is got again only for a view with a trait that it has had fewer than `alike` times.
     """
 
     def __init__(self, client, views, alike):
         self.replies, self.posts = [], []
         self._client, self._alike = client, alike
-        self._regions, self._seen, self._kinds = {}, set(), Counter()
+        self._regions, self._planned, self._traits = {}, set(), Counter()
         self._ahead = deque()
         self._get("/", {})
         for view in views:
-            self._go(view, view.keys())
+            self._go(view, view.keys(), is_start=True)
         while self._ahead:
             self._get(*self._ahead.popleft())
 
@@ -119,15 +120,23 @@ class Walk:
         by_route = {re.sub(r"/[0-9a-f]+/", "/", urlsplit(ask.url).path): ask for ask in self.posts}
         return list(by_route.values())
 
-    def _go(self, view, changed, regions=()):
-        for url, follows in self._regions.items():
-            if url in regions or follows & set(changed):
-                if "visit" in follows:
-                    follows = follows | {"run"}
-                self._plan(url, {name: view[name] for name in view if name in follows | {"flow"}})
+    def _go(self, view, changed, is_start=False):
+        for name, follows in self._regions.items():
+            if follows & changed:
+                self._plan_region(name, view, is_start and name in view)
 
-    def _plan(self, url, view):
-        if _is_new(self._seen, url, view):
+    def _plan_region(self, name, view, in_any_case=False):
+        follows = self._regions[name] | {"flow"}
+        follows |= {"run"} if "visit" in follows else set()
+        own = {field: view[field] for field in view if field in follows}
+        self._plan(f"/_ui/{name}", own, [(name, each) for each in _traits_of(own)], in_any_case)
+
+    def _plan(self, url, view, traits, in_any_case=False):
+        key = json.dumps([url, view], sort_keys=True)
+        is_new = any(self._traits[trait] < self._alike for trait in traits)
+        if key not in self._planned and (is_new or in_any_case):
+            self._planned.add(key)
+            self._traits.update(traits)
             self._ahead.append((url, view))
 
     def _get(self, url, view):
@@ -141,41 +150,31 @@ class Walk:
     def _follow(self, element, view):
         given = element.attributes
         url = given.get("hx-get") or given.get("href", "")
-        if "data-follows" in given:
-            follows = set(given["data-follows"].split())
-            # The others only mark which tab is open.
-            follows -= set() if given["id"] == "page" else {"page"}
-            self._regions.setdefault(given["hx-get"], follows)
-            self._go(view, (), [given["hx-get"]])
-        elif url.startswith("/_ui/") and self._is_wanted(urlsplit(url).path.split("/")[-1], url):
-            self._plan(url, view)
-        if url := given.get("hx-post"):
-            self.posts.append(Ask("POST", url, view, element.form))
+        if "data-follows" in given and url == f"/_ui/{given['id']}":
+            # Other regions follow the page only to mark its tab.
+            ignored = set() if given["id"] == "page" else {"page"}
+            self._regions[given["id"]] = set(given["data-follows"].split()) - ignored
+            self._plan_region(given["id"], view)
+        elif url.startswith("/_ui/"):
+            self._plan(url, view, [urlsplit(url).path.split("/")[-1]])
+        if "hx-post" in given:
+            self.posts.append(Ask("POST", given["hx-post"], view, element.form))
+        if "data-page-options" in given:
+            options = view["page"].get("options", {}) | element.form
+            self._go(view | {"page": view["page"] | {"options": options}}, {"page"})
         if "data-go" in given:
             to = json.loads(given["data-go"])
             if "toggle" in to:
                 to["opened"] = [to.pop("toggle")]
             kept = {name: view[name] for name in ("flow", "run") if name in view}
-            there = ({} if "flow" in to else kept) | to
-            if self._is_wanted(_kind_of(there), there):
-                self._go(there, to.keys())
-
-    def _is_wanted(self, kind, place):
-        if self._kinds[kind] >= self._alike or not _is_new(self._seen, place):
-            return False
-        self._kinds[kind] += 1
-        return True
+            self._go(({} if "flow" in to else kept) | to, to.keys())
 
 
-def _is_new(seen, *parts):
-    key = json.dumps(parts, sort_keys=True)
-    return key not in seen and not seen.add(key)
-
-
-def _kind_of(view):
+def _traits_of(view):
+    """What may make a region another thing to look at, as an id or a file's name doesn't."""
     page, focus = view.get("page") or {}, view.get("focus") or {}
-    options = {name for name, value in page.get("options", {}).items() if value}
-    # There are few nodes, and each has a panel of its own kind.
-    node = focus.get("node") if focus.get("kind") == "node" else (view.get("visit") or [""])[0]
-    named = sorted({name for name, value in view.items() if value} | options)
-    return page.get("kind"), focus.get("kind"), view.get("side"), node, *named
+    yield from ((name, view[name]) for name in ("flow", "side", "source") if name in view)
+    yield from ((page.get("kind"), option) for option in ("", *page.get("options", ())))
+    yield from (name for name in view if view[name])
+    yield focus.get("kind"), focus.get("node") if focus.get("kind") == "node" else None
+    yield "visit", (view.get("visit") or [None])[0]
