@@ -15,7 +15,7 @@ from studio.playground.records.runs import Run
 from studio.playground.records.threads import ChatTurn, read_thread, turns_until
 from studio.playground.records.visits import read_visit
 from studio.playground.reviews.held_runs import decided_questions
-from studio.workspace.errors import Conflict, InvalidInput, NotRunnable
+from studio.workspace.errors import Conflict, InvalidInput, NotFound, NotRunnable
 from studio.workspace.project import Project
 
 _WORDS: dict[str, JsonValue] = {"true": True, "false": False, "null": None, "none": None}
@@ -34,6 +34,8 @@ def rerun(project: Project, launch: Launch, run: Run, visit: VisitKey, state: st
             "A workflow's step can't be re-run alone, as that could skip a check or repeat a "
             "call. Re-run from the orchestrator."
         )
+    if run.find(visit) is None:
+        raise NotFound(f"The run has no visit {visit[1]} to {visit[0]}.")
     shown, edit = read_visit(project, run.id, visit).input, None
     if state is not None:
         typed = read_json(require_size(state, "edited state"), "edited state")
