@@ -7,6 +7,7 @@ from collections import OrderedDict
 from functools import cached_property
 from itertools import accumulate
 
+from graph_ir.collector import collector_paused
 from graph_ir.errors import SourceError, error
 from graph_ir.model import Location
 
@@ -113,7 +114,7 @@ def _tree(path: str, text: str) -> ast.Module:
     if len(text) > MAX_CHARACTERS:
         raise too_complex("the file is over 2 MiB", Location(path, 1))
     try:
-        with warnings.catch_warnings():
+        with warnings.catch_warnings(), collector_paused():
             warnings.simplefilter("ignore")
             return ast.parse(text)
     except SyntaxError as mistake:

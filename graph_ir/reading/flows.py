@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+from graph_ir.collector import collector_paused
 from graph_ir.errors import SourceError, warning
 from graph_ir.model import Diagnostic, Entry, Graph, Provenance
 from graph_ir.reading.builder import Blueprint, Recorder
@@ -58,6 +59,7 @@ def redraw(
     return _draw_named(recorder, provenance.file, provenance.name)
 
 
+@collector_paused()
 def _draw_all(recorder: Recorder, path: str, only: str | None = None) -> list[Drawing]:
     with recorder.machine.within_limits(path):
         flows = Search(recorder, recorder.machine.modules.load(path)).run()
@@ -68,6 +70,7 @@ def _draw_all(recorder: Recorder, path: str, only: str | None = None) -> list[Dr
         ]
 
 
+@collector_paused()
 def _draw_named(recorder: Recorder, path: str, name: str) -> Drawing | None:
     modules = recorder.machine.modules
     with recorder.machine.within_limits(path):

@@ -1,3 +1,4 @@
+import gc
 import subprocess
 import sys
 import weakref
@@ -124,3 +125,14 @@ def test_the_trees_of_a_files_earlier_versions_are_let_go():
     versions = [weakref.ref(project(f"x = {n}  # once\n").parse(GRAPH)) for n in range(10)]
     assert [version() is not None for version in versions] == [False] * 7 + [True] * 3
     assert sources.parse(GRAPH) is held
+
+
+@pytest.mark.parametrize("was_on", [True, False])
+def test_the_garbage_collector_is_left_as_it_was_found(was_on):
+    (gc.enable if was_on else gc.disable)()
+    try:
+        failure("def f(:\n")
+        assert graph_ir.read_graphs(project("x = 1\n"), GRAPH) == ()
+        assert gc.isenabled() is was_on
+    finally:
+        gc.enable()
