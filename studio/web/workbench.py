@@ -1,6 +1,7 @@
 """What the server holds while a project is open."""
 
 import threading
+from dataclasses import replace
 from typing import Annotated
 
 from fastapi import Depends, Request
@@ -35,6 +36,7 @@ class Workbench:
         self.inbox = InboxWatch(project, self._reviews_changed)
         self.watch_error: str | None = None
         self._python = python
+        self._announced: dict[str, str] = {}
         self._stopping = threading.Event()
         self._watcher = threading.Thread(target=self._watch, name="watcher", daemon=True)
         self._inbox_watcher = threading.Thread(target=self._watch_inbox, name="inbox", daemon=True)
@@ -74,7 +76,13 @@ class Workbench:
     def saved(self, saved: Saved) -> None:
         """Show our own save at once, without waiting for the watcher."""
         if saved.changed:
+            self._announced[saved.file.path] = saved.file.checksum
             self.changed(Changes(frozenset({saved.file.path}), records=True))
+
+    def noticed(self, changes: Changes) -> None:
+        """The watcher also reports our own saves, for which every region would be fetched twice."""
+        files = changes.files and frozenset(filter(self._is_news, changes.files))
+        self.changed(replace(changes, files=files))
 
     def changed(self, changes: Changes) -> None:
         if changes.files is None or changes.files:
@@ -93,11 +101,18 @@ class Workbench:
     def _watch(self) -> None:
         try:
             for changes in watch_project(self.project, self._stopping):
-                self.changed(changes)
+                self.noticed(changes)
             self.watch_error = "The project's folder is gone."
         except (OSError, RuntimeError) as error:
             self.watch_error = str(error)
         self.changed(Changes(None))
+
+    def _is_news(self, path: str) -> bool:
+        checksum = self._announced.pop(path, None)
+        if checksum is None or not self.project.files.has_checksum(path, checksum):
+            return True
+        read = self.survey.file(path)
+        return read is None or read.checksum != checksum
 
 
 def _workbench(request: Request) -> Workbench:

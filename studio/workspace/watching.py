@@ -54,7 +54,8 @@ def _watch_folders(project: Project, stop: threading.Event) -> Iterator[Changes]
             return
         if (index == 0 or any(map(Path.is_dir, places))) and _folders(project) != folders:
             return
-        paths = (place.relative_to(project.root).as_posix() for place in places)
+        own = (place for place in places if place.parent != project.root / STATE_FOLDER)
+        paths = (place.relative_to(project.root).as_posix() for place in own)
         files = frozenset(filter(is_served, paths))
         records = any(place.name == f"{DATABASE_NAME}-wal" for place in places)
         # A `.env` is in no list of files, and yet the status bar follows it.

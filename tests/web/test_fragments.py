@@ -3,6 +3,10 @@ import re
 from textwrap import dedent
 from urllib.parse import quote
 
+from studio.web.workbench import Workbench
+from studio.workspace.watching import Changes
+from studio.workspace.writing.history import Cause
+from studio.workspace.writing.saving import save_text
 from tests.support.projects import GRAPH, write_files
 from tests.support.waiting import eventually
 
@@ -73,6 +77,25 @@ def test_an_outside_edit_reaches_the_event_stream(client, root):
         (root / "app/graph.py").write_text(GRAPH.replace('"answer"', '"reply"'))
         next(event for event in events if event["files"] != [])
     eventually(lambda: 'data-node="reply"' in region(client, "canvas").text)
+
+
+def test_our_own_save_is_announced_once_and_an_outside_edit_after_it_is_not_missed(project, root):
+    bench, heard = Workbench(project), []
+    bench.feed.publish = lambda changes: heard.extend(changes.files or ())
+
+    def save(text):
+        old = project.files.read("app/graph.py")
+        saved = save_text(project, old.path, text, old.checksum, Cause("a test"))
+        bench.saved(saved)
+        return frozenset({old.path})
+
+    bench.noticed(Changes(save(f"{GRAPH}# One.\n")))
+    assert heard == ["app/graph.py"]
+    paths = save(f"{GRAPH}# Two.\n")
+    (root / "app/graph.py").write_text(GRAPH.replace('"answer"', '"reply"'))
+    bench.noticed(Changes(paths))
+    assert heard == ["app/graph.py"] * 3
+    assert [node.id for node in bench.flow(None).graph.nodes] == ["reply"]
 
 
 def test_a_damaged_database_is_explained_and_the_flow_is_still_drawn(client, root):

@@ -41,3 +41,12 @@ def test_a_new_folder_is_watched_too(changes, root):
     assert reported(changes, "new")
     (root / "new/deep/a.py").write_text("")
     assert reported(changes, "new/deep/a.py")
+
+
+def test_what_studio_keeps_for_itself_is_no_file_of_the_project(changes, project, root):
+    note = project.state_file("note.txt")
+    assert reported(changes, ".studio")
+    note.write_text("")
+    (root / "app/graph.py").write_text("")
+    eventually(lambda: any("app/graph.py" in (c.files or ()) for c in changes))
+    assert {path for c in changes for path in c.files or ()} == {"app/graph.py"}
