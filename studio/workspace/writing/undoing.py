@@ -33,7 +33,7 @@ NO_STEPS = Steps(None, None)
 
 def find_steps(project: Project, flow: Flow) -> Steps:
     """An edit made outside Studio is never stepped over: it would be lost."""
-    paths = set(map(project.files.real_path, _files(flow.graph)))
+    paths = set(map(project.files.real_path, set(_files(flow.graph))))
     changes = history.list_changes(project, paths | flow.files, DEPTH)
     # A file whose last piece of wiring was removed is no longer seen in the graph.
     paths |= {version.path for version, _ in changes if version.replaced_by.kind == "flow"}
