@@ -54,5 +54,5 @@ def test_the_server_starts_without_the_libraries_that_only_some_clicks_need():
 def test_every_template_is_loaded_before_it_is_asked_for(monkeypatch):
     monkeypatch.setattr(warming, "PAUSE_SECONDS", 0)
     with warming.warming_up():
-        eventually(lambda: {name for _, name in _templates.cache.keys()} == set(template_names()))  # noqa: SIM118
+        eventually(lambda: {name for _, name in _templates.cache.keys()} >= set(template_names()))  # noqa: SIM118
     assert "libcst" in sys.modules

@@ -41,7 +41,7 @@ def keep_compiled_templates() -> None:
 
 
 def template_names() -> list[str]:
-    return _templates.list_templates()
+    return _templates.list_templates(extensions=["html"])
 
 
 def load_template(name: str) -> None:
