@@ -1,26 +1,14 @@
-"""The real command, and Chromium to look at what it serves."""
+"""Chromium, looking at what `studio open` serves."""
 
 import shutil
-import signal
-import subprocess
-import sys
 from contextlib import contextmanager
 
 from playwright.sync_api import sync_playwright
 
-STUDIO = [sys.executable, "-m", "studio"]
+from tests.benchmarks.commands import started
+
 NEXT_FRAME = "new Promise((drawn) => requestAnimationFrame(() => setTimeout(drawn)))"
 DRAWN_CANVAS = ".world[style]"
-
-
-@contextmanager
-def started(*command):
-    with subprocess.Popen([*STUDIO, *command], stdout=subprocess.PIPE, text=True) as process:
-        try:
-            yield process
-        finally:
-            process.send_signal(signal.SIGINT)
-            process.communicate()
 
 
 @contextmanager
@@ -48,7 +36,7 @@ def opened(page, root):
         yield server
 
 
-def wait_for(page, selector):
+def wait_for(page, selector, polling_ms=10):
     """Until the frame that shows it. Playwright's locators would cost more than what is timed."""
-    page.wait_for_function("(css) => document.querySelector(css)", arg=selector, polling=10)
+    page.wait_for_function("(css) => document.querySelector(css)", arg=selector, polling=polling_ms)
     page.evaluate(NEXT_FRAME)

@@ -1,28 +1,32 @@
-"""What the canvas costs at 300 nodes against 10: `python -m tests.benchmarks.canvas [SHAPE…]`.
+"""What the canvas costs at 300 nodes against 10, in four shapes of flow, each after one run.
 
-Every figure is milliseconds of CPU time, so that a busy machine changes it little. Linux only.
+Every figure is processor time, so that a busy machine changes it little. Linux only.
 """
 
 import os
-import shutil
-import signal
 import subprocess
-import sys
 import tempfile
 from collections import defaultdict
 from contextlib import contextmanager
 from pathlib import Path
 
-from playwright.sync_api import sync_playwright
-
+from tests.benchmarks.browsing import (
+    DRAWN_CANVAS,
+    NEXT_FRAME,
+    chromium,
+    new_page,
+    opened,
+    wait_for,
+)
+from tests.benchmarks.commands import STUDIO, started
+from tests.benchmarks.measuring import Ratio
 from tests.support.large_flows import chain, fan, large_flow, layers
 from tests.support.projects import write_files
 
 SIZES = (10, 300)
-SHAPES = {"bare": (chain, ""), "chain": (chain,), "fan": (fan,), "layers": (layers,)}
+SHAPES = {"Bare chain": (chain, ""), "Chain": (chain,), "Fan-out": (fan,), "Layers": (layers,)}
 FRAMES, CLICKS, REFRESHES = 60, 6, 5
-STUDIO = [sys.executable, "-m", "studio"]
-NEXT_FRAME = "new Promise((drawn) => requestAnimationFrame(() => setTimeout(drawn)))"
+POLLING_MS = 200
 CLICK = f"""async (selector) => {{
     const card = document.querySelector(selector);
     card.click();
@@ -51,7 +55,7 @@ class Meter:
         yield
         after = self._seconds()
         for clock in clocks:
-            self.figures[f"{name}: {clock}"] += (after[clock] - before[clock]) * 1000 / times
+            self.figures[f"{name}, {clock}"] += (after[clock] - before[clock]) / times
 
     def _seconds(self):
         metrics = self._page.send("Performance.getMetrics")["metrics"]
@@ -62,21 +66,6 @@ class Meter:
             "whole browser": sum(process["cpuTime"] for process in processes),
             "server": (int(user) + int(system)) / os.sysconf("SC_CLK_TCK"),
         }
-
-
-@contextmanager
-def started(*command):
-    with subprocess.Popen([*STUDIO, *command], stdout=subprocess.PIPE, text=True) as process:
-        try:
-            yield process
-        finally:
-            process.send_signal(signal.SIGINT)
-            process.communicate()
-
-
-def wait_for(page, selector):
-    """Playwright's own locators would cost more than what is measured."""
-    page.wait_for_function("(css) => document.querySelector(css)", arg=selector, polling=200)
 
 
 def pan(page, meter, name):
@@ -112,12 +101,10 @@ def select(page, meter):
 
 def follow_a_run(page, meter, root):
     def after(refreshes):
-        page.wait_for_function("(count) => refreshes >= count", arg=refreshes, polling=200)
+        page.wait_for_function("(count) => refreshes >= count", arg=refreshes, polling=POLLING_MS)
 
-    # The running node's spinner costs the same at any size, and more the longer a refresh waits.
-    page.emulate_media(reduced_motion="reduce")
     with started("run", "--project", root, "--input", "slowly"):
-        wait_for(page, ".card.running")
+        wait_for(page, ".card.running", POLLING_MS)
         # The start of a run changes every card, and its later records only a few.
         after(page.evaluate("refreshes") + 1)
         first = page.evaluate("refreshes")
@@ -125,22 +112,18 @@ def follow_a_run(page, meter, root):
             after(first + REFRESHES)
             count = page.evaluate("refreshes") - first
     for clock in ("main thread", "server"):
-        meter.figures[f"refresh in a run: {clock}"] /= count
+        meter.figures[f"refresh in a run, {clock}"] /= count
 
 
-def measure(browser, files):
-    with tempfile.TemporaryDirectory() as root:
+def costs(browser, files):
+    with tempfile.TemporaryDirectory() as root, new_page(browser) as page:
         write_files(Path(root), files)
         run = [*STUDIO, "run", "--project", root, "--input", "Hi"]
         subprocess.run(run, stdout=subprocess.DEVNULL, check=False)
-        with started("open", root, "--port", "0", "--no-browser") as server:
-            page = browser.new_page(viewport={"width": 1520, "height": 900})
-            page.set_default_timeout(120_000)
-            page.goto(next(line.strip() for line in server.stdout if line.startswith("http")))
+        with opened(page, root) as server:
             meter = Meter(browser, page, server)
             with meter.measure("first drawing", 1, "main thread"):
-                wait_for(page, ".world[style]")
-                page.evaluate(NEXT_FRAME)
+                wait_for(page, DRAWN_CANVAS, POLLING_MS)
             page.wait_for_timeout(1000)
             pan(page, meter, "pan frame, as opened")
             page.locator("[data-zoom=fit]").click()
@@ -149,21 +132,12 @@ def measure(browser, files):
             page.evaluate(ONLY_THE_CANVAS)
             select(page, meter)
             follow_a_run(page, meter, root)
-            page.close()
             return meter.figures
 
 
-def main(names):
-    with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
-        for name in names:
-            shape, *evaluators = SHAPES[name]
-            small, large = (measure(browser, large_flow(shape, n, *evaluators)) for n in SIZES)
-            print(f"{name:<40}{SIZES[0]:>8}{SIZES[1]:>8}   ratio")
+def measure():
+    with chromium() as browser:
+        for name, (shape, *evaluators) in SHAPES.items():
+            small, large = (costs(browser, large_flow(shape, n, *evaluators)) for n in SIZES)
             for figure, base in small.items():
-                ratio = large[figure] / base if base else float("nan")
-                print(f"  {figure:<38}{base:>8.1f}{large[figure]:>8.1f}{ratio:>8.1f}", flush=True)
-
-
-if __name__ == "__main__":
-    main(sys.argv[1:] or SHAPES)
+                yield Ratio(f"{name} of 300 nodes: {figure}", large[figure], "10 nodes", base)

@@ -1,17 +1,15 @@
-"""Times `studio hillclimb` on a large export: `python -m tests.benchmarks.many_verdicts`."""
+"""`studio hillclimb` on an export of 100,000 events with content, in processor time."""
 
-import resource
-import subprocess
-import sys
 import tempfile
 from pathlib import Path
 
+from tests.benchmarks.commands import cost_of
 from tests.experiments.climbs import full, lines
 
 EVENTS = 100_000
 
 
-def main():
+def measure():
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "events.jsonl")
         usual = [full(0, kind, answer="It arrives on Friday. " * 20) for kind in ("revise", "pass")]
@@ -20,14 +18,5 @@ def main():
                 event = usual[turn % 10 > 0] | {"eventId": f"e{turn}", "turnId": f"t{turn}"}
                 event["replayRequest"]["request"]["text"] = f"Where is order {turn}?"
                 file.write(lines(event))
-        studio = Path(sys.executable).with_name("studio")
-        subprocess.run([studio, "hillclimb", "--input", path.name], cwd=folder, check=True)
-        used = resource.getrusage(resource.RUSAGE_CHILDREN)
-        seconds, size = used.ru_utime + used.ru_stime, path.stat().st_size >> 20
-        print(
-            f"{size} MiB: {seconds:.1f} s of processor time, {used.ru_maxrss >> 10} MiB of memory"
-        )
-
-
-if __name__ == "__main__":
-    main()
+        work = f"A hill climb over {EVENTS:,} events, {path.stat().st_size >> 20} MiB"
+        yield from cost_of(work, folder, "hillclimb", "--input", path.name)

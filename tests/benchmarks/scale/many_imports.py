@@ -1,10 +1,11 @@
-"""Time an import of 200,000 scores, and its views: python -m tests.benchmarks.many_imports"""
+"""An import of 200,000 scores in shuffled order, and its views.
 
-import os
+An import's figure is the command's processor time, and a view's is the median of five turns.
+"""
+
 import random
-import subprocess
-import sys
 import tempfile
+from functools import partial
 from pathlib import Path
 
 from studio.playground.records.exporting import export_scores
@@ -14,7 +15,8 @@ from studio.web.routes import tabs as pages
 from studio.web.view import Page, View
 from studio.web.workbench import Workbench
 from studio.workspace.project import Project
-from tests.benchmarks.many_runs import report
+from tests.benchmarks.commands import cost_of
+from tests.benchmarks.measuring import Amount, in_turns, seconds
 from tests.support.projects import PLAIN, write_files
 from tests.support.traces import evaluation, recorded, span
 
@@ -35,38 +37,28 @@ def lines(turns):
         yield recorded(turn, turn % 2, "helpful", "BOOLEAN")
 
 
-def report_import(title, root, path):
-    command = [sys.executable, "-m", "studio", "scores", "import", path, "--project", root]
-    with subprocess.Popen(command) as child:
-        usage = os.wait4(child.pid, 0)[2]
-    seconds = usage.ru_utime + usage.ru_stime
-    print(f"{title}: {seconds:.1f} s of processor time, {usage.ru_maxrss / 1024:.0f} MiB at most")
-
-
-def main():
+def measure():
     with (
         tempfile.TemporaryDirectory() as folder,
         Project(write_files(Path(folder), PLAIN)) as project,
     ):
         path = project.root / "traces.jsonl"
-        for title, turns in (("Import 4 scores", 1), ("Import", TURNS)):
+        for work, turns in (("Importing 4 scores", 1), ("Importing 200,000 scores", TURNS)):
             remove_imports(project, None)
             with path.open("w", encoding="utf-8") as file:
                 file.writelines(f"{line}\n" for line in lines(turns))
-            report_import(title, project.root, path)
-        report_import("The same file again", project.root, path)
-        for each in (path, project.database.path):
-            print(f"{each.name}: {each.stat().st_size / 2**20:.0f} MiB")
+            yield from cost_of(work, folder, "scores", "import", path)
+        yield from cost_of("The same file again", folder, "scores", "import", path)
+        for work, each in (("The file", path), ("The database", project.database.path)):
+            yield Amount(work, each.stat().st_size / 2**20, "MiB")
         bench = Workbench(project)
-        report("Recent scores", lambda: scores.scores(bench, View(source="production")))
-        for title, runs in (("An evaluator", ""), ("An evaluator, over all samples", "all")):
+        views = {"Recent scores": partial(scores.scores, bench, View(source="production"))}
+        for work, runs in (("An evaluator", ""), ("An evaluator, over all samples", "all")):
             options = {"source": "production", "runs": runs}
             view = View(page=Page(kind="evaluator", subject="short", options=options))
-            report(title, lambda view=view: pages.page(bench, view))
+            views[work] = partial(pages.page, bench, view)
+        for work, took in zip(views, in_turns(*views.values(), rounds=5), strict=True):
+            yield Amount(work, took, "s")
         export = export_scores(project, "csv", source="production")
-        report("Export as CSV", lambda: sum(map(len, export.chunks)), 1)
-        report("Remove", lambda: remove_imports(project, None), 1)
-
-
-if __name__ == "__main__":
-    main()
+        yield Amount("Exporting as CSV", seconds(lambda: sum(map(len, export.chunks))), "s")
+        yield Amount("Removing the import", seconds(lambda: remove_imports(project, None)), "s")

@@ -1,6 +1,6 @@
-"""The pages of 10,000 cases and two runs of them: python -m tests.benchmarks.dataset_pages
+"""The pages of 10,000 cases and two runs of them, with five checks.
 
-Times are the server's CPU time, for a page's first rendering and for the one after it.
+Times are the server's processor time, for a page's first rendering and for the one after it.
 """
 
 import random
@@ -14,6 +14,7 @@ from studio.web.routes import tabs as pages
 from studio.web.view import Page, View
 from studio.web.workbench import Workbench
 from studio.workspace.project import Project
+from tests.benchmarks.measuring import Amount
 from tests.experiments.datasets import case, says
 from tests.experiments.runs import run_of
 from tests.experiments.stored import store
@@ -32,15 +33,13 @@ def made_up(name):
 
 
 def timed(title, show):
-    times = []
-    for _ in range(2):
+    for work in (f"{title}, the first time", "After that"):
         began = time.process_time()
         show()
-        times.append(time.process_time() - began)
-    print(f"{title:32} {times[0] * 1000:6.0f} ms, then {times[1] * 1000:4.0f} ms")
+        yield Amount(work, time.process_time() - began, "s")
 
 
-def main():
+def measure():
     files = dict(PLAIN)
     for number in range(CASES):
         files |= case(f"c{number:02}", expected=says("it"), tags=[f"t{number % 9}"])
@@ -51,18 +50,16 @@ def main():
         def page(kind, **options):
             return lambda: pages.page(bench, View(page=Page(kind=kind, options=options)))
 
-        timed("A run", page("dataset-run", id=a))
-        timed("A search of it", page("dataset-run", id=a, search="word7 c1"))
-        timed("The comparison", page("dataset-compare", a=a, b=b))
-        timed("Its losses on one check", page("dataset-compare", only="loss", check="cited"))
-        timed("The side bar's runs", lambda: experiments.dataset_runs(bench, View()))
-        timed("The side bar's cases", lambda: experiments.case_files(bench, View()))
-        timed("A search of the cases", page("cases", search="c12"))
-        timed("The form", page("experiments"))
-        timed("Another selection", page("experiments", **{"tag:t1": "on"}))
+        yield from timed("A run", page("dataset-run", id=a))
+        yield from timed("A search of it", page("dataset-run", id=a, search="word7 c1"))
+        yield from timed("The comparison", page("dataset-compare", a=a, b=b))
+        yield from timed(
+            "Its losses on one check", page("dataset-compare", only="loss", check="cited")
+        )
+        yield from timed("The side bar's runs", lambda: experiments.dataset_runs(bench, View()))
+        yield from timed("The side bar's cases", lambda: experiments.case_files(bench, View()))
+        yield from timed("A search of the cases", page("cases", search="c12"))
+        yield from timed("The form", page("experiments"))
+        yield from timed("Another selection", page("experiments", **{"tag:t1": "on"}))
         bench.survey.changed(frozenset({"app/graph.py"}))
-        timed("The form after an edit", page("experiments"))
-
-
-if __name__ == "__main__":
-    main()
+        yield from timed("The form after an edit", page("experiments"))
