@@ -10,7 +10,7 @@ import threading
 import zipfile
 from collections.abc import Callable
 from contextlib import suppress
-from http.server import BaseHTTPRequestHandler, HTTPServer
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from typing import NamedTuple
 
@@ -194,10 +194,13 @@ def answering(call, status=200, chunk=b" " * MIB, **headers):
             pass
 
     def refusal():
-        with HTTPServer(("127.0.0.1", 0), Endless) as server:
-            threading.Thread(target=server.serve_forever, daemon=True).start()
+        with ThreadingHTTPServer(("127.0.0.1", 0), Endless) as server:
+            threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
             url = f"http://127.0.0.1:{server.server_port}"
-            return raising((ModelError, AgentProtocolError), call, url)()
+            try:
+                return raising((ModelError, AgentProtocolError), call, url)()
+            finally:
+                server.shutdown()
 
     return refusal
 
