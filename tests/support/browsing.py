@@ -95,7 +95,9 @@ class Ask:
         kind, body = "json", json.dumps(self.json)
         if self.json is None:
             kind, body = "x-www-form-urlencoded", urlencode(self.form or {}, errors="surrogatepass")
-        headers = view_header(self.view) | {"Content-Type": f"application/{kind}"}
+        # After a 500 the server drops the connection, which would fail the next request instead.
+        headers = {"Content-Type": f"application/{kind}", "Connection": "close"}
+        headers |= view_header(self.view)
         return client.request(self.method, self.url, headers=headers, content=body)
 
 
@@ -142,6 +144,7 @@ class Walk:
     def _get(self, url, view):
         ask = Ask("GET", url, view)
         reply = ask.send(self._client)
+        assert reply.status_code != 500, ask
         self.replies.append((ask, reply))
         if reply.headers.get("content-type", "").startswith("text/html"):
             for element in Document(reply.text).elements:
