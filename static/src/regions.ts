@@ -74,6 +74,8 @@ export function startRegions(): void {
 
   document.addEventListener("htmx:before:request", ({ detail: { ctx } }) => {
     Object.assign(ctx.request.headers, viewHeader());
+    const shown = ctx.sourceElement.querySelector<HTMLElement>(":scope > [data-shown]");
+    if (shown) ctx.request.headers["Studio-Shown"] = shown.dataset.shown ?? "";
     Object.assign(ctx, { fetch: fetchOrGiveUp });
   });
   document.addEventListener("htmx:after:request", (event) => {

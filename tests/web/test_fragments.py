@@ -79,6 +79,16 @@ def test_an_outside_edit_reaches_the_event_stream(client, root):
     eventually(lambda: 'data-node="reply"' in region(client, "canvas").text)
 
 
+def test_the_file_tree_is_sent_again_only_when_it_would_differ(client, root):
+    digest = re.search(r'data-shown="(\w+)"', region(client, "files").text)[1]
+    client.headers["Studio-Shown"] = digest
+    change(client, root, {"app/graph.py": f"{GRAPH}# Edited.\n"})
+    assert region(client, "files").status_code == 204
+    assert 'aria-current="true"' in region(client, "files", file="app/graph.py").text
+    change(client, root, {"app/new.py": ""})
+    assert "app/new.py" in region(client, "files").text
+
+
 def test_our_own_save_is_announced_once_and_an_outside_edit_after_it_is_not_missed(project, root):
     bench, heard = Workbench(project), []
     bench.feed.publish = lambda changes: heard.extend(changes.files or ())

@@ -1,6 +1,9 @@
 """The page, its event stream, and the regions around the editor."""
 
-from fastapi import APIRouter, Request
+from hashlib import sha256
+from typing import Annotated
+
+from fastapi import APIRouter, Header, Request
 from sse_starlette import EventSourceResponse
 from starlette.responses import Response
 
@@ -78,16 +81,25 @@ def sidebar(bench: Bench, view: PageView) -> Response:
 
 
 @router.get("/_ui/files")
-def files(bench: Bench, view: PageView) -> Response:
+def files(
+    bench: Bench, view: PageView, studio_shown: Annotated[str | None, Header()] = None
+) -> Response:
+    """Most changes leave the tree as the page has it, and thousands of rows are slow to morph."""
     flow, paths = bench.flow(view.flow), bench.survey.listing().files
     own = flow.files if flow else frozenset()
+    name = flow.name if flow else ""
+    important = [flow.graph.location.file, flow.catalog.file] if flow else []
+    digest = sha256(ascii((paths, sorted(own), name, important, view.file)).encode()).hexdigest()
+    if studio_shown == digest:
+        return Response(status_code=204)
     # In a large project, the flow's own files must be among those that are listed.
     listed = sorted(sorted(paths, key=lambda p: (p not in own, is_case_file(p)))[:LISTED_FILES])
     return render(
         "sidebar/files.html",
         view=view,
-        flow_name=flow.name if flow else "",
-        tree=as_tree(listed, {flow.graph.location.file, flow.catalog.file} if flow else ()),
+        digest=digest,
+        flow_name=name,
+        tree=as_tree(listed, important),
         unlisted=len(paths) - len(listed),
     )
 
