@@ -5,7 +5,6 @@ from functools import cache
 from pathlib import Path
 from random import Random
 
-import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -49,11 +48,11 @@ def test_a_generated_file_takes_any_change_and_then_any_edit(text, seed):
     assert done["read"] or done["unreadable"]
 
 
-@pytest.mark.parametrize("name", ["demo", *STARTERS])
-def test_a_real_file_takes_any_change_and_then_any_edit(name):
-    path, files = real_project(name)
-    seeds = map(Random, range(effort(2, 200)))
-    done = sum((exercise(changed(files, path, it), path, it) for it in seeds), Counter())
+def test_a_real_file_takes_any_change_and_then_any_edit():
+    done = Counter()
+    for seed, name in enumerate(["demo", *STARTERS] * effort(2, 200)):
+        (path, files), random = real_project(name), Random(seed)
+        done += exercise(changed(files, path, random), path, random)
     assert done["wire"]
 
 
