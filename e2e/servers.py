@@ -21,7 +21,7 @@ class Forked:
         with printed, out:
             self._process.start()
             self.stdout = os.fdopen(os.dup(printed.fileno()))
-        self.terminate = self._process.terminate
+        self.pid, self.terminate = self._process.pid, self._process.terminate
 
     def wait(self, timeout=30):
         self._process.join(timeout)

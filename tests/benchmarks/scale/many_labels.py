@@ -1,6 +1,7 @@
-"""Time labelling among 1,000,000 scores: python -m tests.benchmarks.many_labels"""
+"""Labelling among 1,000,000 imported scores of one policy. Each time is the median of five."""
 
 import tempfile
+from functools import partial
 from pathlib import Path
 
 from studio.playground.records.labels.labelling import set_label
@@ -9,7 +10,7 @@ from studio.web.routes import labels
 from studio.web.view import Page, View
 from studio.web.workbench import Workbench
 from studio.workspace.project import Project
-from tests.benchmarks.many_runs import report
+from tests.benchmarks.measuring import Amount, in_turns
 from tests.support.projects import PLAIN, write_files
 
 SCORES, LABELS = 1_000_000, 2_000
@@ -25,7 +26,7 @@ FILL = f"""
 """
 
 
-def main():
+def measure():
     with (
         tempfile.TemporaryDirectory() as folder,
         Project(write_files(Path(folder), PLAIN)) as project,
@@ -40,11 +41,12 @@ def main():
                 set_label(project, item.target, True)
             here = position(project, passes, None).item
             page = Page(kind="labels", options={"at": str(here.draw)})
-            print(f"With {given:,} labels")
-            report("  Drawing 20", lambda: sample(project, passes, 20))
-            report("  The page", lambda page=page: labels.show(bench, View(), page))
-        report("A label", lambda: set_label(project, here.target, True))
-
-
-if __name__ == "__main__":
-    main()
+            drawing, showing = in_turns(
+                partial(sample, project, passes, 20),
+                partial(labels.show, bench, View(), page),
+                rounds=5,
+            )
+            yield Amount(f"Drawing 20, with {given:,} labels", drawing, "s")
+            yield Amount(f"The Labels page, with {given:,} labels", showing, "s")
+        (saving,) = in_turns(partial(set_label, project, here.target, True), rounds=5)
+        yield Amount("Saving a label", saving, "s")

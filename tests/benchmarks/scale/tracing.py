@@ -1,14 +1,19 @@
-"""What a trace backend costs an answer, and exit: python -m tests.benchmarks.tracing
+"""What a trace backend costs an answer, and the process's exit.
 
-Answers are in milliseconds of CPU time, so that a busy machine changes them little.
+A new process gives 2,000 answers back to back, each from one node with two evaluators. An answer's
+cost is processor time: the median on its own thread, and the mean over all threads, which takes in
+the sending and the one-time imports. The exit is by the clock.
 """
 
+import json
 import os
 import statistics
 import subprocess
 import sys
 import tempfile
 import time
+
+from tests.benchmarks.measuring import Amount
 
 ANSWERS = 2_000
 
@@ -30,47 +35,48 @@ def answer_and_report():
         started = time.thread_time()
         with trace("turn"):
             graph.invoke({"messages": [("user", "Hi")]})
-        own.append((time.thread_time() - started) * 1000)
-    whole = (time.process_time() - began) * 1000 / ANSWERS
+        own.append(time.thread_time() - started)
+    whole = (time.process_time() - began) / ANSWERS
     backend = current_backend()
-    print(
-        f"first answer {own[0]:4.1f}  median answer {statistics.median(own):4.2f}  "
-        f"all threads {whole:4.2f}  dropped {backend.stats().dropped if backend else 0:5}",
-        flush=True,
-    )
+    dropped = backend.stats().dropped if backend else 0
+    print(json.dumps([statistics.median(own), whole, dropped]), flush=True)
 
 
-def measure(label, backend, url="", **variables):
+def figures(label, backend, url="", **variables):
     ours = ("TRACE_", "OTEL_", "LANGFUSE_")
     environment = {name: value for name, value in os.environ.items() if not name.startswith(ours)}
     environment |= {"TRACE_BACKEND": backend, "OTEL_EXPORTER_OTLP_ENDPOINT": url, **variables}
     environment |= {"LANGFUSE_HOST": url, "LANGFUSE_PUBLIC_KEY": "p", "LANGFUSE_SECRET_KEY": "s"}
     with subprocess.Popen(
-        [sys.executable, "-m", "tests.benchmarks.tracing", "answer"],
+        [sys.executable, "-m", __name__],
         env=environment,
         stdout=subprocess.PIPE,
         stderr=subprocess.DEVNULL,
         text=True,
     ) as child:
-        report, ended = child.stdout.readline().rstrip(), time.perf_counter()
-    print(f"{label:18} {report}  exit {time.perf_counter() - ended:.1f} s", flush=True)
+        own, whole, dropped = json.loads(child.stdout.readline())
+        ended = time.perf_counter()
+    yield Amount(f"{label}: the exit", time.perf_counter() - ended, "s")
+    yield Amount(f"{label}: an answer's thread", own, "s")
+    yield Amount(f"{label}: all threads", whole, "s")
+    yield Amount(f"{label}: dropped", dropped, "records")
 
 
-def main():
+def measure():
     from tests.support.trace_receiver import receiving
 
-    measure("none", "none")
+    yield from figures("none", "none")
     with tempfile.TemporaryDirectory() as folder:
-        path = f"{folder}/traces.jsonl"
-        measure("jsonl", "jsonl", TRACE_JSONL_PATH=path)
-        measure("jsonl, content", "jsonl", TRACE_JSONL_PATH=path, TRACE_CAPTURE_CONTENT="true")
+        file = {"TRACE_JSONL_PATH": f"{folder}/traces.jsonl"}
+        yield from figures("jsonl", "jsonl", **file)
+        yield from figures("jsonl, content", "jsonl", **file, TRACE_CAPTURE_CONTENT="true")
     for backend in ("otlp", "langfuse"):
         with receiving() as receiver:
-            measure(backend, backend, receiver.url)
+            yield from figures(backend, backend, receiver.url)
         with receiving() as receiver:
             receiver.answering.clear()
-            measure(f"{backend}, hung", backend, receiver.url)
+            yield from figures(f"{backend}, hung", backend, receiver.url)
 
 
 if __name__ == "__main__":
-    answer_and_report() if sys.argv[1:] == ["answer"] else main()
+    answer_and_report()

@@ -1,9 +1,11 @@
-"""Time the pages about runs on a large database: python -m tests.benchmarks.many_runs"""
+"""The pages about runs, among 30,000 runs with 90,000 visits and 90,000 scores.
+
+The time is the server's, from the route to the rendered HTML: the median of five turns.
+"""
 
 import random
-import statistics
 import tempfile
-import time
+from functools import partial
 from pathlib import Path
 
 from sqlalchemy import insert
@@ -16,6 +18,7 @@ from studio.web.routes import tabs as pages
 from studio.web.view import Page, View
 from studio.web.workbench import Workbench
 from studio.workspace.project import Project
+from tests.benchmarks.measuring import Amount, in_turns, seconds
 from tests.support.projects import PLAIN, write_files
 from tests.support.records import score
 
@@ -48,16 +51,7 @@ def fill(project):
             session.connection().execute(insert(table), rows)
 
 
-def report(title, work, times=5):
-    seconds = []
-    for _ in range(times):
-        started = time.process_time()
-        work()
-        seconds.append(time.process_time() - started)
-    print(f"{title}: {statistics.median(seconds) * 1000:,.0f} ms of processor time")
-
-
-def main():
+def measure():
     with (
         tempfile.TemporaryDirectory() as folder,
         Project(write_files(Path(folder), PLAIN)) as project,
@@ -65,10 +59,9 @@ def main():
         fill(project)
         bench = Workbench(project)
         for title, page in PAGES.items():
-            report(title, lambda page=page: pages.page(bench, View(page=page)))
-        report("Export as CSV", lambda: sum(map(len, export_scores(project, "csv").chunks)), 1)
-        report("Prune to 200", lambda: prune_runs(project, RunFilter(beyond_newest=200), RUNS), 1)
-
-
-if __name__ == "__main__":
-    main()
+            (took,) = in_turns(partial(pages.page, bench, View(page=page)), rounds=5)
+            yield Amount(title, took, "s")
+        took = seconds(lambda: sum(map(len, export_scores(project, "csv").chunks)))
+        yield Amount("Export as CSV", took, "s")
+        took = seconds(lambda: prune_runs(project, RunFilter(beyond_newest=200), RUNS))
+        yield Amount("Prune to 200", took, "s")
