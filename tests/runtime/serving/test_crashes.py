@@ -26,6 +26,7 @@ ENVIRONMENT = {**os.environ, "PYTHONPATH": str(ROOT)}
 
 FLOW = """
 import asyncio, pathlib, time
+from concurrent.futures import ThreadPoolExecutor
 from langgraph.graph import START, MessagesState, StateGraph
 from langgraph.types import interrupt
 from studio.runtime import create_server
@@ -39,14 +40,13 @@ def work(state):
     return {"messages": [("ai", interrupt("Sure?"))]}
 
 flow = StateGraph(MessagesState).add_node(work).add_edge(START, "work").compile()
-app = asyncio.run(
-    create_server(
-        card=agent_card("flow"),
-        agent=flow,
-        evaluators=[OutputReadyEvaluator()],
-        evaluator_background=True,
-    )
+making = create_server(
+    card=agent_card("flow"),
+    agent=flow,
+    evaluators=[OutputReadyEvaluator()],
+    evaluator_background=True,
 )
+app = ThreadPoolExecutor().submit(asyncio.run, making).result()
 """
 
 
