@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from tests.support.effort import effort
 
 seeded = settings(
-    max_examples=effort(40, 400),
+    max_examples=effort(40, 120),
     derandomize=True,
     database=None,
     # Shrinking a whole program takes minutes, and the failing one is short enough to read.

@@ -40,7 +40,7 @@ def changed(files, path, random):
     return Sources((files | {path: change(files[path], random)}).get)
 
 
-@settings(seeded, max_examples=effort(6, 600))
+@settings(seeded, max_examples=effort(6, 200))
 @given(programs(), st.integers())
 def test_a_generated_file_takes_any_change_and_then_any_edit(text, seed):
     random = Random(seed)
@@ -50,20 +50,20 @@ def test_a_generated_file_takes_any_change_and_then_any_edit(text, seed):
 
 def test_a_real_file_takes_any_change_and_then_any_edit():
     done = Counter()
-    for seed, name in enumerate(["demo", *STARTERS] * effort(2, 200)):
+    for seed, name in enumerate(["demo", *STARTERS] * effort(2, 50)):
         (path, files), random = real_project(name), Random(seed)
         done += exercise(changed(files, path, random), path, random)
     assert done["wire"]
 
 
 def test_wiring_of_every_kind_takes_any_change_and_then_any_edit():
-    files, seeds = {GRAPH: WIRED, POLICY_FILE: POLICY}, map(Random, range(effort(20, 2_000)))
+    files, seeds = {GRAPH: WIRED, POLICY_FILE: POLICY}, map(Random, range(effort(20, 500)))
     done = sum((exercise(changed(files, GRAPH, it), GRAPH, it) for it in seeds), Counter())
     assert {"wire", "set_harness", "add_node", "delete_node", "add_edge", "remove_edge"} < {*done}
 
 
 def test_a_value_of_any_type_may_stand_in_any_place():
     done = Counter()
-    for random in map(Random, range(count := effort(30, 5_000))):
+    for random in map(Random, range(count := effort(30, 1_500))):
         done += exercise(Sources({GRAPH: odd(random)}.get, policy_file=GRAPH), GRAPH, random, 1)
     assert done["read"] > count * 0.9

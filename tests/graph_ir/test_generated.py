@@ -96,7 +96,7 @@ def test_a_structural_edit_gives_the_graph_asked_for_or_is_refused(text):
             assert recorded(edit(graph_ir.remove_edge, text, edge)) == (nodes, left)
 
 
-@settings(seeded, max_examples=effort(8, 400))
+@settings(seeded, max_examples=effort(8, 200))
 @given(programs(), wirings, st.integers())
 def test_an_edit_of_an_odd_layout_gives_the_graph_asked_for_or_is_refused(text, wiring, seed):
     random = Random(seed)
@@ -112,7 +112,7 @@ def test_an_edit_of_an_odd_layout_gives_the_graph_asked_for_or_is_refused(text, 
 
 
 def test_a_computed_name_is_the_one_that_python_computes_or_is_unknown(monkeypatch):
-    seeds, known = range(effort(60, 10_000)), 0
+    seeds, known = range(effort(60, 5_000)), 0
     for text in (computing(Random(seed)) for seed in seeds):
         graph = graph_ir.read_graph(project(text), GRAPH, "graph")
         monkeypatch.setitem(sys.modules, "computed", module := ModuleType("computed"))

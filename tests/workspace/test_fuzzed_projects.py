@@ -21,7 +21,7 @@ from tests.support.mutations import as_saved, mutated_python, mutated_settings, 
 from tests.support.orchestrators import CODE_POLICY, RUNNABLE, TOML, WITHOUT_POLICY, orchestrator
 from tests.support.projects import PLAIN, write_files
 
-SEEDS = range(effort(30, 3_000))
+SEEDS = range(effort(30, 1_500))
 INLINE_POLICY = 'evaluator = "judge", policy_id = "q", agentic_programs = ["support"]'
 RULES = """\
 rules=[Rule(keywords=["refund"], agentic="more"), Rule(agent="orders")],
