@@ -60,7 +60,7 @@ SAVES = {
 def before_each_step(act):
     """`act` is given the step's name, and whether it is SQLite's. What it raises, the step does.
 
-    Like calls in a row are one step, unless the tests are thorough.
+    Like calls in a row, other than renames, are one step unless the tests are thorough.
     """
     last = None
 
@@ -72,8 +72,8 @@ def before_each_step(act):
             is_sql |= call.__module__ == "_sqlite3"
             is_system = call.__module__ in ("posix", "fcntl", "io", "_io")
             if is_sql or is_system or isinstance(owner, io.BufferedWriter | io.BufferedReader):
-                is_step, last = effort(call.__name__ != last, True), call.__name__
-                if is_step:
+                is_repeat, last = call.__name__ == last != "replace", call.__name__
+                if effort(not is_repeat, True):
                     act(last, is_sql)
 
     sys.setprofile(watch)
