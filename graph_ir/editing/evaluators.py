@@ -8,9 +8,9 @@ from itertools import count
 
 from graph_ir.editing.imports import Imports
 from graph_ir.editing.style import style_of
-from graph_ir.editing.text import Change
-from graph_ir.errors import EditRefused, SourceError
-from graph_ir.model import EvaluatorKind
+from graph_ir.editing.text import Change, apply
+from graph_ir.errors import EditRefused, SourceError, refusal
+from graph_ir.model import EvaluatorKind, Location
 from graph_ir.parsing import parse
 from graph_ir.sources import Sources
 from graph_ir.static.machine import Machine
@@ -64,6 +64,13 @@ def start_evaluator(sources: Sources, kind: EvaluatorKind = "function") -> Evalu
                 names[_JUDGE] = _JUDGE
                 names["LLMConfig"] = imports.of_library(f"{package}.config", "LLMConfig")
         changes = tuple(_within(readable, change) for change in imports.changes())
+    try:
+        parse(path, apply(readable, changes))
+    except SourceError:
+        message = (
+            "The imports are laid out in a way that can't be added to safely. Edit them yourself."
+        )
+        raise refusal("unsafe_edit", message, Location(path, 1)) from None
     decorator, context_class = (names.get(name, name) for name in _NEEDED["function"])
     return EvaluatorStart(_free_name(text), decorator, context_class, changes, names)
 

@@ -20,6 +20,9 @@ Kind = Literal["call", "list", "tuple", "import"]
 Fresh = Literal["fit", "split", "flat"]
 """How to lay out a group that has no layout of its author's to keep."""
 
+_LATE_COMMA = re.compile(r"((?:[^,#\n]*(?:#.*)?\n)+[^,#\n]*),[ \t]*")
+"""One that isn't on its item's line. It moves there when the items change."""
+
 
 @dataclass(frozen=True, slots=True)
 class Item:
@@ -196,6 +199,9 @@ class _Gap:
 
     @classmethod
     def of(cls, text: str) -> _Gap:
+        if late := _LATE_COMMA.match(text):
+            left, right = late[1], text[late.end() :]
+            text = "," + (left.rstrip() if right.startswith("\n") else left) + right
         line, newline, rest = text.partition("\n")
         comma = line[: line.partition("#")[0].find(",") + 1]
         if not newline:

@@ -116,17 +116,11 @@ def test_a_computed_name_is_the_one_that_python_computes_or_is_unknown(monkeypat
     for text in (computing(Random(seed)) for seed in seeds):
         graph = graph_ir.read_graph(project(text), GRAPH, "graph")
         monkeypatch.setitem(sys.modules, "computed", module := ModuleType("computed"))
-        with suppress(
-            ArithmeticError,
-            LookupError,
-            StopIteration,
-            SyntaxError,
-            SyntaxWarning,
-            TypeError,
-            ValueError,
-        ):
+        try:
             exec(text.rpartition("graph =")[0], vars(module))
-            names = [node.id for node in graph.nodes if not node.uncertain]
-            assert names in ([], [module.wanted]), text
-            known += len(names)
+        except Exception:  # Random code may raise, and then names no node.
+            continue
+        names = [node.id for node in graph.nodes if not node.uncertain]
+        assert names in ([], [module.wanted]), text
+        known += len(names)
     assert known > len(seeds) / 3

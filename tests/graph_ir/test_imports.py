@@ -2,6 +2,7 @@ import pytest
 
 import graph_ir
 from graph_ir import Sources, Wiring, wire
+from graph_ir.editing.text import apply
 from tests.graph_ir.projects import POLICY, edit
 
 BUILDER = "from studio.runtime.flow import GraphBuilder\n"
@@ -74,6 +75,21 @@ def test_an_import_that_another_node_uses_stays():
     other = 'b.node("z", z, evaluators=[cited])\n'
     imports = f"{BUILDER}from app.evaluation import cited\n"
     assert edit(wire, flow(imports, "cited") + other, "a", Wiring()) == flow(imports) + other
+
+
+@pytest.mark.parametrize(
+    ("before", "after"),
+    [
+        ("\n    , evaluator\n", ",\n    RubricEvaluator,\n    evaluator\n"),
+        ("\n,\n    evaluator,\n", ",\n    RubricEvaluator,\n    evaluator,\n"),
+        ("  # a, b\n    , evaluator\n", ",  # a, b\n    RubricEvaluator,\n    evaluator\n"),
+    ],
+)
+def test_an_import_whose_commas_start_their_lines_takes_another_name(before, after):
+    policy = "from studio.runtime.evaluation import (\n    EvaluationContext{})\njudge_llm = 1\n"
+    text = policy.format(before)
+    start = graph_ir.start_evaluator(Sources({"app/evaluation.py": text}.get), "rubric")
+    assert apply(text, start.imports) == policy.format(after)
 
 
 def test_a_file_with_no_top_level_import_gets_one_below_its_docstring():
