@@ -325,15 +325,14 @@ def send_generated(judged, real):
         session.trust_env = False
         session.headers["Authorization"] = home.client.headers["Authorization"]
         for (method, path), mode in product(real, modes):
-            for case in _examples(_cases(schema[path][method], mode, real[method, path])):
+            for case in _examples(schema[path][method], mode, real[method, path]):
                 reply = case.call(str(home.client.base_url), session, max_redirects=0, timeout=60)
                 request = (reply.request.url, reply.request.body, case.headers)
                 judged.note((method, path), request, reply.status_code, reply.text)
     assert judged.statuses.keys() == real.keys()
 
 
-@st.composite
-def _cases(draw, operation, mode, asks):
+def _case(draw, operation, mode, asks):
     """A generated request, in which any of the parts may be those of one real request."""
     case, ask = draw(operation.as_strategy(mode)), draw(st.sampled_from(asks))
     address = urlsplit(ask.url)
@@ -350,7 +349,7 @@ def _cases(draw, operation, mode, asks):
     return case
 
 
-def _examples(cases):
+def _examples(operation, mode, asks):
     drawn = []
 
     @hypothesis.seed(9)
@@ -361,9 +360,9 @@ def _examples(cases):
         phases=[hypothesis.Phase.generate],
         suppress_health_check=list(hypothesis.HealthCheck),
     )
-    @hypothesis.given(cases)
-    def draw(case):
-        drawn.append(case)
+    @hypothesis.given(st.data())
+    def draw(data):
+        drawn.append(_case(data.draw, operation, mode, asks))
 
     draw()
     return drawn
