@@ -64,9 +64,11 @@ def before_each_step(act):
     """
     last = None
 
-    def watch(_frame, event, call):
+    def watch(frame, event, call):
         nonlocal last
-        if event == "c_call" and call.__name__ not in _NO_EFFECT:
+        # Giving up a file's lock can't fail, and an older filelock would keep it for good.
+        is_unlocking = frame.f_code.co_name == "_release"
+        if event == "c_call" and call.__name__ not in _NO_EFFECT and not is_unlocking:
             owner = call.__self__
             is_sql = isinstance(owner, sqlite3.Connection | sqlite3.Cursor)
             is_sql |= call.__module__ == "_sqlite3"
