@@ -177,6 +177,8 @@ def test_every_template_shows_names_and_texts_as_text(home, monkeypatch):
         used.add(name)
         return get_template(name, *arguments)
 
+    # A file of macros that an earlier test loaded wouldn't ask again for those that it imports.
+    rendering._templates.cache.clear()
     monkeypatch.setattr(rendering._templates, "get_template", noting)
     walk = home.walk(alike=effort(1, 10))
     refused = [ask.view for ask, reply in walk.replies if reply.status_code != 200]
