@@ -2,7 +2,6 @@
 
 import json
 import logging
-import math
 import os
 import re
 from collections.abc import Callable, Mapping
@@ -152,7 +151,7 @@ def _text(name: str, value: object) -> str | None:
 def _temperature(value: object) -> float | None:
     if value is None:
         return None
-    if isinstance(value, bool) or not isinstance(value, int | float) or not 0 <= value < math.inf:
+    if isinstance(value, bool) or not isinstance(value, int | float) or not 0 <= value < 1e300:
         raise ValueError("temperature must be a number from 0 up, or None.")
     return float(value)
 

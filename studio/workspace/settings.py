@@ -1,6 +1,5 @@
 """`[tool.studio]` in the project's `pyproject.toml`."""
 
-import math
 import posixpath
 import tomllib
 from collections.abc import Callable
@@ -31,7 +30,7 @@ def _is_texts(value: object) -> bool:
 
 def _is_seconds(value: object) -> bool:
     is_number = isinstance(value, int | float) and not isinstance(value, bool)
-    return is_number and 0 < value < math.inf  # type: ignore[operator]
+    return is_number and 0 < value < 1e300  # type: ignore[operator]
 
 
 def _is_share(value: object) -> bool:

@@ -111,6 +111,10 @@ def test_settings_override_the_flow_and_the_policy(make_project):
             PLAIN | {"pyproject.toml": "[tool.studio]\ngraph = '/app/graph.py'"},
             ("flow_not_found", "pyproject.toml", 2),
         ),
+        (
+            PLAIN | {"pyproject.toml": f"[tool.studio]\nrun_timeout_seconds = {10**400}"},
+            ("bad_settings", "pyproject.toml", 2),
+        ),
         (PLAIN | {"studio/__init__.py": ""}, ("shadows_studio", "studio/__init__.py", 1)),
     ],
 )

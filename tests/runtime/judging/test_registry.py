@@ -173,3 +173,8 @@ async def test_a_class_that_holds_a_judge_has_a_policy_for_each_model(
             await result_of(Own())
     first, again, other = (report.policy_id for report in recorder.reports)
     assert first == again != other
+
+
+def test_a_temperature_past_every_float_is_refused_by_name():
+    with pytest.raises(ValueError, match="temperature"):
+        LLMConfig(temperature=10**400)
