@@ -126,6 +126,7 @@ def costs(browser, files):
                 wait_for(page, DRAWN_CANVAS, POLLING_MS)
             page.wait_for_timeout(1000)
             pan(page, meter, "pan frame, as opened")
+            page.wait_for_timeout(500)  # Until a gesture has settled, no detail is dropped.
             page.locator("[data-zoom=fit]").click()
             pan(page, meter, "pan frame, all in view")
             zoom(page, meter)
