@@ -37,3 +37,14 @@ def started(*command):
         finally:
             process.send_signal(signal.SIGINT)
             process.communicate()
+
+
+def resident(pid):
+    """In MiB."""
+    shown = subprocess.run(["ps", "-o", "rss=", "-p", str(pid)], capture_output=True, check=True)
+    return int(shown.stdout) / 1024
+
+
+def children(pid):
+    lines = subprocess.check_output(["ps", "-A", "-o", "ppid=,pid="], text=True).splitlines()
+    return [child for parent, child in map(str.split, lines) if int(parent) == pid]

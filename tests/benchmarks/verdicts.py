@@ -9,7 +9,7 @@ import random
 from fractions import Fraction
 
 from studio.experiments.statistics import change_interval, rate_interval, sign_flip_p
-from tests.experiments.test_comparing import simulated
+from tests.experiments.simulation import simulated
 
 TRIALS = 2_000
 

@@ -1,4 +1,3 @@
-import random
 from dataclasses import replace
 
 import pytest
@@ -8,6 +7,7 @@ from studio.experiments.comparing.words import conclusion
 from studio.experiments.results import RunCase
 from studio.experiments.summary import measures_of, overall
 from tests.experiments.runs import run_of, with_second_node
+from tests.experiments.simulation import simulated
 
 
 def verdict(before, after, repetitions=1):
@@ -137,28 +137,6 @@ def test_runs_that_measure_different_things_are_incomparable(other, code, words)
 def test_an_evaluator_that_was_never_reached_is_no_other_policy():
     unreached = replace(run_of("B", q="----"), policies={"q": ()})
     assert compare(BASE, unreached).verdict == "inconclusive"
-
-
-def simulated(trials, cases, repetitions, checks, gain=0.0, errors=0.0, seed=8):
-    """The share of verdicts other than `inconclusive`. Cases differ in how hard they are."""
-    chance = random.Random(seed)
-
-    def letters(odds, shift):
-        return "".join(
-            "e" if chance.random() < errors else "p" if chance.random() < each + shift else "f"
-            for each in odds
-            for _ in range(repetitions)
-        )
-
-    found = 0
-    for _ in range(trials):
-        odds = {f"q{n}": [chance.betavariate(3, 2) for _ in range(cases)] for n in range(checks)}
-        runs = (
-            run_of("A", repetitions, **{name: letters(it, shift) for name, it in odds.items()})
-            for shift in (0, gain)
-        )
-        found += compare(*runs).verdict != "inconclusive"
-    return found / trials
 
 
 @pytest.mark.parametrize(("cases", "repetitions", "checks"), [(30, 1, 4), (12, 3, 1)])

@@ -6,9 +6,9 @@ from studio.playground.records.runs import read_run
 from studio.store.errors import StoreError
 from studio.store.tables import RunRow
 from studio.workspace.writing.saving import restore
-from tests.store.test_database import bring_to, open_database, run_sql
+from tests.store.files import bring_to, open_database, run_sql
 from tests.support.damage import inner_page
-from tests.workspace.test_saving import save
+from tests.support.saves import save
 
 
 def test_a_file_too_large_to_check_is_refused_where_its_damage_is_met(tmp_path, monkeypatch):

@@ -7,19 +7,11 @@ from alembic.migration import MigrationContext
 
 from studio.playground.records.runs import read_run
 from studio.playground.records.visits import VisitDetail, read_visit
-from studio.store.database import SCHEMA_VERSION, Database
+from studio.store.database import SCHEMA_VERSION
 from studio.store.errors import StoreError
 from studio.store.tables import Table
 from studio.workspace.project import Project
-
-
-def open_database(folder):
-    return closing(Database(folder / "studio.db", folder / "lock"))
-
-
-def run_sql(folder, statement):
-    with closing(sqlite3.connect(folder / "studio.db")) as connection, connection:
-        return connection.execute(statement).fetchall()
+from tests.store.files import bring_to, open_database, run_sql
 
 
 @pytest.mark.filterwarnings("ignore:Skipped unsupported reflection of expression-based index")
@@ -34,13 +26,6 @@ def test_a_new_database_has_a_version_and_a_write_ahead_log(tmp_path):
     with open_database(tmp_path):
         assert run_sql(tmp_path, "SELECT * FROM alembic_version") == [(SCHEMA_VERSION,)]
         assert run_sql(tmp_path, "PRAGMA journal_mode") == [("wal",)]
-
-
-def bring_to(version, folder, monkeypatch):
-    with monkeypatch.context() as patch:
-        patch.setattr("studio.store.database.SCHEMA_VERSION", version)
-        with open_database(folder):
-            pass
 
 
 def everything_in(folder):

@@ -12,7 +12,7 @@ from tests.experiments.runs import run_of
 from tests.experiments.stored import store
 from tests.support.labels import answered
 from tests.support.records import score
-from tests.web.test_record_pages import words
+from tests.web.regions import words
 
 POLICY = """\
 from pathlib import Path

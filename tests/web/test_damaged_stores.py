@@ -11,7 +11,7 @@ from studio.workspace.project import Project
 from tests.support.damage import DAMAGES, inner_page, newer
 from tests.support.effort import effort
 from tests.support.projects import GRAPH
-from tests.workspace.test_saving import save
+from tests.support.saves import save
 
 KINDS = effort([inner_page, newer], list(DAMAGES))
 

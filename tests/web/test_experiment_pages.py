@@ -18,8 +18,7 @@ from tests.experiments.stored import store
 from tests.support.projects import one_node, write_files
 from tests.support.records import record
 from tests.support.waiting import eventually
-from tests.web.test_fragments import MARKUP, change, region
-from tests.web.test_record_pages import words
+from tests.web.regions import MARKUP, change, region, words
 
 KINDS = ("experiments", "cases", "dataset-run", "dataset-compare")
 ODD = dict.fromkeys(("only", "check", "node", "search", "page", "ids", "tag:?", "name"), "?\x00")

@@ -7,21 +7,12 @@ from studio.web.workbench import Workbench
 from studio.workspace.watching import Changes
 from studio.workspace.writing.history import Cause
 from studio.workspace.writing.saving import save_text
-from tests.support.projects import GRAPH, write_files
+from tests.support.projects import GRAPH
 from tests.support.waiting import eventually
+from tests.web.regions import MARKUP, change, region
 
-MARKUP = """<img hx-get="/_ui/x" src=x>'"""
 REGIONS = ("sidebar", "canvas", "inspector", "run", "scores", "problems", "output", "samples")
 REGIONS += ("fields", "recall", "threads", "chat", "visit", "trial")
-
-
-def region(client, name, **view):
-    return client.get(f"/_ui/{name}", headers={"Studio-View": quote(json.dumps(view))})
-
-
-def change(client, root, files):
-    write_files(root, files)
-    client.post("/_ui/reload")
 
 
 def test_opening_every_region_creates_nothing_in_the_project(client, root):

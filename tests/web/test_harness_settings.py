@@ -12,7 +12,7 @@ from studio.workspace.writing.editing import FlowEdit, apply
 from tests.graph_ir.projects import POLICY
 from tests.graph_ir.test_harness import HARNESSED, PLAIN
 from tests.support.commands import run_studio
-from tests.web.test_fragments import MARKUP, change, region
+from tests.web.regions import MARKUP, change, region
 
 GRAPH = "app/graph.py"
 

@@ -12,7 +12,7 @@ from tests.support.commands import run_studio
 from tests.support.holds import held, hold
 from tests.support.orchestrators import WITHOUT_POLICY, orchestrator
 from tests.support.records import record, score, visit
-from tests.web.test_inbox import inbox_page, viewing
+from tests.web.regions import inbox_page, viewing
 
 
 @pytest.fixture

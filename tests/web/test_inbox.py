@@ -1,6 +1,5 @@
 import json
 import threading
-from urllib.parse import quote
 
 import pytest
 from sqlmodel import select
@@ -20,19 +19,12 @@ from tests.support.held_flows import HOLDING_TWO_AND_ASKING, generations
 from tests.support.holds import held, hold
 from tests.support.projects import write_files
 from tests.support.waiting import eventually
+from tests.web.regions import inbox_page, viewing
 
 
 @pytest.fixture
 def local(root):
     return root / ".studio/durable.db"
-
-
-def viewing(**view):
-    return {"Studio-View": quote(json.dumps(view))}
-
-
-def inbox_page(client, **options):
-    return client.get("/_ui/page", headers=viewing(page={"kind": "inbox", "options": options})).text
 
 
 def then(reply):

@@ -9,8 +9,7 @@ from tests.support.holds import held, hold
 from tests.support.labels import answered, attempt_score, judgement
 from tests.support.records import score
 from tests.support.traces import evaluation, verified, write_trace
-from tests.web.test_fragments import MARKUP, region
-from tests.web.test_record_pages import words
+from tests.web.regions import MARKUP, region, words
 
 
 def posts(reply, route):

@@ -4,8 +4,7 @@ from studio.web.routes import evaluator
 from tests.support.projects import POLICY
 from tests.support.records import record, score
 from tests.support.traces import evaluation, recorded, span, trace_id, write_trace
-from tests.web.test_fragments import MARKUP, region
-from tests.web.test_record_pages import words
+from tests.web.regions import MARKUP, region, words
 
 
 def page(client, name="short", **options):

@@ -1,6 +1,5 @@
 import json
 import re
-from html import unescape
 
 import pytest
 
@@ -8,7 +7,7 @@ from studio.playground.claims import Claim
 from studio.runtime.evaluation.policy import definition_digest
 from tests.support.projects import POLICY, one_node
 from tests.support.records import record, score
-from tests.web.test_fragments import MARKUP, change, region
+from tests.web.regions import MARKUP, change, region, words
 
 PAGES = [
     {"kind": "runs"},
@@ -21,12 +20,6 @@ PAGES = [
     {"kind": "evaluator", "subject": MARKUP, "options": {"samples": "errored", "runs": "all"}},
     {"kind": "evaluator", "subject": "short", "options": {"policy": "?", "node": "?", "page": "x"}},
 ]
-
-
-def words(client, name="page", **page):
-    reply = region(client, name, page=page or None)
-    assert reply.status_code == 200
-    return " ".join(unescape(re.sub(r"<[^>]*>", " ", reply.text)).split())
 
 
 def test_pages_take_any_options_create_nothing_and_keep_markup_as_text(client, project):

@@ -17,9 +17,9 @@ from tests.experiments.datasets import case
 from tests.support.commands import run_studio
 from tests.support.effort import effort
 from tests.support.projects import POLICY, contents, one_node
+from tests.support.saves import versions
 from tests.support.servers import studios
 from tests.support.waiting import eventually
-from tests.workspace.test_saving import versions
 
 WRITERS = 50
 

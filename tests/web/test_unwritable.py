@@ -22,7 +22,7 @@ from studio.workspace.project import Project
 from tests.support.commands import run_studio
 from tests.support.effort import effort
 from tests.support.projects import GRAPH, PLAIN, contents, write_files
-from tests.workspace.test_saving import save, versions
+from tests.support.saves import save, versions
 
 PATH = "app/graph.py"
 FILES = PLAIN | {PATH: GRAPH + "# A long file needs many pages of the disk.\n" * 1200}

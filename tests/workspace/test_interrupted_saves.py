@@ -18,9 +18,9 @@ from studio.workspace.writing import history
 from tests.support.commands import run_studio
 from tests.support.effort import effort
 from tests.support.projects import PLAIN, contents, write_files
+from tests.support.saves import save, versions
 from tests.workspace.save_steps import SAVES, before_each_step, importing
 from tests.workspace.test_editing import step, wire
-from tests.workspace.test_saving import save, versions
 
 REPOSITORY = Path(__file__).parents[2]
 FILES = PLAIN | {"a.py": "a = 0\n", "b.py": "b = 1\n", "other.py": ""}

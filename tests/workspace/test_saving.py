@@ -7,16 +7,7 @@ import pytest
 from studio.workspace.errors import BadEncoding, BadSyntax, Conflict, FileAccessFailed, TooLarge
 from studio.workspace.writing import history
 from studio.workspace.writing.saving import restore, save_text
-
-
-def save(project, path, text):
-    return save_text(
-        project, path, text, project.files.read(path).checksum, history.Cause("a test")
-    )
-
-
-def versions(project):
-    return [history.read_version(project, v.id)[1].content for v in history.list_versions(project)]
+from tests.support.saves import save, versions
 
 
 @pytest.mark.parametrize(

@@ -20,8 +20,8 @@ from e2e.servers import Forked, started_afresh
 from studio.experiments.runs.records import read_dataset_run
 from studio.store.tables import RepeatRow, RunRow
 from studio.workspace.project import Project
+from tests.benchmarks.commands import resident
 from tests.benchmarks.measuring import Amount
-from tests.benchmarks.targets.clicks import resident
 from tests.benchmarks.targets.dataset_run import AT_ONCE, NODE, with_cases
 from tests.support.projects import write_files
 from tests.support.waiting import eventually

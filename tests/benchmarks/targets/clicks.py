@@ -5,7 +5,6 @@ in whichever region. The tour is made twice on a new server: the first has every
 Each project has runs and a dataset run. Memory is read after one more run, from the Playground.
 """
 
-import subprocess
 import tempfile
 from pathlib import Path
 from statistics import median
@@ -19,7 +18,7 @@ from tests.benchmarks.browsing import (
     opened,
     wait_for,
 )
-from tests.benchmarks.commands import run_in
+from tests.benchmarks.commands import children, resident, run_in
 from tests.benchmarks.measuring import Amount
 from tests.experiments.datasets import case
 from tests.support.large_flows import chain, large_flow
@@ -105,17 +104,6 @@ def figures(project, first, later):
         yield Amount("The median click", median(seconds for seconds, _ in others), "s")
     saves = [seconds for seconds, name in first + later if name == SAVE]
     yield Amount(f"{project}: {SAVE}, to the last region", median(saves), "s", ANSWER_SECONDS)
-
-
-def resident(pid):
-    """In MiB."""
-    shown = subprocess.run(["ps", "-o", "rss=", "-p", str(pid)], capture_output=True, check=True)
-    return int(shown.stdout) / 1024
-
-
-def children(pid):
-    lines = subprocess.check_output(["ps", "-A", "-o", "ppid=,pid="], text=True).splitlines()
-    return [child for parent, child in map(str.split, lines) if int(parent) == pid]
 
 
 def use(browser, project, root, clicks):

@@ -15,7 +15,7 @@ from studio.runtime.serving.parts import Content
 from studio.runtime.serving.tasks.ledger import Arrival, Ledger, thread_prefix
 from studio.runtime.serving.tasks.refusals import NotNow
 from studio.runtime.serving.tasks.task import Said
-from tests.runtime.serving.test_store import counting_flow
+from tests.runtime.serving.calling import counting_flow
 from tests.support.postgres import query
 from tests.support.waiting import eventually
 

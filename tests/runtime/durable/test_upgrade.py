@@ -10,8 +10,7 @@ from studio.runtime.durable import StoreError, location
 from studio.runtime.durable.inbox import Inbox
 from studio.runtime.serving import agent_card
 from tests.runtime.conftest import ROOT
-from tests.runtime.serving.calling import Caller, text
-from tests.runtime.serving.test_store import counting_flow
+from tests.runtime.serving.calling import Caller, counting_flow, text
 from tests.support.commands import run_studio
 from tests.support.postgres import name_in, new_database, query
 

@@ -10,6 +10,7 @@ from studio.runtime.orchestrator import (
     AgenticExecutor,
     CallTool,
     Finish,
+    HumanReviewPort,
     VerificationLoop,
     rules_workflow,
 )
@@ -152,3 +153,12 @@ class Desk:
         return [
             (each.status, each.source, each.text) for each in (await self.work()).memory.results
         ]
+
+
+class Reviewers(HumanReviewPort):
+    def __init__(self, *decisions):
+        self.decisions, self.asked = list(decisions), []
+
+    def review(self, candidate):
+        self.asked.append(candidate.id)
+        return next_in(self.decisions)

@@ -17,9 +17,8 @@ from studio.runtime.orchestrator import (
 from studio.runtime.serving import InputRequired, TurnFailed
 from studio.runtime.tracing import TraceBackend, trace, use_trace_backend
 from tests.runtime.conftest import Recorder
-from tests.runtime.orchestrator.desk import LOOKUP, REFUND, Death, next_in
+from tests.runtime.orchestrator.desk import LOOKUP, REFUND, Death, Reviewers, next_in
 from tests.runtime.orchestrator.gated import FAIL, HOPELESS, PASS, SLOW, verdict
-from tests.runtime.orchestrator.test_finishing import Reviewers
 
 
 def broken(completion):

@@ -1,18 +1,9 @@
 import pytest
 
 from studio.runtime.evaluation import AgentCallResult
-from studio.runtime.orchestrator import FinalResponse, HumanReviewPort, ReviewDecision
+from studio.runtime.orchestrator import FinalResponse, ReviewDecision
 from studio.runtime.serving import TurnFailed
-from tests.runtime.orchestrator.desk import LOOKUP, CallTool, next_in
-
-
-class Reviewers(HumanReviewPort):
-    def __init__(self, *decisions):
-        self.decisions, self.asked = list(decisions), []
-
-    def review(self, candidate):
-        self.asked.append(candidate.id)
-        return next_in(self.decisions)
+from tests.runtime.orchestrator.desk import LOOKUP, CallTool, Reviewers
 
 
 async def test_hooks_run_in_order_after_the_verdict_and_before_memory_is_accepted(desk):

@@ -6,8 +6,7 @@ from studio.runtime.durable.inbox import Inbox
 from studio.runtime.durable.location import configured_store
 from studio.runtime.orchestrator import OrchestratorConfigError, ReviewDecision, ReviewInbox
 from studio.runtime.verification.review.records import Decision
-from tests.runtime.orchestrator.desk import LOOKUP, Death
-from tests.runtime.orchestrator.test_finishing import Reviewers
+from tests.runtime.orchestrator.desk import LOOKUP, Death, Reviewers
 
 
 async def test_an_evaluators_review_waits_in_the_inbox_with_all_that_led_to_it(desk):

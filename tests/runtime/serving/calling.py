@@ -11,6 +11,8 @@ from contextvars import copy_context
 
 import httpx
 import uvicorn
+from langgraph.graph import START, MessagesState, StateGraph
+from langgraph.types import interrupt
 
 METHODS_0_3 = {
     "SendMessage": "message/send",
@@ -104,3 +106,12 @@ def on_loopback(app):
         finally:
             server.should_exit = True
             thread.join()
+
+
+def counting_flow():
+    def count(chat):
+        if chat["messages"][-1].content == "ask":
+            interrupt("Sure?")
+        return {"messages": [("ai", str(len(chat["messages"])))]}
+
+    return StateGraph(MessagesState).add_node(count).add_edge(START, "count").compile()

@@ -13,8 +13,7 @@ from studio.runtime.serving.agents import Agent
 from studio.runtime.serving.parts import Content
 from studio.runtime.serving.tasks import ledger, service, worker
 from studio.runtime.serving.turns import Completed
-from tests.runtime.serving.calling import remark, state, text, until
-from tests.runtime.serving.test_store import counting_flow
+from tests.runtime.serving.calling import counting_flow, remark, state, text, until
 from tests.support.postgres import cut_connections, outage, query
 
 

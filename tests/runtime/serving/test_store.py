@@ -4,14 +4,12 @@ from pathlib import Path
 
 import pytest
 from langgraph.checkpoint.serde.jsonplus import JsonPlusSerializer
-from langgraph.graph import START, MessagesState, StateGraph
-from langgraph.types import interrupt
 
 from studio.runtime.durable import StoreError
 from studio.runtime.durable.serialising import strict_serialiser
 from studio.runtime.evaluation import RuntimeOutput
 from studio.runtime.serving import agent_card
-from tests.runtime.serving.calling import state, text
+from tests.runtime.serving.calling import counting_flow, state, text
 
 STORE = Path(".studio/durable.db")
 
@@ -19,15 +17,6 @@ STORE = Path(".studio/durable.db")
 def sql(statement, path=STORE):
     with closing(sqlite3.connect(path)) as connection, connection:
         return connection.execute(statement).fetchall()
-
-
-def counting_flow():
-    def count(chat):
-        if chat["messages"][-1].content == "ask":
-            interrupt("Sure?")
-        return {"messages": [("ai", str(len(chat["messages"])))]}
-
-    return StateGraph(MessagesState).add_node(count).add_edge(START, "count").compile()
 
 
 async def test_the_store_is_kept_out_of_git_and_can_be_moved(serve, monkeypatch, tmp_path):
