@@ -17,7 +17,7 @@ from studio.web.feed import Feed
 from studio.workspace.flow import Flow
 from studio.workspace.live import LiveSurvey
 from studio.workspace.project import Project
-from studio.workspace.watching import Changes, watch_project
+from studio.workspace.watching import Changes, records_mark, watch_project
 from studio.workspace.writing.saving import Saved
 
 
@@ -37,6 +37,7 @@ class Workbench:
         self.watch_error: str | None = None
         self._python = python
         self._announced: dict[str, str] = {}
+        self._announced_records: tuple[int, int] | None = None
         self._stopping = threading.Event()
         self._watcher = threading.Thread(target=self._watch, name="watcher", daemon=True)
         self._inbox_watcher = threading.Thread(target=self._watch_inbox, name="inbox", daemon=True)
@@ -77,12 +78,15 @@ class Workbench:
         """Show our own save at once, without waiting for the watcher."""
         if saved.changed:
             self._announced[saved.file.path] = saved.file.checksum
+            self._announced_records = records_mark(self.project)
             self.changed(Changes(frozenset({saved.file.path}), records=True))
 
     def noticed(self, changes: Changes) -> None:
         """The watcher also reports our own saves, for which every region would be fetched twice."""
         files = changes.files and frozenset(filter(self._is_news, changes.files))
-        self.changed(replace(changes, files=files))
+        mark = records_mark(self.project)
+        is_news = files is None or mark is None or mark != self._announced_records
+        self.changed(replace(changes, files=files, records=changes.records and is_news))
 
     def changed(self, changes: Changes) -> None:
         if changes.files is None or changes.files:

@@ -10,6 +10,8 @@ from watchfiles import watch
 from studio.workspace.files import is_served
 from studio.workspace.project import DATABASE_NAME, STATE_FOLDER, Project
 
+_DATABASE_LOG = f"{DATABASE_NAME}-wal"
+
 
 @dataclass(frozen=True, slots=True)
 class Changes:
@@ -32,6 +34,15 @@ def watch_project(project: Project, stop: threading.Event) -> Iterator[Changes]:
             yield from _watch_folders(project, stop)
         except FileNotFoundError:
             stop.wait(0.1)  # A folder went away between listing and watching it.
+
+
+def records_mark(project: Project) -> tuple[int, int] | None:
+    """It differs once the database has been written to. `None` if there is no telling."""
+    try:
+        log = (project.root / STATE_FOLDER / _DATABASE_LOG).stat()
+    except OSError:
+        return None
+    return log.st_mtime_ns, log.st_size
 
 
 def _watch_folders(project: Project, stop: threading.Event) -> Iterator[Changes]:
@@ -57,7 +68,7 @@ def _watch_folders(project: Project, stop: threading.Event) -> Iterator[Changes]
         own = (place for place in places if place.parent != project.root / STATE_FOLDER)
         paths = (place.relative_to(project.root).as_posix() for place in own)
         files = frozenset(filter(is_served, paths))
-        records = any(place.name == f"{DATABASE_NAME}-wal" for place in places)
+        records = any(place.name == _DATABASE_LOG for place in places)
         # A `.env` is in no list of files, and yet the status bar follows it.
         if index == 0 or any(place.name == ".env" for place in places):
             yield Changes(None, records=True)

@@ -5,9 +5,8 @@ from urllib.parse import quote
 
 from studio.web.workbench import Workbench
 from studio.workspace.watching import Changes
-from studio.workspace.writing.history import Cause
-from studio.workspace.writing.saving import save_text
 from tests.support.projects import GRAPH
+from tests.support.saves import save
 from tests.support.waiting import eventually
 from tests.web.regions import MARKUP, change, region
 
@@ -84,19 +83,26 @@ def test_our_own_save_is_announced_once_and_an_outside_edit_after_it_is_not_miss
     bench, heard = Workbench(project), []
     bench.feed.publish = lambda changes: heard.extend(changes.files or ())
 
-    def save(text):
-        old = project.files.read("app/graph.py")
-        saved = save_text(project, old.path, text, old.checksum, Cause("a test"))
-        bench.saved(saved)
-        return frozenset({old.path})
-
-    bench.noticed(Changes(save(f"{GRAPH}# One.\n")))
+    paths = frozenset({"app/graph.py"})
+    bench.saved(save(project, "app/graph.py", f"{GRAPH}# One.\n"))
+    bench.noticed(Changes(paths))
     assert heard == ["app/graph.py"]
-    paths = save(f"{GRAPH}# Two.\n")
+    bench.saved(save(project, "app/graph.py", f"{GRAPH}# Two.\n"))
     (root / "app/graph.py").write_text(GRAPH.replace('"answer"', '"reply"'))
     bench.noticed(Changes(paths))
     assert heard == ["app/graph.py"] * 3
     assert [node.id for node in bench.flow(None).graph.nodes] == ["reply"]
+
+
+def test_the_history_of_our_own_save_is_announced_once_and_a_later_record_is_not_missed(project):
+    bench, heard = Workbench(project), []
+    bench.feed.publish = lambda changes: heard.append(changes.records)
+    bench.saved(save(project, "app/graph.py", f"{GRAPH}# One.\n"))
+    bench.noticed(Changes(frozenset(), records=True))
+    assert heard == [True, False]
+    save(project, "app/graph.py", f"{GRAPH}# Two, as from another process.\n")
+    bench.noticed(Changes(frozenset(), records=True))
+    assert heard == [True, False, True]
 
 
 def test_a_damaged_database_is_explained_and_the_flow_is_still_drawn(client, root):

@@ -58,7 +58,7 @@ def growth(whose, unit, readings):
     for done, size in readings.items():
         yield Amount(f"{whose} after {done:,} {unit}", size, "MiB")
     first, *_, last = readings.values()
-    yield Amount("Its growth", round(last - first, 1), "MiB", at_most=FLAT_MIB)
+    yield Amount("Its growth", round(last - first, 1) or 0, "MiB", at_most=FLAT_MIB)
 
 
 def playground_runs():
