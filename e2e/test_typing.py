@@ -76,3 +76,16 @@ def test_no_reply_or_closing_key_disturbs_a_composition(open_studio, page):
     expect(page.locator("#page")).to_have_text("Loading…")
     page.unroute("**/_ui/page")
     expect(search).to_be_visible()
+
+
+def test_a_docstring_typed_key_by_key_gets_no_spare_quotes(open_studio, page):
+    studio = open_studio(PLAIN)
+    studio.open_file("app/evaluation.py")
+    page.keyboard.press("Control+End")
+    typed = ['"""Say "hi" now."""', "r'''Hi.'''", '""""""', '"Hi."', 'f"""{1}."""']
+    for line in typed:
+        page.keyboard.type(line)
+        page.keyboard.press("Escape")
+        page.keyboard.press("Enter")
+    studio.save_file()
+    assert studio.read("app/evaluation.py").splitlines()[-len(typed) :] == typed

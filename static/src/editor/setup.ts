@@ -27,6 +27,7 @@ import {
 } from "@codemirror/view";
 import { tags } from "@lezer/highlight";
 import { find } from "../dom";
+import { steppingOverTripleQuotes } from "./quotes";
 
 const WORKBENCH_KEYS = ["Mod-Enter", "Ctrl-k"];
 const PROSE = ["Comment", "String", "FormatString", "Escape"];
@@ -59,7 +60,7 @@ const typingOverLines = EditorView.domEventHandlers({
 });
 
 function language(path: string): Extension {
-  if (path.endsWith(".py")) return [python(), closeBrackets()];
+  if (path.endsWith(".py")) return [python(), closeBrackets(), steppingOverTripleQuotes];
   if (path.endsWith(".toml")) return StreamLanguage.define(toml);
   if (path.endsWith(".json")) return [StreamLanguage.define(json), EditorView.lineWrapping];
   return EditorView.lineWrapping;
