@@ -1,6 +1,7 @@
 // What Run, a sample and Ctrl+Enter start.
 import { closest, find, findAll } from "../dom";
 import type { CodeEditor } from "../editor/code-editor";
+import { draftedNodes } from "../inspector";
 import { go } from "../navigation";
 import { toast } from "../prompts";
 import { onViewChange, view } from "../view";
@@ -88,9 +89,12 @@ function sendMessage(): void {
 }
 
 function warnOfUnsaved(): void {
+  // The canvas keeps a node's dot for a moment after its save, and a draft may outlast its node.
+  const drafted = draftedNodes().map((path) => path.filter(Boolean).join("/"));
+  const dotted = findAll(".card:has(> .unsaved)").map((card) => card.dataset.node);
   const unsaved = [
     ...findAll<CodeEditor>("code-editor").flatMap(({ dirty, path }) => (dirty ? [path] : [])),
-    ...findAll(".card:has(> .unsaved)").map((card) => card.dataset.node),
+    ...drafted.filter((path) => dotted.includes(path)),
   ];
   if (unsaved.length) toast(`This run leaves out unsaved changes to ${unsaved.join(", ")}.`);
 }
