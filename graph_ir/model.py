@@ -147,6 +147,9 @@ class Provenance:
     """Whether `read_servers` gave the name."""
 
 
+_OUTPUTS = frozenset({"messages", "output", "output_text", "output_data", "output_files"})
+
+
 @dataclass(frozen=True, slots=True)
 class Graph:
     name: str
@@ -181,6 +184,11 @@ class Graph:
     @property
     def is_server(self) -> bool:
         return self.kind != "flow"
+
+    @property
+    def needs_output_key(self) -> bool:
+        """Whether its state is known to have no field in which evaluators find an output."""
+        return bool(self.state_fields) and _OUTPUTS.isdisjoint(it.name for it in self.state_fields)
 
     def node(self, path: str) -> Node | None:
         """Find a node by its id or, inside subgraphs, by `outer/inner`."""

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Collection, Sequence
 
 import graph_ir
-from graph_ir import Catalog, EditRefused, SourceError, Sources
+from graph_ir import Catalog, Diagnostic, EditRefused, SourceError, Sources
 from graph_ir.model import EvaluatorKind
 from studio.workspace.errors import NameTaken, UnsafeEdit
 from studio.workspace.project import Project
@@ -37,6 +37,18 @@ def starter_catalog(path: str, but: Collection[str]) -> Catalog:
     """What creating the file would offer. A name that is wired already means something else."""
     found = graph_ir.read_catalog(Sources({path: STARTER_POLICY}.get, ("",), path))
     return Catalog(path, tuple(entry for entry in found.evaluators if entry.ref not in but))
+
+
+def require_in_starter(path: str, refs: Sequence[str]) -> None:
+    """For a project with no policy file, which attaching one of the starter's evaluators makes."""
+    offered = [entry.ref for entry in starter_catalog(path, but=()).evaluators]
+    for ref in refs:
+        if ref not in offered:
+            message = (
+                f"There is no {path} yet. Write that file and declare `{ref}` in it, or attach "
+                f"{' or '.join(offered)}, which creates it."
+            )
+            raise UnsafeEdit(Diagnostic("error", "unknown_evaluator", message, path, 1))
 
 
 def require_free_name(project: Project, path: str) -> None:

@@ -165,3 +165,33 @@ def test_history_lists_shows_and_restores(studio, root):
     studio("history", "restore", str(version["id"]))
     assert (root / "app/graph.py").read_text() == GRAPH
     assert len(studio("history", "list", "app/graph.py", "--json")["versions"]) == 2
+
+
+def test_a_state_without_messages_is_told_to_name_its_output(studio, root):
+    graph = GRAPH.replace("(MessagesState)", "(State)").replace(
+        'def answer(state):\n    return {"messages": [("ai", "Hello.")]}',
+        "class State(TypedDict):\n    question: str\n    reply: str\n\n\n"
+        'def answer(state):\n    return {"reply": "Hello."}',
+    )
+    write_files(root, {"app/graph.py": f"from typing import TypedDict\n{graph}"})
+    assert "--output-key: question, reply." in studio("wire", "answer", "ready")
+    assert "node 'answer', in which no text was found" in studio("run", "--input", "Hi")
+    assert "Note" not in studio("wire", "answer", "ready", "short", "--output-key", "reply")
+    assert "no text was found" not in studio("run", "--input", "Hi")
+
+
+def test_a_missing_policy_file_is_said_to_be_missing(studio, root):
+    (root / "app/evaluation.py").unlink()
+    assert "app/evaluation.py, which does not exist yet" in studio("catalog")
+    refusal = studio("wire", "answer", "mine", status=1)
+    assert "There is no app/evaluation.py yet" in refusal
+    assert "[unknown_evaluator]" in refusal
+    assert not (root / "app/evaluation.py").exists()
+
+
+def test_a_failed_run_gives_its_code_and_only_the_projects_frames_of_a_syntax_error(studio, root):
+    studio("wire", "answer", "ready")
+    write_files(root, {"app/evaluation.py": "def broken(:\n"})
+    printed = studio("run", "--input", "Hi", status=1)
+    assert "app/evaluation.py:1: SyntaxError: invalid syntax [import_error]" in printed
+    assert printed.count('File "') == 2

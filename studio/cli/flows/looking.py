@@ -57,6 +57,7 @@ def catalog(
     with output.opened(project, file, as_json) as opened:
         survey = survey_project(opened)
         found = survey.flow(graph).catalog if graph else survey.catalog
+        absent = "" if (opened.root / found.file).exists() else ", which does not exist yet"
     problems = [problem for problem in survey.diagnostics if problem.file == found.file]
     if as_json:
         output.print_json(
@@ -71,7 +72,7 @@ def catalog(
             headings = ["Reference", "Kind", "Score name", "Threshold", "Version", "Judge", "At"]
             output.print_table(headings, map(_entry_row, found.evaluators))
         elif not problems:
-            output.say(f"No evaluators in {found.file}.")
+            output.say(f"No evaluators in {found.file}{absent}.")
         output.print_diagnostics(problems, to_stderr=True)
     raise typer.Exit(output.FAILED if set(problems) & set(survey.broken) else 0)
 

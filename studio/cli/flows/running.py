@@ -172,7 +172,8 @@ def print_run(project: Project, run: Run) -> None:
         advice = "\nRetry it in `studio open`." * run.failure.retryable
         output.say(f"{_located(run.failure)} [{run.failure.code}]{advice}", to_stderr=True)
     elif run.failure:
-        output.say(run.failure.traceback + _located(run.failure), to_stderr=True)
+        failure = run.failure
+        output.say(f"{failure.traceback}{_located(failure)} [{failure.code}]", to_stderr=True)
     output.say(f"Run {run.id} {run.status}.")
 
 

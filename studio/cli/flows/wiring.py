@@ -74,7 +74,14 @@ def wire(
         saved = plan.changes and not dry_run
         if saved:
             apply(opened, plan)
-        fields = {field.name for field in edit.graph_of(node).state_fields}
+        around = edit.graph_of(node)
+    fields = [field.name for field in around.state_fields]
+    if refs and around.needs_output_key and not wanted.output_key:
+        output.say(
+            "Note: the state has no `messages`, so evaluators will see no output text. Name the "
+            f"field that holds it with --output-key: {', '.join(fields)}.",
+            to_stderr=True,
+        )
     for key in filter(None, (input_key, output_key)):
         if fields and key not in fields:
             output.say(

@@ -77,7 +77,11 @@ class ProjectCode:
             frames.append((error.filename, error.lineno))
             text = error.msg
         first = next((i for i, frame in enumerate(frames) if self.place([frame])), 0)
-        report.stack = traceback.StackSummary.from_list(report.stack[first:])
+        shown = report.stack[first:]
+        if isinstance(error, SyntaxError) and self.place(frames[-1:]):
+            # The other frames are the import system's, and our loader's.
+            shown = [frame for frame in shown if self.place([(frame.filename, frame.lineno)])]
+        report.stack = traceback.StackSummary.from_list(shown)
         message = f"{type(error).__name__}: {text}".removesuffix(": ")
         if isinstance(error, ModuleNotFoundError):
             message += f". The flow ran with {sys.executable}: install it there, or use --python."

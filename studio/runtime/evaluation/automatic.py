@@ -5,6 +5,7 @@ import logging
 import os
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Literal, TypeAlias
 
 from studio.runtime.evaluation import background
@@ -15,7 +16,7 @@ from studio.runtime.evaluation.copies import detached_context
 from studio.runtime.evaluation.errors import ProjectionError
 from studio.runtime.evaluation.projection import project
 from studio.runtime.evaluation.recording import start_recording
-from studio.runtime.evaluation.result import checked_fraction
+from studio.runtime.evaluation.result import checked_fraction, outcome_of
 from studio.runtime.evaluation.spec import Spec, checked_timeout, read_specs
 from studio.runtime.tracing.backend import current_backend
 from studio.runtime.tracing.spans import open_observation
@@ -114,6 +115,9 @@ class _Job:
             self._recording.finish(attempts)
         else:
             self._log_errors(attempts)
+        outcomes = (outcome_of(each.result, each.spec.threshold) for each in attempts)
+        if "failed" in outcomes and self.context.output_unread:
+            _warn_of_no_text(self._place)
         self.leave()
 
     def leave(self) -> None:
@@ -131,6 +135,16 @@ class _Job:
                     attempt.result.error_code,
                     type(attempt.error).__name__,
                 )
+
+
+@lru_cache(maxsize=1024)
+def _warn_of_no_text(place: str) -> None:
+    """Once, as its evaluators may read `context.output` and need no text."""
+    logger.warning(
+        "An evaluator failed the output of %s, in which no text was found. If it reads "
+        "context.output_text, name the field that holds the text with output_key.",
+        place,
+    )
 
 
 def _job_to_wait_for(

@@ -16,8 +16,6 @@ from studio.workspace.errors import Refused
 from studio.workspace.flow import Flow
 from studio.workspace.writing.editing import FlowEdit, Plan, apply, find_graph, find_node
 
-_PROJECTED = {"messages", "output", "output_text", "output_data", "output_files"}
-
 router = APIRouter(prefix="/_ui")
 
 
@@ -93,7 +91,7 @@ def show(
         harness=HarnessForm(node.harness, draft.harness),
         strategies=[entry.ref for entry in flow.catalog.evaluators],
         state_fields=fields,
-        is_plain_state=bool(fields) and _PROJECTED.isdisjoint(fields),
+        is_plain_state=graph.needs_output_key,
         targets=[*(other.id for other in graph.nodes), END],
         records=node_records(bench, view, flow, focus.path),
         plan=plan,

@@ -22,7 +22,12 @@ from graph_ir import (
 from studio.workspace.errors import Conflict, InvalidInput, NotFound, Refused, UnsafeEdit
 from studio.workspace.files import SourceFile
 from studio.workspace.flow import Flow
-from studio.workspace.policy import STARTER_POLICY, create_policy, require_free_name
+from studio.workspace.policy import (
+    STARTER_POLICY,
+    create_policy,
+    require_free_name,
+    require_in_starter,
+)
 from studio.workspace.project import Project
 from studio.workspace.reading import Reading
 from studio.workspace.survey import survey_project
@@ -127,6 +132,7 @@ class FlowEdit:
         if self._reading.exists(policy) or not attaches:
             return self._plan(cause, graph_ir.wire, self._sources, self.flow.graph, path, wanted)
         require_free_name(self._project, policy)
+        require_in_starter(policy, [it for it in wanted.evaluators if it not in current.evaluators])
         sources = self._sources.with_text(policy, STARTER_POLICY)
         plan = self._plan(cause, graph_ir.wire, sources, self.flow.graph, path, wanted)
         return replace(plan, new_policy=Patch(policy, "", STARTER_POLICY))
