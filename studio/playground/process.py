@@ -13,7 +13,7 @@ from pydantic import ValidationError
 
 from studio.playground.launch import Setup
 from studio.playground.places import project_file
-from studio.playground.protocol import EVENTS, Event, Order, Place, Step, encode
+from studio.playground.protocol import EVENTS, NAMES, Event, InCase, Order, Place, Step, encode
 from studio.workspace.tether import Tether
 
 MAX_LOG_BYTES = 200_000
@@ -119,7 +119,12 @@ class WorkerProcess:
         events = []
         for line in lines:
             try:
-                events.append(EVENTS.validate_json(self._keys.hide_in_bytes(line)))
+                event = EVENTS.validate_json(line)
             except ValidationError:
                 self._dump.append(line[:2_000])
+                continue
+            # A case is checked against what the flow really did, and hidden once it has a result.
+            if not isinstance(event, InCase) and self._keys.occur_in(line):
+                event = self._keys.hide_within(event, but=NAMES)
+            events.append(event)
         return events

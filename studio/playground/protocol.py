@@ -24,6 +24,21 @@ LEVEL = 6
 Outcome = Literal["passed", "failed", "unjudged", "not_evaluated", "errored"]
 VisitStatus = Literal["running", "completed", "failed", "interrupted", "stopped"]
 
+NAMES = frozenset(
+    {
+        "node",
+        "visit",
+        "inside",
+        "source",
+        "target",
+        "name",
+        "field",
+        "file",
+        "policies",
+        "libraries",
+    }
+)
+"""Fields that name a part of the project. They stay whole even if a password is spelt the same."""
 
 VisitKey = tuple[str, int]
 """A node's path, and which of its visits in the run."""

@@ -5,8 +5,10 @@ import json
 import logging
 import os
 import re
-from collections.abc import Iterable, Iterator, Mapping
-from typing import Self
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from dataclasses import fields, is_dataclass, replace
+from functools import lru_cache
+from typing import Any, Self, TypeVar
 from urllib.parse import quote, unquote
 
 MARKER = "[key]"
@@ -16,10 +18,13 @@ LONG_KEY_CHARS = 20
 _SECRET = re.compile(
     r"(token|secret|password|passwd|authorization|(api|access|secret|private)[_-]?key)$", re.I
 )
-# Most are keys, but OUTPUT_KEY names a field.
+# Most are keys, but OUTPUT_KEY names a field. In a name, digits come only at a word's end.
 _PERHAPS_SECRET = re.compile(r"key$", re.I)
+_RANDOM = re.compile(r"\d[A-Za-z]|^sk-")
 _LOGIN = re.compile(r"://([^\s/:@]*):([^\s/]+)@")
 _PAIR = re.compile(r"(?<![\w-])([\w-]++)=(?:(?:bearer|basic)(?:\s|%20))?([^\s&,;]+)", re.I)
+
+_T = TypeVar("_T")
 
 
 class Keys:
@@ -46,15 +51,43 @@ class Keys:
             text = text.replace(spelling, MARKER)
         return text
 
+    def hide_within(self, value: _T, but: Collection[str] = ()) -> _T:
+        """In each text of a JSON value or a dataclass, except in the fields named in `but`."""
+
+        def hidden(each: Any) -> Any:
+            if isinstance(each, str):
+                return self.hide(each)
+            if isinstance(each, dict):
+                return {
+                    self.hide(name) if isinstance(name, str) else name: hidden(item)
+                    for name, item in each.items()
+                }
+            if isinstance(each, list | tuple):
+                return type(each)(map(hidden, each))
+            if is_dataclass(each) and not isinstance(each, type):
+                names = (it.name for it in fields(each) if it.name not in but)
+                return replace(each, **{name: hidden(getattr(each, name)) for name in names})
+            return each
+
+        return hidden(value) if self._spellings else value
+
+    def occur_in(self, data: bytes) -> bool:
+        return any(spelling in data for spelling in self._encoded)
+
     def hide_in_bytes(self, data: bytes) -> bytes:
         for spelling in self._encoded:
             data = data.replace(spelling, MARKER.encode())
         return data
 
 
-def without_keys(text: str) -> str:
-    """With those of this process's environment hidden."""
-    return Keys.among(os.environ.copy()).hide(text)
+def without_keys(value: _T) -> _T:
+    """A text or a JSON value, with those of this process's environment hidden."""
+    return _keys_among(tuple(os.environ.copy().items())).hide_within(value)
+
+
+@lru_cache(maxsize=1)
+def _keys_among(environment: tuple[tuple[str, str], ...]) -> Keys:
+    return Keys.among(dict(environment))
 
 
 def keyless_logger(name: str) -> logging.Logger:
@@ -91,7 +124,7 @@ def _in(name: str, value: str) -> Iterator[str]:
 def _is_key(name: str, value: str) -> bool:
     """A stand-in such as `not-needed` or `postgres` is none: hiding it would change answers."""
     is_long, is_secret = len(value) >= LONG_KEY_CHARS, _SECRET.search(name)
-    if not (is_secret or (is_long and _PERHAPS_SECRET.search(name))):
+    if not (is_secret or (is_long and _PERHAPS_SECRET.search(name) and _RANDOM.search(value))):
         return False
     # Digits alone could be any number in a record.
     return any(map(str.isalpha, value)) and (is_long or any(map(str.isdigit, value)))

@@ -3,7 +3,9 @@ import logging
 
 import pytest
 
+from studio.runtime.evaluation import EvaluationResult, evaluate, evaluator
 from studio.runtime.hiding import Keys, keyless_logger
+from studio.runtime.tracing import JsonlBackend, trace, use_trace_backend
 
 KEY = "sk-0123456789"
 
@@ -14,7 +16,7 @@ KEY = "sk-0123456789"
         ("OPENAI_API_KEY", f" {KEY}\n", KEY),
         ("hf_token", KEY, KEY),
         ("PGPASSWORD", "correct horse battery staple", "correct horse battery staple"),
-        ("AZURE_OPENAI_KEY", "f" * 32, "f" * 32),
+        ("AZURE_OPENAI_KEY", "0f" * 16, "0f" * 16),
         ("DATABASE_URL", "postgresql://me:p%40ssw0rd@db/app", "p@ssw0rd"),
         ("JUDGE_BASE_URL", "http://me:passw0rd@judge/v1", "bWU6cGFzc3cwcmQ="),
         ("JUDGE_BASE_URL", f"http://judge/v1?v=1&api-key={KEY}&n=2", KEY),
@@ -35,6 +37,8 @@ def test_a_key_is_known_by_its_name_or_its_place(name, value, key):
         ("POSTGRES_PASSWORD", "12345678"),
         ("DATABASE_URL", "postgresql://postgres:postgres@db/app"),
         ("OUTPUT_KEY", "answer_v2"),
+        ("PARTITION_KEY", "customer_support_tickets"),
+        ("CACHE_KEY", "reports/2024/summary_v2_final"),
         ("JUDGE_MODEL", "qwen3-coder-30b-a3b-instruct"),
     ],
 )
@@ -58,3 +62,15 @@ def test_a_log_loses_the_key_in_its_message_and_in_its_traceback(monkeypatch, ca
     error = ValueError(f"100% wrong: {KEY}")
     keyless_logger("tests.keyless").log(logging.ERROR, "Failed: %s", error, exc_info=error)
     assert caplog.text.endswith("Failed: 100% wrong: [key]\nValueError: 100% wrong: [key]\n")
+
+
+async def test_a_trace_loses_the_key_that_an_evaluator_quotes(monkeypatch, tmp_path):
+    monkeypatch.setenv("OPENAI_API_KEY", KEY)
+    said = EvaluationResult(0.0, f"Refused: {KEY}", {"errors": [KEY]})
+    backend = JsonlBackend(tmp_path / "trace.jsonl")
+    with use_trace_backend(backend), trace("turn"):
+        await evaluate("Hi", using=[evaluator("quotes")(lambda context: said)])
+    backend.flush()
+    written = (tmp_path / "trace.jsonl").read_text()
+    assert "Refused: [key]" in written
+    assert KEY not in written

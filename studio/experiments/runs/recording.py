@@ -14,13 +14,15 @@ from studio.experiments.runs.scoring import score_repeat
 from studio.experiments.runs.terms import SEEN, Seen
 from studio.experiments.runs.underway import Underway
 from studio.experiments.summary import result_of
-from studio.playground.protocol import Loaded, Ready
+from studio.playground.protocol import NAMES, Loaded, Ready
+from studio.runtime.hiding import Keys
 from studio.store.tables import DatasetRunRow
 from studio.workspace.flow import Flow
 from studio.workspace.project import Project
 
 WRITE_SECONDS = 0.05
 """Results that come closer together than this share a transaction."""
+_NAMES = NAMES | {"case", "first_failing_node", "routes"}
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -52,13 +54,14 @@ class DatasetRecording:
         project: Project,
         run_id: str,
         flow: Flow,
+        keys: Keys,
         seen: Seen,
         progress: Progress,
         on_progress: Callable[[Progress], None],
     ) -> None:
         self.progress = progress
         self._project, self._id, self._flow = project, run_id, flow
-        self._on_progress = on_progress
+        self._keys, self._on_progress = keys, on_progress
         self._witness = Witness(seen, flow)
         self._stored = SEEN.dump_json(seen)
         self._patterns = Patterns()
@@ -77,6 +80,7 @@ class DatasetRecording:
     def finished(self, underway: Underway) -> None:
         seconds = time.monotonic() - underway.began
         repeat = score_repeat(*underway.job, underway.conduct, self._patterns)
+        repeat = self._hide_keys(underway, repeat)
         self._witness.checked(repeat.checks)
         self._unwritten.append(
             Finished(underway, replace(repeat, run_id=underway.id, seconds=seconds))
@@ -94,6 +98,17 @@ class DatasetRecording:
     def end(self, status: Status, failure: str) -> None:
         self._patterns.close()
         self._write(status=status, failure=failure, ended_at=time.time())
+
+    def _hide_keys(self, underway: Underway, repeat: Repeat) -> Repeat:
+        """In its conduct too. The outcomes stay those of what the flow really did."""
+        if (hidden := self._keys.hide_within(underway.conduct, but=_NAMES)) != underway.conduct:
+            # A reason quotes only a text's start, which could be half a key that can't be found.
+            safer = score_repeat(*underway.job, hidden, self._patterns)
+            is_alike = [it.outcome for it in safer.checks] == [it.outcome for it in repeat.checks]
+            repeat = replace(repeat, checks=safer.checks) if is_alike else repeat
+            repeat = replace(repeat, answer=safer.answer, failure=safer.failure)
+            underway.conduct = hidden
+        return self._keys.hide_within(repeat, but=_NAMES)
 
     def _write(self, **columns: object) -> None:
         some, self._unwritten = self._unwritten, []

@@ -116,7 +116,8 @@ class ActiveDatasetRun:
             claim.release()
             raise
         progress = Progress(planned=len(schedule.waiting))
-        recording = DatasetRecording(project, row.id, flow, seen, progress, on_progress)
+        keys = launch.setup.keys
+        recording = DatasetRecording(project, row.id, flow, keys, seen, progress, on_progress)
         work = (schedule, flow, launch)
         return cls(project, (row.id, row.name), claim, recording, work, on_progress)
 
@@ -161,7 +162,8 @@ class ActiveDatasetRun:
             claim.release()
             raise
         progress = Progress(planned=run.planned).after(run.repeats)
-        recording = DatasetRecording(project, run.id, flow, seen, progress, on_progress)
+        keys = launch.setup.keys
+        recording = DatasetRecording(project, run.id, flow, keys, seen, progress, on_progress)
         work = (schedule, flow, launch)
         return cls(project, (run.id, run.name), claim, recording, work, on_progress)
 

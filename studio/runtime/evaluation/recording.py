@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Sequence
+from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 
 from studio.runtime.bounded_json import JsonValue, bounded_mapping
@@ -9,6 +10,7 @@ from studio.runtime.evaluation.attempt import Attempt
 from studio.runtime.evaluation.identity import Policy, policy_of
 from studio.runtime.evaluation.result import outcome_of, pass_status
 from studio.runtime.evaluation.spec import Spec
+from studio.runtime.hiding import without_keys
 from studio.runtime.langchain_run import run_metadata
 from studio.runtime.tracing.backend import (
     TraceBackend,
@@ -83,6 +85,10 @@ class Recording:
 
 def publish(backend: TraceBackend, report: EvaluationReport, parent: ObservationRef) -> None:
     """One evaluation as its observation, its score if it has one, and the report itself."""
+    if report.reason or report.details:
+        # An evaluator may quote its client's error, and these are sent even with no content.
+        reason, details = without_keys((report.reason, dict(report.details)))
+        report = replace(report, reason=reason, details=details)
     stated: dict[str, JsonValue] = {
         "policyVariant": report.policy_variant,
         "threshold": report.threshold,
