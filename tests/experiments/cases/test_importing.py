@@ -58,6 +58,7 @@ def on_disk(root):
 
 SAVED = {
     "bom.csv": CLEAN.encode("utf-8-sig"),
+    "cp949.csv": CLEAN.replace("\n", "\r\n").encode("cp949"),
     "unicode.txt": TABS.encode("utf-16"),
     "semicolons.csv": TABS.replace("\t", ";"),
     "stated.csv": "sep=^\n" + TABS.replace("\t", "^"),
@@ -77,6 +78,17 @@ def test_a_file_as_people_save_it_imports_like_a_clean_one(plan, name):
 KOREAN = "id,input,expected\n1,환불은 언제 되나요?,영업일 기준 사흘\n2,Where?,배송 중입니다\n"
 
 
+@pytest.mark.parametrize(
+    "text", ["hello 환불", "똠방각하 ㅋㅋㅋ", "long " * 2000 + "반품"], ids=len
+)
+def test_a_little_korean_is_enough(plan, text):
+    assert read(plan(f"id,input\r\n1,{text}".encode("cp949"))) == {"1": (text, None)}
+
+
+def test_western_text_that_passes_for_korean_is_pointed_out(plan):
+    assert "read as Korean CP949" in plan("id,input\n1,°C ±½\n".encode("cp1252")).notes[0]
+
+
 def test_korean_excels_csv_needs_no_option(plan):
     assert read(plan(KOREAN.encode("cp949"))) == {
         "1": ("환불은 언제 되나요?", ["영업일 기준 사흘"]),
@@ -93,15 +105,11 @@ def test_korean_excels_csv_needs_no_option(plan):
         # These are valid CP949 too.
         ("Compte créé", "cp1252"),
         ("Größe", "cp1252"),
-        ("°C ±½", "cp1252"),
         ("Привет", "cp1251"),
         ("我的订单", "gbk"),
         ("注文はどこ", "cp932"),
-        # So a little Korean can't be told from them.
+        # One syllable can't be told from them.
         ("네", "cp949"),
-        ("hello 환불", "cp949"),
-        ("똠방각하 ㅋㅋㅋ", "cp949"),
-        pytest.param("long " * 2000 + "반품", "cp949", id="long"),
     ],
 )
 def test_an_encoding_in_doubt_must_be_named(plan, text, encoding):

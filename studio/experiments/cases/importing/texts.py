@@ -6,23 +6,23 @@ import unicodedata
 from studio.workspace.errors import BadEncoding
 
 KOREAN = "cp949"
-# With cp1252 among them, an English file with a few Korean rows would be read as that.
 _CANDIDATES = ["ascii", "utf-8", "utf-8-sig", "utf-16", KOREAN]
+# Much text in these, and in cp1252, is valid CP949 too. With cp1252 itself among them, an English
+# file with a few Korean rows would be taken for that.
+_RIVALS = ["gb18030", "cp932", "cp1251"]
 
 
 def encoding_of(content: bytes) -> str:
-    from chardet import MINIMUM_THRESHOLD, detect
+    from chardet import detect
 
-    found = detect(
+    encoding = detect(
         content,
         max_bytes=len(content) + 1,
-        include_encodings=_CANDIDATES,
+        include_encodings=[*_CANDIDATES, *_RIVALS],
         no_match_encoding=None,
         compat_names=False,
-    )
-    encoding = found["encoding"]
-    # Much Western, Chinese and Japanese text is valid CP949 too, but with little confidence.
-    if encoding is None or (encoding == KOREAN and found["confidence"] <= MINIMUM_THRESHOLD):
+    )["encoding"]
+    if encoding is None or encoding in _RIVALS:
         raise BadEncoding(
             "Its encoding is in doubt. Save it as UTF-8, or name it: --encoding cp1252 for "
             "Western Excel's, or --encoding cp949 for Korean Excel's."
