@@ -1,9 +1,11 @@
 """What the server leaves until after its first page, and what it keeps for its next start."""
 
+import os
 import shutil
 import subprocess
 import sys
 import tempfile
+from pathlib import Path
 
 import pytest
 from jinja2 import DictLoader, Environment
@@ -43,6 +45,24 @@ def test_a_page_is_rendered_though_its_template_cannot_be_kept(settings):
     cache = TemplateCache(settings)
     shutil.rmtree(cache.directory)
     assert rendered(cache) == "<b>"
+
+
+def test_a_kept_template_that_is_cut_short_is_compiled_again(settings):
+    rendered(cache := TemplateCache(settings))
+    (kept,) = Path(cache.directory).iterdir()
+    whole = kept.read_bytes()
+    for size in range(0, 80, 5):
+        kept.write_bytes(whole[:size])
+        assert rendered(cache) == "<b>"
+
+
+def test_a_link_in_place_of_the_folder_is_neither_used_nor_changed(settings, tmp_path):
+    (other := tmp_path / "other").mkdir()
+    other.chmod(0o755)
+    (tmp_path / f"_jinja2-cache-{os.getuid()}").symlink_to(other)
+    with pytest.raises(RuntimeError):
+        TemplateCache(settings)
+    assert other.stat().st_mode & 0o777 == 0o755
 
 
 def test_the_server_starts_without_the_libraries_that_only_some_clicks_need():
