@@ -153,6 +153,8 @@ class _Connections:
 def _new_client(endpoint: Endpoint) -> "DefaultAsyncHttpxClient":
     """The library's HTTP client alone. The layer above it doubles the processor time of a call,
     and adds headers from OPENAI_* variables, which were set for another endpoint."""
+    from http.cookiejar import CookieJar, DefaultCookiePolicy
+
     try:
         import openai
     except ImportError:
@@ -162,6 +164,7 @@ def _new_client(endpoint: Endpoint) -> "DefaultAsyncHttpxClient":
     return openai.DefaultAsyncHttpxClient(
         params=dict(endpoint.query),
         headers=_HEADERS | login,
+        cookies=CookieJar(DefaultCookiePolicy(allowed_domains=())),
         timeout=openai.Timeout(REPLY_SECONDS, connect=CONNECT_SECONDS),
         follow_redirects=False,
     )

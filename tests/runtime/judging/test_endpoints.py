@@ -242,3 +242,10 @@ def test_a_judge_that_nobody_hears_warns_once(judge, asking, caplog, monkeypatch
     for _ in range(2):
         asyncio.run(evaluate("Hello.", using=[asking(judge.config())]))
     assert caplog.text.count("no trace backend") == 1
+
+
+async def test_an_endpoints_cookie_is_not_sent_back(judge, asking, result_of):
+    judge.script(ScriptedReply(1.0, headers={"set-cookie": "sid=abc"}))
+    for _ in range(2):
+        await result_of(asking(judge.config()))
+    assert [request.headers.get("cookie") for request in judge.requests] == [None, None]
