@@ -13,6 +13,7 @@ from sqlalchemy.exc import DBAPIError
 from sqlmodel import Session, create_engine
 
 from studio.store.errors import StoreError
+from studio.store.tables import Table
 
 SCHEMA_VERSION = "0009"
 BUSY_TIMEOUT_SECONDS = 30
@@ -102,6 +103,8 @@ class Database:
             ).fetchone()
             if version is None:
                 raise self._damaged("it states no version")
+            if version == SCHEMA_VERSION and (missing := Table.metadata.tables.keys() - names):
+                raise self._damaged(f"it lacks the table {min(missing)}")
             is_checked = str(version) < SCHEMA_VERSION or self.path.stat().st_size <= CHECKED_BYTES
             if is_checked and connection.execute("PRAGMA quick_check(1)").fetchone() != ("ok",):
                 raise self._damaged("some of its pages can't be read")

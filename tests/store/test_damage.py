@@ -43,3 +43,11 @@ def test_a_record_that_was_spoilt_inside_a_sound_page_is_named(make_project, roo
     run_sql(root / ".studio", "UPDATE run SET output = '{\"cut'")
     with pytest.raises(StoreError, match=r"is damaged.*JSON"):
         read_run(project, "r")
+
+
+def test_a_file_that_lacks_a_table_is_refused_before_anything_is_written(tmp_path):
+    with open_database(tmp_path):
+        pass
+    run_sql(tmp_path, "DROP TABLE visit")
+    with pytest.raises(StoreError, match="lacks the table visit"):
+        open_database(tmp_path)

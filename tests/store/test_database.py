@@ -54,7 +54,8 @@ def test_what_an_earlier_schema_stored_opens_whole(tmp_path, monkeypatch, versio
         "INSERT INTO score VALUES (1, 1, 'graph', 'a', 1, 0, 'short', 'p', NULL, 'v1', 0.5, 0.75,"
         " 1, 'passed', NULL, 'null', 'why', 'null', 0.1, 2)",
     )
-    bring_to(version, folder, monkeypatch)
+    if version != "0001":
+        bring_to(version, folder, monkeypatch)
     if version >= "0002":
         run_sql(folder, "UPDATE run SET rerun_of = 'older', said = '[{\"text\": \"Hi\"}]'")
     before = everything_in(folder)
