@@ -12,6 +12,7 @@ from studio.workspace.text import decode
 
 MAX_FILE_BYTES = 2 * 1024 * 1024
 MAX_ENTRIES = 100_000
+MAX_FOLDER_DEPTH = 64
 SUFFIXES = (".py", ".toml", ".md", ".txt", ".prompt", ".jinja", ".jinja2", ".j2")
 MANIFEST = "langgraph.json"
 CASES_FOLDER = "cases"
@@ -106,8 +107,10 @@ class Files:
         for place, subfolders, names in os.walk(self.root):
             folder = Path(place)
             folders.append(folder)
-            subfolders[:] = [name for name in subfolders if not _is_foreign(folder / name)]
-            prefix = "".join(f"{part}/" for part in folder.relative_to(self.root).parts)
+            parts = folder.relative_to(self.root).parts
+            deeper = subfolders if len(parts) < MAX_FOLDER_DEPTH else []
+            subfolders[:] = [name for name in deeper if not _is_foreign(folder / name)]
+            prefix = "".join(f"{part}/" for part in parts)
             for path in (prefix + name for name in names):
                 if is_served(path) and path.isprintable():
                     if not os.path.islink(f"{self.root}/{path}"):  # noqa: PTH114 - Path is slower
@@ -129,6 +132,8 @@ class Files:
     def _require_allowed(self, relative: PurePosixPath, path: str) -> None:
         if relative.is_absolute() or ".." in relative.parts or not str(relative).isprintable():
             raise PathNotAllowed(f"{path!r} is not a path inside the project.")
+        if len(relative.parts) > MAX_FOLDER_DEPTH + 1:
+            raise PathNotAllowed(f"This path is over {MAX_FOLDER_DEPTH} folders deep, the limit.")
         if any(_is_foreign(self.root / folder) for folder in relative.parents[:-1]):
             raise PathNotAllowed(f"{path} is in a hidden folder or an environment.", file=path)
         if not is_served(str(relative)):

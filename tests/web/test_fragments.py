@@ -133,3 +133,12 @@ def test_no_other_flow_is_shown_or_run_in_place_of_a_broken_one(client, root):
 def test_a_malformed_view_is_a_message(client):
     reply = region(client, "sidebar", side="../page")
     assert (reply.status_code, "Reload the page" in reply.text) == (422, True)
+
+
+def test_folders_past_the_limit_of_depth_are_not_written_or_listed(client, root):
+    within, past = (f"{'d/' * depth}at_{depth}.py" for depth in (64, 600))
+    refusal = client.put(f"/api/files/{past}", content=b"", headers={"If-None-Match": "*"})
+    assert refusal.is_client_error
+    assert "64 folders deep" in refusal.text
+    change(client, root, {within: "", past: ""})
+    assert re.findall(r"at_(\d+)\.py<", region(client, "files").text) == ["64"]
