@@ -89,3 +89,20 @@ def test_a_docstring_typed_key_by_key_gets_no_spare_quotes(open_studio, page):
         page.keyboard.press("Enter")
     studio.save_file()
     assert studio.read("app/evaluation.py").splitlines()[-len(typed) :] == typed
+
+
+def test_a_slow_read_of_the_file_leaves_the_focus_in_the_search_field(open_studio, page):
+    studio = open_studio(PLAIN)
+    studio.open_file("app/evaluation.py")
+    studio.type_over("0.75", "0.5")
+    held = []
+    page.route("**/api/files/app/evaluation.py", lambda route: held.append(route))
+    with page.expect_request("**/api/files/app/evaluation.py"):
+        page.reload()
+    studio.editor.get_by_role("textbox").focus()
+    page.keyboard.press("Control+f")
+    page.keyboard.type("re")
+    with page.expect_request_finished(lambda request: "/api/files/" in request.url):
+        page.unroute("**/api/files/app/evaluation.py")
+    page.keyboard.type("turn", delay=50)
+    expect(studio.editor.get_by_role("textbox", name="Find")).to_have_value("return")

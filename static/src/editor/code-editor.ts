@@ -23,6 +23,7 @@ export class CodeEditor extends HTMLElement {
   private disk: DiskFile | null = null;
   private refusal?: Refusal;
   private kept?: KeptDraft;
+  private typedAt = 0;
   /** Reads and saves take turns, so that a slow reply never overwrites a newer one. */
   private turn: Promise<void> = Promise.resolve();
 
@@ -50,6 +51,9 @@ export class CodeEditor extends HTMLElement {
   connectedCallback(): void {
     this.append(fromTemplate("editor-template"));
     this.piece("path").textContent = this.path;
+    this.addEventListener("keydown", ({ repeat, timeStamp }) => {
+      if (!repeat) this.typedAt = timeStamp;
+    });
     this.addEventListener("click", (event) => {
       const action = closest(event, "[data-action]")?.dataset.action;
       if (action === "save") this.save(this.merge && this.disk);
@@ -84,8 +88,11 @@ export class CodeEditor extends HTMLElement {
 
   /** `counted` says whose line it is. */
   async reveal(line?: number, counted: "shown" | "saved" = "shown"): Promise<void> {
+    const askedAt = performance.now();
     await this.turn;
     this.render();
+    // A draft shows before its file is read, and whoever is typing by now must not be moved.
+    if (this.typedAt > askedAt) return;
     if (line) this.select(line, counted === "saved" ? this.disk?.text : undefined);
     this.shown?.focus();
   }
