@@ -167,13 +167,11 @@ def print_run(project: Project, run: Run) -> None:
         value = question.value
         words = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
         output.say(f"{question.node} asks: {words}\nAnswer it in `studio open`.", to_stderr=True)
-    if run.failure and run.is_workflow:
-        # The log, with the cause and any traceback, is printed above.
-        advice = "\nRetry it in `studio open`." * run.failure.retryable
-        output.say(f"{_located(run.failure)} [{run.failure.code}]{advice}", to_stderr=True)
-    elif run.failure:
-        failure = run.failure
-        output.say(f"{failure.traceback}{_located(failure)} [{failure.code}]", to_stderr=True)
+    if failure := run.failure:
+        # A workflow's log, with the cause and any traceback, is printed above.
+        traceback = "" if run.is_workflow else failure.traceback
+        advice = "\nRetry it in `studio open`." * (run.is_workflow and failure.retryable)
+        output.say(f"{traceback}{_located(failure)} [{failure.code}]{advice}", to_stderr=True)
     output.say(f"Run {run.id} {run.status}.")
 
 
