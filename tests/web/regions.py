@@ -1,21 +1,16 @@
 """Asking for a region of the page, and reading it."""
 
-import json
 import re
 from html import unescape
-from urllib.parse import quote
 
+from tests.support.browsing import view_header
 from tests.support.projects import write_files
 
 MARKUP = """<img hx-get="/_ui/x" src=x>'"""
 
 
-def viewing(**view):
-    return {"Studio-View": quote(json.dumps(view))}
-
-
 def region(client, name, **view):
-    return client.get(f"/_ui/{name}", headers=viewing(**view))
+    return client.get(f"/_ui/{name}", headers=view_header(view))
 
 
 def change(client, root, files):

@@ -1,6 +1,3 @@
-import json
-from urllib.parse import quote
-
 import pytest
 
 from studio.playground.records.labels.labelling import set_label
@@ -10,6 +7,7 @@ from studio.web.workbench import Workbench
 from tests.cli.test_calibration import FLOW
 from tests.experiments.runs import run_of
 from tests.experiments.stored import store
+from tests.support.browsing import view_header
 from tests.support.labels import answered
 from tests.support.records import score
 from tests.web.regions import words
@@ -61,7 +59,7 @@ def test_labels_on_a_dataset_runs_scores_calibrate_on_the_evaluators_page(client
 def test_the_page_runs_nothing_until_it_is_asked_to_score_again(bench, client, project):
     def page(kind="evaluator"):
         view = {"page": {"kind": kind, "subject": "short"}}
-        reply = client.get("/_ui/page", headers={"Studio-View": quote(json.dumps(view))})
+        reply = client.get("/_ui/page", headers=view_header(view))
         return " ".join(reply.raise_for_status().text.split())
 
     for answer, value in (("<b>Friday</b>", 0.9), ("Soon", 0.1)):

@@ -1,14 +1,13 @@
 import html
-import json
 import re
 import secrets
-from urllib.parse import quote
 
 import pytest
 
 from studio.playground.records import scores
 from studio.runtime.evaluation.policy import definition_digest
 from studio.store.tables import RunRow, ScoreRow, VisitRow
+from tests.support.browsing import view_header
 from tests.support.large_flows import chain, large_flow
 from tests.support.projects import POLICY, write_files
 
@@ -40,7 +39,7 @@ def record(project, *outcomes, node="n0", policy=NOW, status="completed", graph=
 
 
 def canvas(client, shown="", **view):
-    headers = {"Studio-View": quote(json.dumps(view)), "Studio-Drawing": shown}
+    headers = view_header(view) | {"Studio-Drawing": shown}
     return client.get("/_ui/canvas", headers=headers).text
 
 

@@ -1,6 +1,5 @@
 """The page and the API, in a project where one of the two stores can't be used."""
 
-import json
 import re
 
 import pytest
@@ -12,12 +11,9 @@ from tests.support.damage import DAMAGES, inner_page, newer
 from tests.support.effort import effort
 from tests.support.projects import GRAPH
 from tests.support.saves import save
+from tests.web.regions import region
 
 KINDS = effort([inner_page, newer], list(DAMAGES))
-
-
-def shown(client, region, **view):
-    return client.get(f"/_ui/{region}", headers={"Studio-View": json.dumps(view)})
 
 
 def save_graph(client):
@@ -34,9 +30,9 @@ def test_the_page_says_what_is_wrong_with_the_records_and_still_shows_the_flow(
     damage(store := root / ".studio/studio.db")
     before, explained = store.read_bytes(), re.compile(rf"studio\.db.*({DAMAGES[damage]})")
     regions = set(re.findall(r'hx-get="/_ui/([\w/-]+)"', client.get("/").text))
-    replies = {region: shown(client, region) for region in regions}
-    replies |= {kind: shown(client, "page", page={"kind": kind}) for kind in _KINDS}
-    replies |= {side: shown(client, "sidebar", side=side) for side in ("runs", "history")}
+    replies = {name: region(client, name) for name in regions}
+    replies |= {kind: region(client, "page", page={"kind": kind}) for kind in _KINDS}
+    replies |= {side: region(client, "sidebar", side=side) for side in ("runs", "history")}
     replies |= {"start": client.post("/_ui/runs", data={"input": "Hi"}), "save": save_graph(client)}
     told = {name for name, reply in replies.items() if explained.search(reply.text)}
     assert {name for name, reply in replies.items() if reply.is_server_error} <= told
@@ -57,7 +53,7 @@ def test_the_inbox_says_what_is_wrong_with_the_store_of_tasks(client, root, dama
     SqliteStore(store := root / ".studio/durable.db").upgrade()
     damage(store)
     before = store.read_bytes()
-    inbox = shown(client, "page", page={"kind": "inbox"})
+    inbox = region(client, "page", page={"kind": "inbox"})
     assert re.search(rf"durable\.db.*({DAMAGES[damage]})", inbox.text.replace("&#39;", "'"))
     assert save_graph(client).status_code == 200
     assert store.read_bytes() == before

@@ -12,7 +12,7 @@ from tests.support.commands import run_studio
 from tests.support.holds import held, hold
 from tests.support.orchestrators import WITHOUT_POLICY, orchestrator
 from tests.support.records import record, score, visit
-from tests.web.regions import inbox_page, viewing
+from tests.web.regions import inbox_page, region
 
 
 @pytest.fixture
@@ -36,7 +36,7 @@ def test_a_visit_shows_each_attempt_once_with_its_label(client, project):
     ended = HarnessRecord(status="approved", attempts=attempts, was_edited=True, review_ids=("r",))
     scores = [*map(its_score, attempts), score(0.9, reason="Brief.")]
     run = record(project, "Hi", *scores, visits=[visit("answer", harness=ended.as_json())])
-    page = client.get("/_ui/visit", headers=viewing(run=run, visit=["answer", 1])).text
+    page = region(client, "visit", run=run, visit=["answer", 1]).text
     assert re.findall(r"Weak \d|>Soon<|as in attempt 1|Brief|Judged correctly", page) == [
         *(">Soon<", "Weak 1", "Judged correctly"),
         *("as in attempt 1", "Weak 2", "Judged correctly"),
@@ -67,5 +67,5 @@ def test_the_inbox_says_what_an_approval_would_release(client, root):
 
 def test_a_gated_workflow_is_not_called_unverified(client):
     assert "<small>gated</small>" in client.get("/_ui/sidebar").text
-    page = client.get("/_ui/page", headers=viewing(page={"kind": "verification"})).text
+    page = region(client, "page", page={"kind": "verification"}).text
     assert ("completion_gate" in page, "unverified" in page) == (True, False)

@@ -15,11 +15,12 @@ from studio.runtime.durable.inbox import Inbox
 from studio.runtime.durable.location import store_at
 from studio.runtime.verification.review.records import Decision
 from studio.store.tables import RunRow
+from tests.support.browsing import view_header
 from tests.support.held_flows import HOLDING_TWO_AND_ASKING, generations
 from tests.support.holds import held, hold
 from tests.support.projects import write_files
 from tests.support.waiting import eventually
-from tests.web.regions import inbox_page, viewing
+from tests.web.regions import inbox_page, region
 
 
 @pytest.fixture
@@ -99,12 +100,12 @@ def test_only_a_decision_releases_a_run_and_its_reviews_end_with_it(client, proj
     record_held_run(project, local, "chat", thread="t")
     record_held_run(project, local, "lost", status="running")
     for reply in (
-        client.post("/_ui/chat", data={"message": "yes"}, headers=viewing(thread="t")),
+        client.post("/_ui/chat", data={"message": "yes"}, headers=view_header({"thread": "t"})),
         client.post("/_ui/runs/chat/resume", data={"answer:q": "true"}),
         client.post("/_ui/runs/chat/release"),
     ):
         assert (reply.status_code, "in the inbox" in reply.text) == (412, True)
-    panel = client.get("/_ui/run", headers=viewing(run="chat")).text
+    panel = region(client, "run", run="chat").text
     assert "of-chat" in panel
     assert "<textarea" not in panel
     assert "It arrives soon." not in panel

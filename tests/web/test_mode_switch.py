@@ -1,10 +1,10 @@
 import html
 import json
 import re
-from urllib.parse import quote
 
 import pytest
 
+from tests.support.browsing import view_header
 from tests.support.orchestrators import CODE_POLICY, TOML, WITHOUT_POLICY, orchestrator
 from tests.support.projects import write_files
 from tests.support.waiting import eventually
@@ -21,7 +21,7 @@ def test_the_inspector_says_why_a_mode_wasnt_or_cant_be_switched(client, project
     def save(checksum, **view):
         form = {"flow": "orchestrator", "action": "save", "checksum": checksum}
         form["focus"] = json.dumps({"kind": "mode", "target": "off"})
-        headers = {"Studio-View": quote(json.dumps(view))}
+        headers = view_header(view)
         return client.post("/_ui/structure", data=form, headers=headers)
 
     def inspector():

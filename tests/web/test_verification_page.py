@@ -1,16 +1,15 @@
-import json
 import re
-from urllib.parse import quote
 
 from studio.playground.records.production.importing import import_scores
 from tests.runtime.verification.samples import request
+from tests.support.browsing import view_header
 from tests.support.traces import verified, write_trace
 
 
 def test_imported_turns_are_paged_filtered_opened_and_downloaded(client, project, tmp_path):
     def page(**options):
         view = {"page": {"kind": "verification", "options": {"source": "production"} | options}}
-        reply = client.get("/_ui/page", headers={"Studio-View": quote(json.dumps(view))})
+        reply = client.get("/_ui/page", headers=view_header(view))
         return " ".join(reply.raise_for_status().text.split())
 
     assert "No verification events from production yet" in page()
