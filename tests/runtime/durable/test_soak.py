@@ -56,6 +56,10 @@ class Crowd:
                     self.tasks[asked] = await self.send(http, self.urls[0], asked)
 
 
+def has_worked(pid):
+    return any(by == pid for _, by in done())
+
+
 async def test_a_replica_killed_under_load_loses_and_doubles_no_finished_task(
     postgres, tmp_path, monkeypatch
 ):
@@ -68,7 +72,8 @@ async def test_a_replica_killed_under_load_loses_and_doubles_no_finished_task(
             half = time.monotonic() + HALF_SECONDS
             for caller in range(CALLERS):
                 callers.create_task(crowd.converse(caller))
-            while time.monotonic() < half or not crowd.is_busy_at(doomed):
+            # On a busy machine, it may have taken many calls and begun none.
+            while time.monotonic() < half or not (crowd.is_busy_at(doomed) and has_worked(pid)):
                 await asyncio.sleep(0.02)
             os.kill(pid, signal.SIGKILL)
             crowd.urls, early = [survivor], dict(crowd.tasks)
