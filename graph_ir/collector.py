@@ -9,6 +9,7 @@ from contextlib import contextmanager
 def collector_paused() -> Iterator[None]:
     """Such work makes tens of thousands of objects, and the collector would keep walking them.
 
+    A collection can also let another thread parse, which breaks a parse under way in Python 3.11.
     The collector is the whole process's, so only whoever stopped it starts it again.
     """
     if not gc.isenabled():

@@ -5,6 +5,7 @@ that it loaded, and a score belongs to the current policy when the two agree.
 """
 
 import ast
+import gc
 import hashlib
 import warnings
 from collections import defaultdict
@@ -105,6 +106,9 @@ class _Module:
 def _read(source: str) -> _Module:
     if len(source) > MAX_SOURCE_CHARS:
         return _Module([])
+    # A collection can let another thread parse, which breaks a parse under way in Python 3.11.
+    if was_collecting := gc.isenabled():
+        gc.disable()
     try:
         with warnings.catch_warnings():
             # An invalid escape only warns, but the host may have made warnings into errors.
@@ -113,6 +117,9 @@ def _read(source: str) -> _Module:
         return _Module(tree.body)
     except (SyntaxError, ValueError, RecursionError, MemoryError):
         return _Module([])
+    finally:
+        if was_collecting:
+            gc.enable()
 
 
 def _flatten(body: Iterable[ast.stmt], conditions: tuple[ast.AST, ...]) -> Iterator[_Statement]:

@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import PurePosixPath
 
+from graph_ir.collector import collector_paused
 from studio.runtime.nesting import MAX_DEPTH, is_too_deep
 from studio.runtime.settings_files import parse_toml
 from studio.workspace.errors import BadSyntax
@@ -36,7 +37,7 @@ def without_warnings() -> Iterator[None]:
 
 def python_tree(text: str) -> ast.Module:
     """A tree that is the caller's own to change, parsed without printing warnings."""
-    with without_warnings():
+    with without_warnings(), collector_paused():
         return ast.parse(text)
 
 
